@@ -1,0 +1,51 @@
+"""The base of every typed document and set of options."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic.alias_generators import to_camel
+
+from config.core.errors import Fault, Invalid
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
+
+
+class Options(BaseModel):
+    """camelCase in JSON, snake_case in Python."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",  # A misspelt key must not pass as "use the default".
+        frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
+
+    @classmethod
+    def parse(cls, data: object, path: str = "") -> Self:
+        """Validate what a user sent. `path` is where it stands in their document."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise Invalid(*(Fault(_path(path, item["loc"]), _message(item)) for item in error.errors())) from None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def _path(prefix: str, location: Iterable[str | int]) -> str:
+    return (prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)).lstrip(".")
+
+
+def _message(error: Any) -> str:
+    reworded = {
+        "missing": "This is required.",
+        "extra_forbidden": "This field is not known here.",
+        "model_type": "This must be a JSON object.",
+        "string_pattern_mismatch": "This holds characters that are not allowed here.",
+    }
+    message: str = reworded.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return message if message.endswith((".", "?")) else f"{message}."

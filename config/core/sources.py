@@ -1,0 +1,42 @@
+"""What the engine reads.
+
+A batch is a Polars frame with one String column for each of the table's `columns` (an empty cell is null) and the
+bookkeeping columns below. Their names start with a control character, which no header keeps.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import polars as pl
+
+HIDDEN = "\x1f"
+
+ROW = f"{HIDDEN}row"
+"""UInt32, rising: the row number that a spreadsheet would show. In every batch."""
+
+FAULT = f"{HIDDEN}fault"
+"""String, optional: why this row cannot be trusted, such as surplus fields. The engine rejects the row."""
+
+FAULT_VALUE = f"{HIDDEN}fault value"
+"""String, beside FAULT: the text that found no column."""
+
+
+def native_mask(column: str) -> str:
+    """Boolean, optional: true where the file held a real number, date or boolean rather than text.
+
+    Such a cell's text is canonical (`-1234.5`, `2024-03-01`, `2024-03-01T10:00:00`, `true`), so it is never in doubt
+    and says nothing about how the column's text cells are spelt.
+    """
+    return f"{HIDDEN}native {column}"
+
+
+class Table(Protocol):
+    """One table of a delivery, opened."""
+
+    name: str
+    columns: list[str]
+    share_read: float
+    """From 0 to 1: how far the current pass over `batches` has come."""
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """All rows in order, in bounded memory. Every call starts again and gives the same batches."""
