@@ -1,0 +1,140 @@
+"""What a file format is given, and what it gives back."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+from pydantic import Field, field_validator
+
+from config.core.options import Options
+from config.core.registry import Registry
+from connectors.formats import decoding
+from connectors.formats.limits import MAX_HEADER_ROW
+from connectors.formats.refusals import Refusal, naming
+
+TOP_ROWS = 30
+
+Row = tuple[int, list[str | None]]
+"""A row's number and its cells."""
+
+Batches = Iterator[tuple[pl.DataFrame, float]]
+"""Each batch with the share of the file that has been read."""
+
+
+class ReadOptions(Options):
+    sheet: str | None = Field(None, title="Sheet", description="Or a file in a zip archive, or a list in JSON or XML.")
+    header_row: int | None = Field(None, ge=1, le=MAX_HEADER_ROW, title="Header row", description="Found if not set.")
+    has_header: bool = Field(True, title="The file has a header")
+    header_names: list[str] | None = Field(
+        None, description="The header as it was when its row was chosen. The row that matches it best wins."
+    )
+    expected_columns: list[str] = Field([], description="Names that help to find the header.")
+    separator: str | None = Field(None, title="Separator", description="Found if not set.")
+    encoding: str | None = Field(None, title="Encoding", description="Found if not set.")
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '\0"\r\n'):
+            raise ValueError("The separator must be one ASCII character, and no quote or line break")
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is not None:
+            try:
+                "a".encode(encoding)
+                codecs.getincrementaldecoder(encoding)
+            except (LookupError, ValueError):
+                raise ValueError(f'There is no encoding "{encoding}". Try utf-8 or windows-1252') from None
+        return encoding
+
+
+@dataclass
+class FileTable:
+    """One table of a file. `header_row` is None where the names come from no row, as in JSON."""
+
+    name: str
+    columns: list[str]
+    read: Callable[[], Batches]
+    sheets: list[str] = field(default_factory=list)
+    sheet: str | None = None
+    header_row: int | None = None
+    top_rows: list[Row] = field(default_factory=list)
+    share_read: float = 0.0
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        self.share_read = 0.0
+        with naming(self.name):
+            for batch, self.share_read in self.read():
+                if batch.height:
+                    yield batch
+        self.share_read = 1.0
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str
+    options: ReadOptions
+    scratch: Path
+    """A folder that lasts as long as the table is open."""
+    archive_depth: int = 0
+
+    @cached_property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    @cached_property
+    def signature(self) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(16)
+
+    @cached_property
+    def text(self) -> decoding.Text:
+        return decoding.Text(self.path, self.options.encoding)
+
+
+class Evidence(IntEnum):
+    """What a format is recognised by. Formats are asked in this order."""
+
+    PARTS = 1
+    SIGNATURE = 2
+    VOCABULARY = 3
+    SYNTAX = 4
+    NONE = 5
+
+
+class Format(Protocol):
+    evidence: Evidence
+
+    def recognises(self, file: File) -> bool: ...
+
+    def read(self, file: File) -> FileTable: ...
+
+
+formats: Registry[type[Format]] = Registry("file format", "connectors.formats")
+
+
+def read_file(file: File) -> FileTable:
+    candidates = (kind() for kind in sorted(formats.values(), key=lambda kind: kind.evidence))
+    return next(candidate for candidate in candidates if candidate.recognises(file)).read(file)
+
+
+def find_sheet(wanted: str, sheets: list[str]) -> str:
+    if wanted in sheets:
+        return wanted
+    for sheet in sheets:
+        if sheet.strip().casefold() == wanted.strip().casefold():
+            return sheet
+    raise Refusal("unknown_sheet", f'has no sheet "{wanted}"', choose_from(sheets), sheets)
+
+
+def choose_from(sheets: list[str]) -> str:
+    return f"Choose one of these as the sheet: {', '.join(sheets[:20])}{' and more' if sheets[20:] else ''}."

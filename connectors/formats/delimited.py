@@ -1,0 +1,148 @@
+"""CSV, TSV and other delimited text: whatever no other format recognises."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import polars as pl
+
+from config.core.sources import ROW
+from connectors.formats.base import Batches, Evidence, File, FileTable, Row, formats
+from connectors.formats.dialect import find_quoting, numbered, split_rows
+from connectors.formats.grid import Layout, column_key, grid_table, plan_layout
+from connectors.formats.header import SEARCHED_ROWS
+from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS
+from connectors.formats.quoting import Quoting
+from connectors.formats.refusals import Refusal, over_limit, row_too_long, too_wide
+
+# Excel obeys this line and does not show it, so it is not counted as a row.
+_SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x00\x80-\xff])"?[,;\t]*(?:\r\n?|\n|$)', re.IGNORECASE)
+
+
+@formats.register("delimited")
+class Delimited:
+    evidence = Evidence.NONE
+
+    def recognises(self, file: File) -> bool:
+        return file.text.opening is not None
+
+    def read(self, file: File) -> FileTable:
+        head = b""
+        for block, _ in file.text.blocks():
+            head += block
+            if len(head.strip().splitlines()) > 2 or len(head) > MAX_ROW_BYTES:
+                break
+        declared = _SEPARATOR_LINE.match(head)
+        skipped = declared.end() if declared else 0
+        separator = file.options.separator or (declared[1].decode() if declared else None)
+        quoting = find_quoting(head[skipped:], separator, file.options)
+
+        def pieces() -> Iterator[tuple[memoryview, float]]:
+            blocks = file.text.blocks()
+            first, share = next(blocks)
+            return quoting.pieces(chain([(first[skipped:], share)], blocks))
+
+        rows = _first_rows(pieces(), quoting, SEARCHED_ROWS + (file.options.header_row or 0))
+        layout = plan_layout(rows, file.options)
+        usual_width = Counter(len(cells) for _, cells in rows[-SEARCHED_ROWS:] if cells).most_common(1)[0][0]
+        parser = _Parser(quoting, layout, min(usual_width, MAX_COLUMNS))
+        return grid_table(file, rows, layout, lambda: parser.blocks(pieces()), quoting.separator)
+
+
+def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int) -> list[Row]:
+    rows: list[Row] = []
+    size = 0
+    try:
+        for piece, _ in pieces:
+            split = split_rows(str(piece, "utf-8"), quoting)
+            rows += numbered(split[: 200 * SEARCHED_ROWS], len(rows) + 1)
+            size += len(piece)
+            # A short file is looked at to its end, where an unclosed quote would show.
+            if (len(rows) >= wanted and size > 64_000) or size > MAX_ROW_BYTES:
+                break
+    except Refusal as refusal:
+        raise _located(refusal, len(rows) + 1) from None
+    if rows and min((len(cells) for _, cells in rows if any(cells)), default=0) > 4 * MAX_COLUMNS:
+        raise too_wide()
+    return rows
+
+
+def _located(refusal: Refusal, row: int) -> Refusal:
+    # Text is decoded a block ahead of the rows.
+    return refusal if refusal.code == "unreadable_text" else refusal.at_row(row)
+
+
+class _Parser:
+    """Arrow parses the rows of the usual width. The others are split in Python and put back in their places."""
+
+    def __init__(self, quoting: Quoting, layout: Layout, usual_width: int) -> None:
+        self._quoting = quoting
+        self._kept_width = max(layout.columns) + 1
+        self._keys = [column_key(index) for index in range(usual_width)]
+
+    def blocks(self, pieces: Iterator[tuple[memoryview, float]]) -> Batches:
+        next_row = 1
+        try:
+            for piece, share in pieces:
+                block = self._parse(piece, next_row)
+                next_row += block.height
+                yield block, share
+        except Refusal as refusal:
+            raise _located(refusal, next_row) from None
+
+    def _parse(self, piece: memoryview, first_row: int) -> pl.DataFrame:
+        import pyarrow as pa
+        from pyarrow import csv
+
+        odd_rows: dict[int, str] = {}
+
+        def set_aside(row: csv.InvalidRow) -> str:
+            odd_rows[first_row + row.number - 1] = row.text
+            return "skip"
+
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(piece)),
+            csv.ReadOptions(column_names=self._keys, use_threads=False, block_size=len(piece) + 1),
+            csv.ParseOptions(
+                delimiter=self._quoting.separator,
+                quote_char=self._quoting.quote,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(self._keys, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,  # Decoding has done that.
+            ),
+        )
+        end = first_row + table.num_rows + len(odd_rows)
+        if end > MAX_ROWS:
+            raise over_limit(f"has more than {MAX_ROWS:,} rows, which is the limit")
+        numbers = pl.int_range(first_row, end, dtype=pl.UInt32, eager=True).alias(ROW)
+        block = pl.DataFrame(table)
+        if odd_rows:
+            odd = self._parse_odd(odd_rows)
+            usual = block.with_columns(numbers.filter(~numbers.is_in(odd[ROW].implode())))
+            block = pl.concat([usual, odd], how="diagonal").sort(ROW)
+        else:
+            block = block.with_columns(numbers)
+        if (
+            len(piece) > MAX_ROW_BYTES
+            and block.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes()).max() > MAX_ROW_BYTES).item()
+        ):
+            raise row_too_long()
+        return block
+
+    def _parse_odd(self, odd_rows: dict[int, str]) -> pl.DataFrame:
+        rows = pl.Series(split_rows("\n".join(odd_rows.values()), self._quoting), dtype=pl.List(pl.String))
+        cells, width = pl.first().list, self._kept_width
+        columns = [cells.get(index, null_on_oob=True) for index in range(width)]
+        # One column takes all the surplus, so that a single endless row does not widen the whole block.
+        columns.append(cells.slice(width).list.join(self._quoting.separator).str.strip_chars(self._quoting.separator))
+        return rows.to_frame().select(
+            *(column.replace("", None).alias(column_key(index)) for index, column in enumerate(columns)),
+            pl.Series(ROW, list(odd_rows), dtype=pl.UInt32),
+        )

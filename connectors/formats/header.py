@@ -1,0 +1,119 @@
+"""Which row of a grid is its header.
+
+Rows above the header are not read, so a wrong guess downwards loses data. The first row therefore stands until a later
+one gives good reasons to take its place.
+"""
+
+import re
+from collections.abc import Iterable
+
+from connectors.formats.base import ReadOptions, Row
+from connectors.formats.names import tidy_name
+from connectors.formats.refusals import Refusal
+
+SEARCHED_ROWS = 100
+_ROWS_COMPARED = 20
+_LONGEST_EVEN_PREAMBLE = 10
+_VALUE = re.compile(
+    r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false", re.IGNORECASE
+)
+
+
+def rows_with_text(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if any(cell and not cell.isspace() for cell in row[1])]
+
+
+def filled(cells: list[str | None]) -> dict[int, str]:
+    return {index: text for index, cell in enumerate(cells) if cell and (text := cell.strip())}
+
+
+def is_label(cell: str) -> bool:
+    return not _VALUE.fullmatch(cell.strip()[:200])
+
+
+def choose_header(rows: list[Row], options: ReadOptions) -> int:
+    """The header's index among `rows`, none of which is blank."""
+    chosen = next((index for index, (number, _) in enumerate(rows) if number == options.header_row), None)
+    if options.header_names:
+        searched = rows[: SEARCHED_ROWS + (options.header_row or 0)]
+        if (match := _best_match(searched, options.header_names, chosen)) is not None:
+            return match
+    if options.header_row is None:
+        return find_header(rows, options.expected_columns)
+    if chosen is None:
+        raise Refusal(
+            "header_not_found", f"has nothing in row {options.header_row}, its header row", "Choose another row."
+        )
+    return chosen
+
+
+def find_header(rows: list[Row], expected_columns: list[str]) -> int:
+    header = 0
+    for index in range(1, min(len(rows), SEARCHED_ROWS)):
+        if _displaces(rows, index, header):
+            header = index
+    match = _best_match(rows[:SEARCHED_ROWS], expected_columns, header)
+    return header if match is None else match
+
+
+def heads_values(rows: list[Row], index: int) -> bool:
+    """Whether the row has words above a column of numbers or dates."""
+    below = [filled(cells) for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
+    for column, name in filled(rows[index][1]).items():
+        values = [cells[column] for cells in below if column in cells]
+        if values and is_label(name) and sum(map(is_label, values)) <= len(values) // 5:
+            return True
+    return False
+
+
+def _best_match(rows: list[Row], names: list[str], preferred: int | None) -> int | None:
+    """The row with most of `names`, if it has at least half of them."""
+    wanted = {tidy_name(name).casefold() for name in names} - {""}
+    if not wanted:
+        return None
+    scores = [len(wanted & {tidy_name(cell).casefold() for cell in cells if cell}) for _, cells in rows]
+    best = max(scores)
+    if best * 2 < len(wanted):
+        return None
+    return preferred if preferred is not None and scores[preferred] == best else scores.index(best)
+
+
+def _displaces(rows: list[Row], index: int, current: int) -> bool:
+    """Whether the row at `index` shows that the one at `current` is only a title or a note."""
+    old, new = filled(rows[current][1]), filled(rows[index][1])
+    after_gap = rows[index][0] > rows[index - 1][0] + 1
+    if len(new) < len(old) + (not after_gap and not _is_comment(old)):
+        return False
+    labels = [cell for cell in new.values() if is_label(cell)]
+    all_labels = len(labels) == len(new)
+    if len(new) == len(old):
+        is_aside = len(old) == 1 or _is_note(old)
+        is_early = index <= _LONGEST_EVEN_PREAMBLE and not heads_values(rows, current)
+        return is_aside and is_early and all_labels and heads_values(rows, index)
+
+    below = [filled(cells).keys() for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
+    outgrown = bool(below) and 2 * sum(bool(columns - old.keys()) for columns in below) >= len(below)
+    # `,value` is a header whose first column has no name.
+    if len(old) == 1 and not (len(new) == 2 and max(new) in old and not after_gap):
+        only_titles_above = all(len(filled(cells)) == 1 for _, cells in rows[current:index])
+        stands_out = all_labels and (after_gap or (len(new) > 2 and index <= 3))
+        return outgrown or (only_titles_above and stands_out)
+    set_apart = after_gap or _is_note(old)
+    twice_as_wide = len(new) >= max(2 * len(old), 4)
+    if not outgrown:
+        return all_labels and after_gap and twice_as_wide
+    if not all_labels:
+        return twice_as_wide and (after_gap or (len(labels) * 2 > len(new) and heads_values(rows, index)))
+    is_distinct = len(set(labels)) == len(labels)
+    return set_apart or twice_as_wide or ((is_distinct or len(new) > len(old) + 1) and heads_values(rows, index))
+
+
+def _is_comment(cells: dict[int, str]) -> bool:
+    return next(iter(cells.values())).startswith(("#", "//"))
+
+
+def _is_note(cells: dict[int, str]) -> bool:
+    """Like `# comment`, `Account:, Savings` or `Exported, 2024-03-01`."""
+    first, *others = cells.values()
+    is_pair = len(others) == 1 and not is_label(others[0])
+    return is_pair or first.endswith(":") or (_is_comment(cells) and len(first) > 1)

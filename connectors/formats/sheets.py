@@ -1,0 +1,87 @@
+"""Sheets that are read whole: those of workbooks, and the tables of HTML pages."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from config.core.sources import FAULT, FAULT_VALUE, ROW
+from connectors.formats.base import Batches, File, FileTable, Row, find_sheet
+from connectors.formats.cells import text_column
+from connectors.formats.grid import Merge, column_key, grid_table, plan_layout
+from connectors.formats.header import SEARCHED_ROWS
+from connectors.formats.limits import MAX_COLUMNS, MAX_SHEET_CELLS
+from connectors.formats.refusals import Refusal, empty, over_limit, too_wide
+
+_BLOCK_CELLS = 400_000
+_UNCALCULATED = "A formula in this row has no saved result. Open the workbook in a spreadsheet program and save it."
+
+
+@dataclass
+class Sheet:
+    rows: Iterable[Sequence[object]]
+    """From row 1 on. An empty cell is None."""
+    width: int
+    first_column: int = 0
+    merges: Collection[Merge] = ()
+    uncalculated: dict[int, str] = field(default_factory=dict)
+    """A formula without a result, by row number."""
+
+
+def check_extent(height: int, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise too_wide()
+    if height * width > MAX_SHEET_CELLS:
+        raise over_limit(
+            f"has a sheet that spans more than {MAX_SHEET_CELLS:,} cells, which is the limit",
+            "Delete any stray cells far from the table, or save the sheet as CSV.",
+        )
+
+
+def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callable[[str], Sheet]) -> FileTable:
+    """The chosen sheet, or else the first of `defaults` that has anything in it."""
+    wanted = file.options.sheet
+    for name in defaults if wanted is None else [find_sheet(wanted, sheets)]:
+        sheet = load(name)
+        if blocks := _blocks(sheet):
+            table = _table(file, sheet, blocks)
+            table.sheets, table.sheet = sheets, name
+            return table
+    if wanted is None:
+        raise empty()
+    raise Refusal("empty_file", f'has nothing in the sheet "{wanted}"', "Choose another sheet.", sheets)
+
+
+def _blocks(sheet: Sheet) -> list[pl.DataFrame]:
+    check_extent(1, sheet.width)
+    blocks = []
+    rows, first_row = iter(sheet.rows), 1
+    while part := list(islice(rows, _BLOCK_CELLS // max(sheet.width, 1))):
+        columns = enumerate(zip_longest(*part), sheet.first_column)
+        block = pl.DataFrame([series for index, cells in columns for series in text_column(column_key(index), cells)])
+        if block.width:
+            block = block.with_row_index(ROW, first_row)
+            block = block.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars_start() != ""))
+        if block.height:
+            blocks.append(_with_faults(block, sheet.uncalculated))
+        first_row += len(part)
+    return blocks
+
+
+def _with_faults(block: pl.DataFrame, uncalculated: dict[int, str]) -> pl.DataFrame:
+    if not uncalculated:
+        return block
+    formulas = pl.Series(FAULT_VALUE, [uncalculated.get(row) for row in block[ROW]], dtype=pl.String)
+    return block.with_columns(formulas, pl.when(formulas.is_not_null()).then(pl.lit(_UNCALCULATED)).alias(FAULT))
+
+
+def _table(file: File, sheet: Sheet, blocks: list[pl.DataFrame]) -> FileTable:
+    def read() -> Batches:
+        return ((block, done / len(blocks)) for done, block in enumerate(blocks, 1))
+
+    wanted = 2 * SEARCHED_ROWS + (file.options.header_row or 0)
+    keys = [column_key(position) for position in range(sheet.first_column + sheet.width)]
+    first = (row for block in blocks for row in block.head(wanted).iter_rows(named=True))
+    rows: list[Row] = [(row[ROW], [row.get(key) for key in keys]) for row in islice(first, wanted)]
+    return grid_table(file, rows, plan_layout(rows, file.options, blocks, sheet.merges), read)
