@@ -1,0 +1,16 @@
+import polars as pl
+
+from config.core.options import Options
+from config.core.storage_types import Storage
+from tdm.types.base import Cells, ColumnType, Converted, column_types
+from tdm.types.reading import only
+
+
+@column_types.register("string")
+class String(ColumnType[Options]):
+    label = "Text"
+    storage = Storage.TEXT
+
+    def convert(self, cells: Cells) -> Converted:
+        filled: pl.Series = cells.text != ""
+        return Converted(cells.text if filled.all() else only(filled, cells.text))
