@@ -39,7 +39,7 @@ class Category(ReadByValue[CategoryOptions]):
     options_model = CategoryOptions
 
     def first_try(self, text: pl.Series) -> pl.Series:
-        return only(text.is_in(self.options.options), text)
+        return only(text.cast(self._exact_options, strict=False).is_not_null(), text)
 
     def read(self, text: str) -> str:
         if exact := self._by_word.get(text):
@@ -50,6 +50,10 @@ class Category(ReadByValue[CategoryOptions]):
         if not matches:
             raise BadCell(self._not_an_option)
         return next(iter(matches))
+
+    @cached_property
+    def _exact_options(self) -> pl.Enum:
+        return pl.Enum(list(dict.fromkeys(self.options.options)))
 
     @cached_property
     def _by_word(self) -> dict[str, str]:

@@ -4,15 +4,29 @@ from functools import cache
 
 import polars as pl
 
-from tdm.types.reading import TEXT, first_problem
+from tdm.types.reading import TEXT, first_problem, only, trimmed
 
 MICROSECONDS_A_MINUTE = 60_000_000
 
 _HOURS_AHEAD = {
     **dict.fromkeys(("z", "ut", "utc", "gmt"), 0),
     # Only names with one meaning: CST, IST and BST each stand for several zones.
-    "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9,
-    "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3,
+    "est": -5,
+    "edt": -4,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "jst": 9,
+    "wet": 0,
+    "west": 1,
+    "cet": 1,
+    "cest": 2,
+    "mez": 1,
+    "mesz": 2,
+    "eet": 2,
+    "eest": 3,
 }
 _HALF = r"[ap]\.? ?m\.?"
 _OFFSET = r"(?:utc|gmt)?[-+−][0-9]{1,2}(?::?[0-9]{2})?"
@@ -26,8 +40,8 @@ _BEFORE_CLOCK = r"(?:t|,? (?:(?:at|um|à|a las|às|om|kl\.?|-) )?|,)"
 
 
 def normalised(text: pl.Series) -> pl.Series:
-    """Lower case, with single plain spaces."""
-    return text.str.to_lowercase().str.replace_all(r"\s{2,}|[\s--[ ]]", " ")
+    """Trimmed and in lower case, with single plain spaces."""
+    return trimmed(text).str.to_lowercase().str.replace_all(r"\s{2,}|[\s--[ ]]", " ")
 
 
 def split_clock(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -39,20 +53,13 @@ def split_clock(text: pl.Series) -> tuple[pl.Series, pl.Series]:
         # The year comes last in "Tue Mar 5 10:00:00 UTC 2024".
         .str.replace(r"^([a-z]{3} [a-z]{3} [0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})$", "$1 $3 $2")
     )
-    cut = TEXT.str.find(_BEFORE_CLOCK + _CLOCK_START)
-    # `find` counts bytes, and slices count characters.
-    cell = TEXT.cast(pl.Binary).bin
-    day = pl.coalesce(cell.slice(0, cut).cast(pl.String), TEXT)
-    clock = cell.slice(cut).cast(pl.String).str.strip_chars_start("tumàaslok.,- ")
-    parts = text.to_frame("text").lazy().select(usual).select(day=day, clock=clock).collect()
-    return parts["day"], parts["clock"]
+    text = text.to_frame("text").select(usual).to_series()
+    day = text.str.replace(f"{_BEFORE_CLOCK}{_CLOCK_START}.*", "")
+    return day, only(day != text, text.str.strip_prefix(day).str.strip_chars_start("tumàaslok.,- "))
 
 
 def read_clocks(text: pl.Series) -> pl.DataFrame:
     """Of `normalised` text: `microseconds` since midnight, minutes `ahead` of UTC if stated, and `clock_problem`."""
-    if text.null_count() == len(text):
-        schema = {"microseconds": pl.Int64, "ahead": pl.Int64, "clock_problem": pl.String}
-        return pl.DataFrame(schema=schema).clear(len(text))
     parts = text.to_frame("text").with_columns(TEXT.str.extract_groups(_PARTS).struct.unnest())
     return parts.lazy().select(_outcome()).collect()
 

@@ -7,7 +7,7 @@ from config.core.storage_types import Storage
 from tdm.types.base import Cells, Converted, column_types
 from tdm.types.clocks import read_clocks, split_clock
 from tdm.types.moments import Moment
-from tdm.types.reading import PROBLEM, Memo, converted, first_problem
+from tdm.types.reading import Memo, converted, first_problem
 
 
 @column_types.register("date")
@@ -25,9 +25,9 @@ class Date(Moment[Options]):
     def _read(self, marked: pl.Series) -> pl.DataFrame:
         text, mismatch = self.prepared(marked)
         day, clock = split_clock(text)
-        has_time = first_problem(
-            (pl.col("microseconds") > 0, "This has a time of day, which a date column would lose."),
-        )
         days = self.days.read(day)
-        problem = pl.coalesce(mismatch, PROBLEM, "clock_problem", has_time)
-        return days.hstack(read_clocks(clock)).with_columns(problem=problem).select(days.columns)
+        problems = [mismatch, days["problem"]]
+        if clock.null_count() < len(clock):
+            has_time = (pl.col("microseconds") > 0, "This has a time of day, which a date column would lose.")
+            problems.extend(read_clocks(clock).select("clock_problem", first_problem(has_time)))
+        return days.with_columns(problem=pl.coalesce(problems))

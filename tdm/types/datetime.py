@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 
 import polars as pl
@@ -8,10 +9,16 @@ from config.core.storage_types import Storage
 from tdm.types.base import Cells, Converted, column_types
 from tdm.types.clocks import MICROSECONDS_A_MINUTE, read_clocks, split_clock
 from tdm.types.moments import Moment
-from tdm.types.reading import PROBLEM, Memo, converted, first_problem
+from tdm.types.reading import PROBLEM, Memo, completed, converted, first_problem, only
 
 _MICROSECONDS_A_DAY = 24 * 60 * MICROSECONDS_A_MINUTE
 _UTC = pl.Datetime("us", "UTC")
+
+_ISO_START = "^[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_CLOCK = "[0-9]{2}:[0-9]{2}:[0-5][0-9]"
+_ISO_FRACTION = r"\.[0-9]{1,6}"
+_ISO_OFFSET = "[-+](?:0[0-9]|1[0-3])(?::?[0-5][0-9])?"
+_ISO = re.compile(f"{_ISO_START}(?P<mark>[T ]){_ISO_CLOCK}(?P<fraction>{_ISO_FRACTION})?(?P<zone>Z|{_ISO_OFFSET})?")
 
 
 class DatetimeOptions(Options):
@@ -38,9 +45,32 @@ class Datetime(Moment[DatetimeOptions]):
     options_model = DatetimeOptions
 
     def convert(self, cells: Cells) -> Converted:
-        text, mismatch = self.prepared(self.marked(cells))
+        text = self.marked(cells)
+        if self.pattern or not (iso := _first_iso_cell(text)):
+            return self._read_any(text)
+        return completed(self._read_like(iso, text), text, self._read_any)
+
+    def _read_like(self, iso: re.Match[str], text: pl.Series) -> pl.Series:
+        """The cells that are written like the given one, as machines write whole columns."""
+        regex, layout = _ISO_START + iso["mark"] + _ISO_CLOCK, f"%Y-%m-%d{iso['mark']}%H:%M:%S"
+        if iso["fraction"]:
+            regex, layout = f"{regex}(?:{_ISO_FRACTION})?", f"{layout}%.f"
+        if iso["zone"]:
+            regex, layout = (f"{regex}Z", f"{layout}Z") if iso["zone"] == "Z" else (regex + _ISO_OFFSET, f"{layout}%#z")
+        alike = only(text.str.contains(f"{regex}$"), text)
+        values = alike.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        if iso["zone"]:
+            return values.cast(_UTC)
+        return values.to_frame("wall").select(self._from_local(pl.col("wall"))).to_series()
+
+    def _from_local(self, wall: pl.Expr) -> pl.Expr:
+        local = wall.dt.replace_time_zone(self.options.timezone, ambiguous="null", non_existent="null")
+        return local.dt.convert_time_zone("UTC")
+
+    def _read_any(self, marked: pl.Series) -> Converted:
+        text, mismatch = self.prepared(marked)
         day, clock = split_clock(text)
-        date, problem = self.days.choose(self._read_days(day), cells.text)
+        date, problem = self.days.choose(self._read_days(day), marked)
         frame = read_clocks(clock).with_columns(date=date, problem=problem, mismatch=mismatch)
         return converted(*frame.lazy().with_columns(self._instant).select("value", self._problem).collect())
 
@@ -52,10 +82,7 @@ class Datetime(Moment[DatetimeOptions]):
     def _instant(self) -> pl.Expr:
         wall = pl.col("date").cast(pl.Int64) * _MICROSECONDS_A_DAY + pl.col("microseconds").fill_null(0)
         stated = (wall - pl.col("ahead") * MICROSECONDS_A_MINUTE).cast(_UTC)
-        local = wall.cast(pl.Datetime("us")).dt.replace_time_zone(
-            self.options.timezone, ambiguous="null", non_existent="null"
-        )
-        return pl.coalesce(stated, local.dt.convert_time_zone("UTC")).alias("value")
+        return pl.coalesce(stated, self._from_local(wall.cast(pl.Datetime("us")))).alias("value")
 
     @cached_property
     def _problem(self) -> pl.Expr:
@@ -69,3 +96,7 @@ class Datetime(Moment[DatetimeOptions]):
             (~value.dt.year().is_between(1, 9999), "In UTC this is outside the years 1 to 9999."),
         )
         return pl.coalesce("mismatch", PROBLEM, "clock_problem", unplaced)
+
+
+def _first_iso_cell(text: pl.Series) -> re.Match[str] | None:
+    return next(filter(None, map(_ISO.fullmatch, text.drop_nulls().head(5).to_list())), None)

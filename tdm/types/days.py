@@ -1,25 +1,30 @@
 """Reads the date part of cells in every order of day, month and year, and settles which one the column has."""
 
-from functools import cache
-
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tdm.types.base import Settlement, Spelling
 from tdm.types.date_words import ANY_WEEKDAY, read_wording
 from tdm.types.evidence import Evidence, Readings
-from tdm.types.reading import TEXT, Memo, first_problem
+from tdm.types.reading import TEXT, Memo, only
 
 ORDERS = {"DMY": "Day first (31/12/2024)", "MDY": "Month first (12/31/2024)", "YMD": "Year first (24/12/31)"}
 CENTURY_PIVOT = 50
 """Two-digit years below this are 20xx, the others 19xx."""
 
-NOT_A_DATE = "This is not a date with a day, a month and a year, such as 2024-12-31."
+_NOT_A_DATE = "This is not a date with a day, a month and a year, such as 2024-12-31."
 _NO_SUCH_DAY = "There is no such day in the calendar."
 _WRONG_WEEKDAY = "This is no date that falls on the weekday it names."
 
 _NUMERIC = r"^(?<a>[0-9]{1,4})[-/.](?<b>[0-9]{1,2})[-/.](?<c>[0-9]{1,4})$"
 _COMPACT = r"^((?:1[89]|2[0-9]|99)[0-9]{2})([0-9]{2})([0-9]{2})$"
 _WORDED = r"^[^0-9]{0,40}(?<a>[0-9]{1,4})[^0-9]{1,24}(?<b>[0-9]{1,4})(?:[^0-9]{1,4}(?<c>[0-9]{1,4}))?[^0-9]{0,24}$"
+
+_PROBLEMS = pl.Series("problem", [None, _NOT_A_DATE, _WRONG_WEEKDAY, _NO_SUCH_DAY])
+_NO_DATE = np.iinfo(np.int32).min
+
+Numbers = NDArray[np.int64]
 
 _A, _B, _C = pl.col("a"), pl.col("b"), pl.col("c")
 _ONLY_YEAR_FIRST: Readings = (0, 0, 3)
@@ -37,15 +42,11 @@ class Days:
     def read(self, text: pl.Series) -> pl.DataFrame:
         """Of trimmed lower-case text: the date in each order, its `readings`, and its `problem` if it has no date."""
         fields = _fields(text)
-        if not self._given:
-            short = (_A.str.len_bytes() == 2) & (_C.str.len_bytes() == 2) & ~pl.col("named")
+        short = (fields["a"].str.len_bytes() == 2) & (fields["c"].str.len_bytes() == 2) & ~fields["named"]
+        if short.any() and not self._given:
             found = fields.filter(short).select(_A, _C, dashed=TEXT.str.contains("-", literal=True))
-            if not found.is_empty():
-                self._short_dates = pl.concat([self._short_dates, found]).unique()
-        query = fields.lazy()
-        for stage in _stages():
-            query = query.with_columns(stage)
-        return query.select(*ORDERS, "readings", "problem").collect()
+            self._short_dates = pl.concat([self._short_dates, found]).unique()
+        return _dates(fields)
 
     def choose(self, read: pl.DataFrame, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Count what `read` gave for a whole batch as evidence, and give its dates and problems in the best order."""
@@ -106,65 +107,43 @@ def _wordings(shapes: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(rows, schema={"month": pl.Int32, "weekdays": pl.Int32}, orient="row")
 
 
-@cache
-def _stages() -> list[list[pl.Expr]]:
-    a_length, c_length = _A.str.len_bytes(), _C.str.len_bytes()
-    a, b, c = pl.col("a_number"), pl.col("b_number"), pl.col("c_number")
-    year_first, year_last = pl.col("year_first"), pl.col("year_last")
-    dmy, mdy, ymd = map(pl.col, ORDERS)
-    fixed = pl.when(a_length == 4).then(ymd).when("named").then(dmy)
-    is_fixed = (a_length == 4) | pl.col("named")
-    no_date = pl.col("readings") == 0
-    shaped = (year_first.is_not_null() & ~pl.col("named") | (a_length == 4) | year_last.is_not_null()).fill_null(False)
-    return [
-        [field.cast(pl.Int32).name.suffix("_number") for field in (_A, _B, _C)],
-        [
-            pl.when(c_length <= 2).then(_year(a, a_length)).alias("year_first"),
-            pl.when(a_length <= 2).then(_year(c, c_length)).alias("year_last"),
-        ],
-        [
-            _date(year_last, b, a).alias("DMY"),
-            _date(year_last, a, b).alias("MDY"),
-            _date(year_first, b, c).alias("YMD"),
-        ],
-        [_on_weekday(date) for date in (dmy, mdy, ymd)],
-        [
-            pl.when(is_fixed).then(fixed).otherwise(dmy).alias("DMY"),
-            pl.when(is_fixed).then(fixed).otherwise(mdy).alias("MDY"),
-            pl.when(is_fixed).then(fixed).when((c_length == 4) & (a == b)).then(dmy).otherwise(ymd).alias("YMD"),
-        ],
-        [_readings(dmy, mdy, ymd).alias("readings")],
-        [
-            first_problem(
-                (TEXT.is_not_null() & ~shaped, NOT_A_DATE),
-                (no_date & (pl.col("weekdays") != ANY_WEEKDAY), _WRONG_WEEKDAY),
-                (no_date & shaped, _NO_SUCH_DAY),
-            )
-        ],
-    ]
+def _dates(fields: pl.DataFrame) -> pl.DataFrame:
+    # In NumPy, because these are many small steps on few values, where Polars' cost for each step would dominate.
+    a, b, c = (fields[name].cast(pl.Int64).fill_null(0).to_numpy() for name in "abc")
+    a_length, c_length = (fields[name].str.len_bytes().fill_null(0).to_numpy() for name in "ac")
+    named, weekdays = fields["named"].to_numpy(), fields["weekdays"].fill_null(0).to_numpy()
+
+    year_first = np.where((c_length <= 2) & ((a_length == 4) | ~named), _year(a, a_length), 0)
+    year_last = np.where((a_length == 1) | (a_length == 2), _year(c, c_length), 0)
+    dmy, mdy, ymd = (_day(*parts, weekdays) for parts in ((year_last, b, a), (year_last, a, b), (year_first, b, c)))
+    dmy = np.where(a_length == 4, ymd, dmy)
+    in_one_order_only = named | (a_length == 4)
+    mdy = np.where(in_one_order_only, dmy, mdy)
+    ymd = np.where(in_one_order_only | ((c_length == 4) & (a == b)), dmy, ymd)
+
+    # `Readings` as the three digits of one number.
+    readings = (
+        np.where(dmy == _NO_DATE, 0, 100)
+        + np.select([mdy == _NO_DATE, mdy == dmy], [0, 10], 20)
+        + np.select([ymd == _NO_DATE, ymd == dmy, ymd == mdy], [0, 1, 2], 3)
+    )
+    fine = (readings > 0) | fields["text"].is_null().to_numpy()
+    problem = np.select([fine, year_first + year_last == 0, weekdays != ANY_WEEKDAY], [0, 1, 2], 3)
+    days = (pl.Series(order, days, pl.Int32) for order, days in zip(ORDERS, (dmy, mdy, ymd), strict=True))
+    dates = [only(column != _NO_DATE, column).cast(pl.Date) for column in days]
+    return pl.DataFrame([*dates, pl.Series("readings", readings, pl.UInt8), _PROBLEMS.gather(problem)])
 
 
-def _year(number: pl.Expr, length: pl.Expr) -> pl.Expr:
-    century = pl.when(number < CENTURY_PIVOT).then(2000).otherwise(1900)
-    return pl.when(length == 4).then(number).when(length == 2).then(number + century)
+def _year(number: Numbers, length: Numbers) -> Numbers:
+    """0 where the field is no year."""
+    return np.select([length == 4, length == 2], [number, number + np.where(number < CENTURY_PIVOT, 2000, 1900)], 0)
 
 
-def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-    # pl.date raises on a day that does not exist.
-    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
-    last_day = pl.when(month == 2).then(28 + leap.cast(pl.Int32)).otherwise(30 + (month + month // 8) % 2)
-    exists = (year > 0) & month.is_between(1, 12) & day.is_between(1, last_day)
-    return pl.date(year, month.clip(1, 12), pl.when(exists).then(day))
-
-
-def _on_weekday(date: pl.Expr) -> pl.Expr:
-    bit = pl.lit(2, pl.Int32).pow(date.dt.weekday() - 1)
-    return pl.when((pl.col("weekdays") & bit) != 0).then(date)
-
-
-def _readings(dmy: pl.Expr, mdy: pl.Expr, ymd: pl.Expr) -> pl.Expr:
-    """`Readings` as the three digits of one number."""
-    first = pl.when(dmy.is_null()).then(0).otherwise(100)
-    second = pl.when(mdy.is_null()).then(0).when(mdy == dmy).then(10).otherwise(20)
-    third = pl.when(ymd.is_null()).then(0).when(ymd == dmy).then(1).when(ymd == mdy).then(2).otherwise(3)
-    return (first + second + third).cast(pl.UInt8)
+def _day(year: Numbers, month: Numbers, day: Numbers, weekdays: Numbers) -> Numbers:
+    """Days since 1970, or `_NO_DATE` where there is no such day or it is none of the `weekdays`."""
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    first, next_first = (start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1))
+    days = first + day - 1
+    exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (days < next_first)
+    weekday = (days + 3) % 7  # 1970 began on a Thursday.
+    return np.where(exists & (weekdays >> weekday & 1 == 1), days, _NO_DATE)

@@ -7,7 +7,7 @@ from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Converted, column_types
 from tdm.types.number_grammar import MOST_DIGITS, measured, scaled
-from tdm.types.numbers import Number, has_exponent, places_after_point
+from tdm.types.numbers import Number, places_after_point
 from tdm.types.reading import converted, first_problem, only
 
 # Numbers within both bounds fit any batch together, whatever stands beside them.
@@ -34,32 +34,43 @@ class Decimal(Number[DecimalOptions]):
     def first_try(self, text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         # The cast rounds, so it only gets cells whose decimals have been counted and fit.
         places, scale = places_after_point(text), self.options.scale
-        safe = (text.str.len_bytes() <= ORDINARY_PLACES + 1) & ~has_exponent(text)
+        safe = text.str.len_bytes() <= ORDINARY_PLACES + 1
+        all_text = text.str.join().item()  # One search through all of it is cheaper than one for each cell.
+        if "e" in all_text or "E" in all_text:
+            safe &= ~text.str.contains("[eE]")
         if scale is not None:
             safe &= (places <= scale).fill_null(True)
             return only(safe, text).cast(pl.Decimal(MOST_DIGITS, scale), strict=False), places
-        text = only(safe, text)
         widest = _most(only(safe, places))
-        values = text.cast(pl.Decimal(MOST_DIGITS, widest), strict=False)
-        if values.null_count() > text.null_count():  # The widest may have been no number.
-            values = values.cast(pl.Decimal(MOST_DIGITS, _most(only(values.is_not_null(), places))))
-        return values, places
+        values = only(safe, text).cast(pl.Decimal(MOST_DIGITS, widest), strict=False)
+        needed = _most(only(values.is_not_null(), places))  # The widest may have been no number.
+        return (values if needed == widest else values.cast(pl.Decimal(MOST_DIGITS, needed))), places
 
     def from_canonical(self, numbers: pl.Series, plain: pl.Series, written: pl.Series) -> Converted:
-        frame, scale = measured(numbers), self.options.scale
-        number, places = pl.col("number"), pl.col("needed_places")
-        too_long = (pl.col("whole_digits") + places > MOST_DIGITS, f"This number has more than {MOST_DIGITS} digits.")
-        if scale is None:
-            scale = _best_scale(frame, plain)
-            rules = [too_long]
-        else:
-            rules = [too_long, (places > scale, f"This number has too many decimal places: the most is {scale}.")]
-        crowded = (
-            pl.col("value").is_null() & number.is_not_null(),
-            f"This number does not fit into {MOST_DIGITS} digits together with the other numbers of its column.",
-        )
-        frame = frame.with_columns(value=scaled(scale).cast(pl.Decimal(MOST_DIGITS, scale)))
-        return converted(*frame.select("value", first_problem(*rules, crowded)))
+        return exact_decimals(numbers, plain, self.options.scale)
+
+
+def exact_decimals(numbers: pl.Series, plain: pl.Series, scale: int | None = None) -> Converted:
+    """Canonical numbers as decimals of a scale that the `plain` ones of their batch can take too."""
+    if scale is None and _most(numbers.str.len_bytes()) <= ORDINARY_PLACES and not numbers.str.contains("e").any():
+        scale = max(_scale_of(plain), _most(places_after_point(numbers)))
+        return Converted(numbers.cast(pl.Decimal(MOST_DIGITS, scale)))
+    frame, places = measured(numbers), pl.col("needed_places")
+    rules = [(pl.col("whole_digits") + places > MOST_DIGITS, f"This number has more than {MOST_DIGITS} digits.")]
+    if scale is None:
+        scale = _best_scale(frame, plain)
+    else:
+        rules.append((places > scale, f"This number has too many decimal places: the most is {scale}."))
+    crowded = (
+        pl.col("value").is_null() & pl.col("number").is_not_null(),
+        f"This number does not fit into {MOST_DIGITS} digits beside the other numbers of its column.",
+    )
+    frame = frame.with_columns(value=scaled(scale).cast(pl.Decimal(MOST_DIGITS, scale)))
+    return converted(*frame.select("value", first_problem(*rules, crowded)))
+
+
+def _scale_of(decimals: pl.Series) -> int:
+    return cast(pl.Decimal, decimals.dtype).scale
 
 
 def _most(counts: pl.Series) -> int:
@@ -70,7 +81,7 @@ def _best_scale(numbers: pl.DataFrame, plain: pl.Series) -> int:
     """The scale that holds all ordinary numbers, and as many of the extreme ones as can be."""
     whole, needed = numbers["whole_digits"], numbers["needed_places"]
     ordinary = (whole <= ORDINARY_WHOLE_DIGITS) & (needed <= ORDINARY_PLACES)
-    least = max(cast(pl.Decimal, plain.dtype).scale, _most(needed.filter(ordinary)))
+    least = max(_scale_of(plain), _most(needed.filter(ordinary)))
     as_written = max(least, min(_most(numbers["places"]), ORDINARY_PLACES))
     if ordinary.all():
         return as_written

@@ -1,9 +1,9 @@
 import polars as pl
 
 from config.core.options import Options
-from config.core.storage_types import Storage
-from tdm.types.base import Cells, ColumnType, Converted, Problem, column_types
-from tdm.types.reading import completed, only, trimmed
+from tdm.types.base import column_types
+from tdm.types.patterned import Patterned
+from tdm.types.reading import is_ascii, only
 
 _LONGEST = 254
 
@@ -14,28 +14,17 @@ def _address(letters: str) -> str:
     return rf"^{word}(?:\.{word})*@(?:{label}\.)+(?:[{letters}]{{2,}}|xn--[a-z0-9-]+)$"
 
 
-_ASCII = _address("A-Za-z")
-_INTERNATIONAL = _address(r"\p{L}\p{M}")
-
-
 @column_types.register("email")
-class Email(ColumnType[Options]):
+class Email(Patterned[Options]):
     label = "Email address"
-    storage = Storage.TEXT
+    pattern = _address("A-Za-z")
+    message = "This is not an email address such as name@example.com."
 
-    def convert(self, cells: Cells) -> Converted:
-        return completed(_matching(cells.text, _ASCII), cells.text, _read_forgivingly)
+    def is_valid(self, text: pl.Series, pattern: str = pattern) -> pl.Series:
+        return text.str.contains(pattern) & (text.str.len_bytes() <= _LONGEST)
 
-
-def _matching(text: pl.Series, pattern: str) -> pl.Series:
-    return only(text.str.contains(pattern) & (text.str.len_bytes() <= _LONGEST), text)
-
-
-def _read_forgivingly(text: pl.Series) -> Converted:
-    text = trimmed(text)
-    # The international pattern takes milliseconds to compile.
-    is_ascii = (text.str.len_bytes() == text.str.len_chars()).all()
-    values = _matching(text, _ASCII if is_ascii else _INTERNATIONAL)
-    bad = values.is_null() & text.is_not_null()
-    problem = Problem(bad, "This is not an email address such as name@example.com.")
-    return Converted(values, [problem] if bad.any() else [])
+    def mended(self, text: pl.Series) -> pl.Series:
+        if is_ascii(text):
+            return super().mended(text)
+        # Kept for when it is needed: with all the world's letters the pattern takes milliseconds to compile.
+        return only(self.is_valid(text, _address(r"\p{L}\p{M}")), text)

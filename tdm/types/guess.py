@@ -13,7 +13,11 @@ _LOOKS = {
     "boolean": r"^[^0-9]+$",
     "date": r"[0-9][^0-9]+[0-9]",
     "datetime": r"[0-9][^0-9]+[0-9]",
+    "percentage": "%$",
+    "time": ":",
     "email": "@",
+    "url": "://",
+    "uuid": "-",
 }
 # Leading zeros, phone numbers, long ids, codes such as 12E3 or TOP10, and the numbers of list items.
 _CODE = (

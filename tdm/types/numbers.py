@@ -44,7 +44,7 @@ class Number(ColumnType[OptionsT]):
         plain, places = self.first_try(cells.text)
         pointed = None if places is None else _typed(plain.is_not_null() & places.is_not_null(), cells.native)
         if pointed is not None and self.evidence.likeliest() == COMMA:
-            plain, pointed = only(~pointed, plain), None
+            plain, pointed = only(~pointed, plain), None  # They do not fit, or read otherwise.
         if pointed is not None and places is not None:
             self._count_plain(cells.text, pointed, places)
         rest = self._rest(cells, plain)
@@ -71,7 +71,7 @@ class Number(ColumnType[OptionsT]):
             return
         doubtful = pointed & (places == 3)
         if doubtful.any():
-            doubtful &= text.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.")
+            doubtful &= text.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
             self.evidence.add(EITHER, doubtful, text)
             pointed &= ~doubtful
         self.evidence.add(ONLY_POINT, pointed, text)
@@ -116,7 +116,7 @@ class _Rest:
         self.fits: dict[str, pl.Series] = {}
         if written.str.contains("[0-9]").any():
             self.bare = without_unit(written)
-            self.fits = {spelling: self.bare.str.contains(grammar) for spelling, grammar in GRAMMARS.items()}
+            self.fits = {name: self.bare.str.contains(grammar).fill_null(False) for name, grammar in GRAMMARS.items()}
 
     def canonical(self, spelling: str) -> pl.Series:
         numbers = canonical(only(self.fits[spelling], self.bare), spelling)
@@ -134,7 +134,3 @@ def places_after_point(text: pl.Series) -> pl.Series:
     """Null where there is no point."""
     cell = pl.col("text")
     return text.to_frame("text").select(cell.str.len_bytes() - cell.str.find(".", literal=True) - 1).to_series()
-
-
-def has_exponent(text: pl.Series) -> pl.Series:
-    return text.str.contains("[eE]")

@@ -23,10 +23,14 @@ TEXT = pl.col("text")
 PROBLEM = pl.col("problem")
 
 
+def is_ascii(text: pl.Series) -> bool:
+    return text.str.len_bytes().sum() == text.str.len_chars().sum()
+
+
 def trimmed(text: pl.Series) -> pl.Series:
     """Without surrounding blanks, and null where nothing is left."""
-    bare = TEXT.str.strip_chars(BLANKS)
-    return text.to_frame("text").select(pl.when(bare != "").then(bare)).to_series()
+    bare = text.str.strip_chars(None if is_ascii(text) else BLANKS)  # The default is several times as fast.
+    return only(bare != "", bare)
 
 
 def unaccented(text: str) -> str:
@@ -37,6 +41,8 @@ def unaccented(text: str) -> str:
 
 def only(keep: pl.Series, values: pl.Series) -> pl.Series:
     """`values`, null where `keep` is not true."""
+    if keep.sum() == len(values):
+        return values
     return values.zip_with(keep, values.clear(1))
 
 

@@ -1,5 +1,3 @@
-import polars as pl
-
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, ColumnType, Converted, column_types
@@ -12,5 +10,4 @@ class String(ColumnType[Options]):
     storage = Storage.TEXT
 
     def convert(self, cells: Cells) -> Converted:
-        filled: pl.Series = cells.text != ""
-        return Converted(cells.text if filled.all() else only(filled, cells.text))
+        return Converted(only(cells.text != "", cells.text))
