@@ -27,7 +27,7 @@ class Boolean(ReadByValue[Options]):
     dtype = pl.Boolean
 
     def first_try(self, text: pl.Series) -> pl.Series:
-        return _USUAL_MEANINGS.gather(text.cast(_USUAL_WORDS, strict=False).to_physical())
+        return _USUAL_MEANINGS[text.cast(_USUAL_WORDS, strict=False).to_physical().cast(pl.UInt32)]
 
     def read(self, text: str) -> bool:
         meaning = _MEANINGS.get(unaccented(text).removesuffix("\ufe0f"))

@@ -4,7 +4,7 @@ from functools import cache
 
 import polars as pl
 
-from tdm.types.reading import TEXT, first_problem, only, trimmed
+from tdm.types.reading import TEXT, first_problem, nulls, only, trimmed
 
 MICROSECONDS_A_MINUTE = 60_000_000
 
@@ -47,7 +47,7 @@ def normalised(text: pl.Series) -> pl.Series:
 def split_clock(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The date part and the time part, null where there is none, of `normalised` text."""
     if not text.str.contains(r"[:a-z]|[0-9]{14}").any():
-        return text, text.clear(len(text))
+        return text, nulls(pl.String, len(text))
     usual = (
         TEXT.str.replace(r"^([0-9]{8})t?([0-9]{2})([0-9]{2})([0-9]{2})", "$1 $2:$3:$4")
         # The year comes last in "Tue Mar 5 10:00:00 UTC 2024".

@@ -1,3 +1,4 @@
+import re
 from functools import cache
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from tdm.types.base import column_types
 from tdm.types.reading import BadCell, ReadByValue, unaccented
 
 _LANGUAGES = "en de fr es it pt pt_PT nl sv da nb fi pl cs ro hu tr ru uk el id ar he ja ko zh zh_Hant"
+_NOT_AVAILABLE = re.compile(r"n\W+a\W*", re.IGNORECASE)  # A bare NA is Namibia.
 _ALIASES = {
     "AE": "UAE, Emirates",
     "BA": "Bosnia",
@@ -41,7 +43,7 @@ class Country(ReadByValue[Options]):
     label = "Country"
 
     def read(self, text: str) -> str:
-        name = _plain(text)
+        name = "" if _NOT_AVAILABLE.fullmatch(text) else _plain(text)
         # The other languages take a while to load, and most columns never need them.
         if code := _codes_and_english_names().get(name) or _local_names().get(name):
             return code

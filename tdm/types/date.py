@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 
 import polars as pl
@@ -7,7 +8,9 @@ from config.core.storage_types import Storage
 from tdm.types.base import Cells, Converted, column_types
 from tdm.types.clocks import read_clocks, split_clock
 from tdm.types.moments import Moment
-from tdm.types.reading import Memo, converted, first_problem
+from tdm.types.reading import Memo, completed, converted, first_problem, only
+
+_ISO = "^[12][0-9]{3}-[0-9]{2}-[0-9]{2}$"
 
 
 @column_types.register("date")
@@ -16,7 +19,14 @@ class Date(Moment[Options]):
     storage = Storage.DATE
 
     def convert(self, cells: Cells) -> Converted:
-        return converted(*self.days.choose(self._memo(self.marked(cells)), cells.text))
+        text = self.marked(cells)
+        if self.pattern or not re.match(_ISO, str(text.first(ignore_nulls=True))):
+            return self._read_any(text)
+        values = only(text.str.contains(_ISO), text).str.to_date("%Y-%m-%d", strict=False, cache=False)
+        return completed(values, text, self._read_any)
+
+    def _read_any(self, marked: pl.Series) -> Converted:
+        return converted(*self.days.choose(self._memo(marked), marked))
 
     @cached_property
     def _memo(self) -> Memo:

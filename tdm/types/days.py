@@ -28,7 +28,7 @@ Numbers = NDArray[np.int64]
 
 _A, _B, _C = pl.col("a"), pl.col("b"), pl.col("c")
 _ONLY_YEAR_FIRST: Readings = (0, 0, 3)
-_SAME_IN_ALL_ORDERS = (0, 111)
+_NO_EVIDENCE = (None, 0, 111)  # Empty, no date, and the same date in every order.
 
 
 class Days:
@@ -51,7 +51,7 @@ class Days:
     def choose(self, read: pl.DataFrame, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Count what `read` gave for a whole batch as evidence, and give its dates and problems in the best order."""
         readings, problems = read["readings"], read["problem"]
-        kinds = [kind for kind in readings.unique().drop_nulls() if kind not in _SAME_IN_ALL_ORDERS]
+        kinds = [kind for kind in readings.unique().to_list() if kind not in _NO_EVIDENCE]
         if not self._given:
             for kind in kinds:
                 self._evidence.add(tuple(map(int, f"{kind:03}")), readings == kind, text)
@@ -92,7 +92,9 @@ def _fields(text: pl.Series) -> pl.DataFrame:
 def _worded_fields(frame: pl.DataFrame) -> pl.DataFrame:
     spaced = TEXT.str.replace(_COMPACT, "$1 $2 $3")
     frame = frame.with_columns(spaced.str.extract_groups(_WORDED).struct.unnest())
-    shapes = frame.select(pl.when(_A.is_not_null()).then(spaced.str.replace_all("[0-9]+", "0"))).to_series()
+    # 24年3月15日 has the year first, whatever the column's order.
+    readable = _A.is_not_null() & ((_A.str.len_bytes() == 4) | ~TEXT.str.contains("[年년]"))
+    shapes = frame.select(pl.when(readable).then(spaced.str.replace_all("[0-9]+", "0"))).to_series()
     named = pl.col("month").is_not_null()
     return frame.hstack(Memo(_wordings)(shapes)).with_columns(
         a=pl.when(pl.col("weekdays").is_not_null()).then(_A),
@@ -109,9 +111,14 @@ def _wordings(shapes: pl.Series) -> pl.DataFrame:
 
 def _dates(fields: pl.DataFrame) -> pl.DataFrame:
     # In NumPy, because these are many small steps on few values, where Polars' cost for each step would dominate.
-    a, b, c = (fields[name].cast(pl.Int64).fill_null(0).to_numpy() for name in "abc")
-    a_length, c_length = (fields[name].str.len_bytes().fill_null(0).to_numpy() for name in "ac")
-    named, weekdays = fields["named"].to_numpy(), fields["weekdays"].fill_null(0).to_numpy()
+    columns = fields.select(
+        pl.col("a", "b", "c").cast(pl.Int64).fill_null(0),
+        pl.col("a", "c").str.len_bytes().fill_null(0).name.suffix("_length"),
+        "named",
+        pl.col("weekdays").fill_null(0),
+        TEXT.is_null(),
+    )
+    a, b, c, a_length, c_length, named, weekdays, empty = (column.to_numpy() for column in columns)
 
     year_first = np.where((c_length <= 2) & ((a_length == 4) | ~named), _year(a, a_length), 0)
     year_last = np.where((a_length == 1) | (a_length == 2), _year(c, c_length), 0)
@@ -127,11 +134,11 @@ def _dates(fields: pl.DataFrame) -> pl.DataFrame:
         + np.select([mdy == _NO_DATE, mdy == dmy], [0, 10], 20)
         + np.select([ymd == _NO_DATE, ymd == dmy, ymd == mdy], [0, 1, 2], 3)
     )
-    fine = (readings > 0) | fields["text"].is_null().to_numpy()
+    fine = (readings > 0) | empty
     problem = np.select([fine, year_first + year_last == 0, weekdays != ANY_WEEKDAY], [0, 1, 2], 3)
     days = (pl.Series(order, days, pl.Int32) for order, days in zip(ORDERS, (dmy, mdy, ymd), strict=True))
     dates = [only(column != _NO_DATE, column).cast(pl.Date) for column in days]
-    return pl.DataFrame([*dates, pl.Series("readings", readings, pl.UInt8), _PROBLEMS.gather(problem)])
+    return pl.DataFrame([*dates, pl.Series("readings", readings, pl.UInt8), _PROBLEMS[problem]])
 
 
 def _year(number: Numbers, length: Numbers) -> Numbers:

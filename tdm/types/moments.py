@@ -6,7 +6,7 @@ from tdm.types.base import Cells, ColumnType, OptionsT, Settlement, Spelling
 from tdm.types.clocks import normalised
 from tdm.types.date_patterns import DatePattern
 from tdm.types.days import ORDERS, Days
-from tdm.types.reading import only
+from tdm.types.reading import nulls, only
 
 _NATIVE = "\ufdd0"  # A noncharacter, which Unicode keeps free for such use.
 
@@ -38,7 +38,7 @@ class Moment(ColumnType[OptionsT]):
         """Text for `split_clock`, and the problem of each cell that misses the pattern."""
         text = normalised(marked)
         if self.pattern is None:
-            return text, text.clear(len(text))
+            return text, nulls(pl.String, len(text))
         native = text.str.starts_with(_NATIVE)
         usual = text.str.strip_prefix(_NATIVE).zip_with(native, self.pattern.day_first(text).str.strip_chars_end())
         message = f"This does not match the column's format, {self.spelling.given}."

@@ -8,7 +8,7 @@ import polars as pl
 from tdm.types.base import Cells, ColumnType, Converted, OptionsT, Problem, Settlement, Spelling
 from tdm.types.evidence import Evidence
 from tdm.types.number_grammar import COMMA, GRAMMARS, POINT, canonical, with_neutral_currency
-from tdm.types.reading import leftovers, only, patched, trimmed
+from tdm.types.reading import leftovers, nulls, only, patched, trimmed
 
 ONLY_POINT, ONLY_COMMA, EITHER = (1, 0), (0, 1), (1, 2)
 
@@ -63,8 +63,8 @@ class Number(ColumnType[OptionsT]):
         positions = leftovers(plain, cells.text)
         if positions.is_empty():
             return None
-        native = None if cells.native is None else cells.native.gather(positions).fill_null(False)
-        return _Rest(positions, trimmed(cells.text.gather(positions)), native, self.without_unit)
+        native = None if cells.native is None else cells.native[positions].fill_null(False)
+        return _Rest(positions, trimmed(cells.text[positions]), native, self.without_unit)
 
     def _count_plain(self, text: pl.Series, pointed: pl.Series, places: pl.Series) -> None:
         if self.spelling.given:
@@ -89,7 +89,7 @@ class Number(ColumnType[OptionsT]):
     def _completed(self, plain: pl.Series, rest: "_Rest", spelling: str) -> Converted:
         unread = rest.written.is_not_null()
         if not rest.fits:
-            patch = Converted(plain.clear(len(unread)), [Problem(unread, _NOT_A_NUMBER)])
+            patch = Converted(nulls(plain.dtype, len(unread)), [Problem(unread, _NOT_A_NUMBER)])
         else:
             numbers = rest.canonical(spelling)
             unread &= numbers.is_null()

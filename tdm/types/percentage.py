@@ -9,7 +9,7 @@ from tdm.types.base import Converted, Problem, column_types
 from tdm.types.decimal import exact_decimals
 from tdm.types.number_grammar import MOST_DIGITS
 from tdm.types.numbers import Number
-from tdm.types.reading import only
+from tdm.types.reading import nulls, only
 
 _SIGN = "[%％]"
 
@@ -31,15 +31,15 @@ class Percentage(Number[PercentageOptions]):
     options_model = PercentageOptions
 
     def first_try(self, text: pl.Series) -> tuple[pl.Series, None]:
-        return pl.Series(dtype=pl.Decimal(MOST_DIGITS, 0)).clear(len(text)), None
+        return nulls(pl.Decimal(MOST_DIGITS, 0), len(text)), None
 
     def without_unit(self, text: pl.Series) -> pl.Series:
-        # An exponent or a currency has no place here, and a sign amid the digits must not vanish.
-        return only(~text.str.contains("[eE¤]"), text).str.replace(_SIGN, "¤")
+        # The grammar allows a unit on either side of the digits. Here that is one % sign, and no currency.
+        return only(~text.str.contains("¤"), text).str.replace(_SIGN, "¤")
 
     def from_canonical(self, numbers: pl.Series, plain: pl.Series, written: pl.Series) -> Converted:
         signed = written.str.contains(_SIGN)
-        hundredths = numbers + "e-2"
+        hundredths = _hundredths(numbers)
         if self.options.without_sign == "percent":
             return exact_decimals(hundredths, plain)
         if self.options.without_sign == "fraction":
@@ -48,3 +48,8 @@ class Percentage(Number[PercentageOptions]):
         read = exact_decimals(only(~unclear, hundredths), plain)
         message = "Without a % sign this could be a percentage or a fraction. Add the sign."
         return Converted(read.values, [*read.problems, Problem(unclear, message)])
+
+
+def _hundredths(numbers: pl.Series) -> pl.Series:
+    mantissas, exponents = numbers.str.split_exact("e", 1).struct.unnest()
+    return mantissas + "e" + (exponents.cast(pl.Int32).fill_null(0) - 2).cast(pl.String)

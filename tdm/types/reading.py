@@ -39,11 +39,15 @@ def unaccented(text: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
+def nulls(dtype: pl.DataType | type[pl.DataType], count: int = 1) -> pl.Series:
+    return pl.Series([None], dtype=dtype).new_from_index(0, count)  # Far quicker than Series.clear.
+
+
 def only(keep: pl.Series, values: pl.Series) -> pl.Series:
     """`values`, null where `keep` is not true."""
     if keep.sum() == len(values):
         return values
-    return values.zip_with(keep, values.clear(1))
+    return values.zip_with(keep, nulls(values.dtype))
 
 
 def first_problem(*rules: tuple[pl.Expr, str]) -> pl.Expr:
@@ -55,8 +59,9 @@ def converted(values: pl.Series, messages: pl.Series) -> Converted:
     """From values and, beside them, the message of each bad cell."""
     if messages.null_count() == len(messages):
         return Converted(values)
-    problems = [Problem(messages == message, message) for message in sorted(messages.drop_nulls().unique())]
-    return Converted(only(messages.is_null(), values), problems)
+    good = messages.is_null()
+    problems = [Problem(messages == message, message) for message in sorted(messages.filter(~good).unique())]
+    return Converted(only(good, values), problems)
 
 
 def leftovers(values: pl.Series, text: pl.Series) -> pl.Series:
@@ -72,7 +77,7 @@ def patched(values: pl.Series, positions: pl.Series, patch: Converted) -> Conver
         return patch
     if patch.values.null_count() < len(positions):
         values = values.clone().scatter(positions, patch.values)
-    nowhere = values.is_null() & False
+    nowhere = pl.Series([False]).new_from_index(0, len(values))
     return Converted(
         values,
         [Problem(nowhere.clone().scatter(positions.filter(bad.rows), True), bad.message) for bad in patch.problems],
@@ -84,7 +89,7 @@ def completed(values: pl.Series, text: pl.Series, second_try: Callable[[pl.Serie
     positions = leftovers(values, text)
     if positions.is_empty():
         return Converted(values)
-    return patched(values, positions, second_try(text.gather(positions)))
+    return patched(values, positions, second_try(text[positions]))
 
 
 class Memo:
@@ -102,12 +107,12 @@ class Memo:
         places = _places(text, self._texts)
         unknown = leftovers(places, text)
         if not unknown.is_empty():
-            unknown_text = text.gather(unknown)
+            unknown_text = text[unknown]
             fresh = unknown_text.unique()
             places.scatter(unknown, _places(unknown_text, fresh) + len(self._texts))
             self._texts = pl.concat([self._texts, fresh], rechunk=True)
             self._rows = pl.concat([self._rows, self._read(fresh)], rechunk=True)
-        return pl.DataFrame([column.gather(places) for column in self._rows])
+        return self._rows[places]
 
 
 def _places(text: pl.Series, among: pl.Series) -> pl.Series:
@@ -131,7 +136,7 @@ class ReadByValue(ColumnType[OptionsT]):
 
     def first_try(self, text: pl.Series) -> pl.Series:
         """The values that need no Python. Null for all other cells."""
-        return pl.Series(dtype=self.dtype).clear(len(text))
+        return nulls(self.dtype, len(text))
 
     def convert(self, cells: Cells) -> Converted:
         return completed(self.first_try(cells.text), cells.text, lambda rest: converted(*self._memo(rest)))

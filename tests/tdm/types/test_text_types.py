@@ -34,7 +34,7 @@ CASES = [
     ("country", {}, {"Germany": "DE", "deu": "DE", "276": "DE", "Allemagne": "DE", "U.S.A.": "US", "uk": "GB"}),
     ("country", {}, {"Österreich": "AT", "the Netherlands": "NL", "Cote d'Ivoire": "CI", "日本": "JP", "NA": SAME}),
     ("country", {}, {"Russia": "RU", "South Korea": "KR", "St. Lucia": "LC", "Czech Republic": "CZ"}),
-    ("country", {}, dict.fromkeys(["Atlantis", "EU", "Europe", "Korea", "ZZ", "N/A", "-"], BAD)),
+    ("country", {}, dict.fromkeys(["Atlantis", "EU", "Europe", "Korea", "ZZ", "N/A", "n.a.", "-"], BAD)),
     ("currency_code", {}, {"usd": "USD", "€": "EUR", "Euros": "EUR", "Swiss franc": "CHF", "$": BAD, "ABC": BAD}),
     ("iban", {}, {"IBAN: de89 3704 0044 0532 0130 00": "DE89370400440532013000", "DE89370400440532013001": BAD}),
     ("bic", {}, {"deut de ff": "DEUTDEFF", "DEUTDEFF500": SAME, "DEUTZZFF": BAD, "DEUT": BAD}),
