@@ -1,18 +1,26 @@
 """Which of a file's columns fills which column of a target data model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rapidfuzz import fuzz, utils
+from rapidfuzz import fuzz
 
+from tdm.matching.lexicon import Kind, lexicon
+from tdm.matching.names import Headers
+from tdm.matching.sources import Source, read_sources
+from tdm.matching.spelling import squashed
+from tdm.matching.targets import Target, Wanted, read_targets, unknown_words
+from tdm.matching.terms import TermFinder
+from tdm.matching.values import Fits
 
-@dataclass(frozen=True)
-class Target:
-    key: str
-    label: str
-    type: str
-    options: Sequence[str] = ()
-    description: str = ""
+__all__ = ["Suggestion", "Target", "suggest_mappings"]
+
+LEAST_CONFIDENCE = 0.5
+_SURE = 0.8
+_BY_VALUES_ALONE = 0.55
+_MOST_CANDIDATES = 12
+# Types whose cells could hardly be anything else.
+_TELLING_TYPES = ("email", "iban", "currency_code", "country", "url", "category")
 
 
 @dataclass(frozen=True)
@@ -29,17 +37,109 @@ def suggest_mappings(
     rows: Sequence[Sequence[str | None]],
     confirmed: Sequence[tuple[str, str]] = (),
 ) -> list[Suggestion]:
-    candidates = [_compare(column, target, confirmed) for target in targets for column in columns]
-    chosen: list[Suggestion] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.confidence):
-        taken = any(candidate.source == other.source or candidate.target == other.target for other in chosen)
-        if candidate.confidence >= 0.75 and not taken:
-            chosen.append(candidate)
-    return chosen
+    """At most one suggestion for each target and each column, in the order of the targets.
+
+    `confirmed` holds (header, target key) pairs, oldest first: of two that disagree, the later one holds.
+    """
+    finder = TermFinder(unknown_words(targets))
+    wanted, sources = read_targets(targets, finder), read_sources(columns, rows, finder)
+    choice = _Choice()
+    choice.take(_confirmed(targets, columns, confirmed))
+    choice.take(_same_name(targets, sources))
+    choice.take(_by_meaning(*choice.left(wanted, sources)))
+    choice.take(_by_values(*choice.left(wanted, sources)))
+    return [choice.by_target[key] for key in dict.fromkeys(t.key for t in targets) if key in choice.by_target]
 
 
-def _compare(column: str, target: Target, confirmed: Sequence[tuple[str, str]]) -> Suggestion:
-    if (column, target.key) in confirmed:
-        return Suggestion(column, target.key, 1.0, "This mapping was confirmed before.")
-    likeness = max(fuzz.ratio(column, name, processor=utils.default_process) for name in (target.key, target.label))
-    return Suggestion(column, target.key, likeness / 101, "The names are alike.")
+class _Choice:
+    """Keeps each suggestion whose column and target are both still free."""
+
+    def __init__(self) -> None:
+        self.by_target: dict[str, Suggestion] = {}
+        self._sources: set[str] = set()
+
+    def is_free(self, suggestion: Suggestion) -> bool:
+        return suggestion.target not in self.by_target and suggestion.source not in self._sources
+
+    def take(self, suggestions: Iterator[Suggestion]) -> None:
+        for suggestion in filter(self.is_free, suggestions):
+            self.by_target[suggestion.target] = suggestion
+            self._sources.add(suggestion.source)
+
+    def left(self, wanted: Sequence[Wanted], sources: Sequence[Source]) -> tuple[list[Wanted], list[Source]]:
+        return (
+            [one for one in wanted if one.target.key not in self.by_target],
+            [source for source in sources if source.header not in self._sources],
+        )
+
+
+def _confirmed(
+    targets: Sequence[Target], columns: Sequence[str], confirmed: Sequence[tuple[str, str]]
+) -> Iterator[Suggestion]:
+    keys, present = {target.key for target in targets}, set(columns)
+    respelt = {squashed(column): column for column in reversed(columns)}
+    for header, key in reversed(confirmed):
+        column = header if header in present else respelt.get(squashed(header))
+        if column is not None and key in keys:
+            yield Suggestion(column, key, 1.0, "This mapping was confirmed before.")
+
+
+def _same_name(targets: Sequence[Target], sources: Sequence[Source]) -> Iterator[Suggestion]:
+    named: dict[str, list[Source]] = {}
+    for source in sources:
+        named.setdefault(squashed(source.header), []).append(source)
+    pairs = [
+        (source, target)
+        for target in targets
+        for name in (target.label, target.key)
+        for source in named.get(squashed(name), ())
+        if name.strip()
+    ]
+    pairs.sort(key=lambda pair: (not pair[0].cells, pair[0].header not in (pair[1].key, pair[1].label)))
+    return (Suggestion(source.header, target.key, 1.0, "The names are the same.") for source, target in pairs)
+
+
+def _by_meaning(wanted: Sequence[Wanted], sources: Sequence[Source]) -> Iterator[Suggestion]:
+    headers = Headers(sources)
+    places = {source: place for place, source in enumerate(sources)}
+    agreements: dict[tuple[Wanted, Source], float] = {}
+    for one in wanted:
+        found = [(source, worth) for source, worth in headers.agreements(one).items() if worth >= LEAST_CONFIDENCE]
+        found.sort(key=lambda pair: (not pair[0].cells, -round(pair[1], 6), places[pair[0]]))
+        agreements.update(((one, source), worth) for source, worth in found[:_MOST_CANDIDATES])
+    fits = Fits(agreements)
+    scores = {pair: round(worth * fits.weight(*pair), 6) for pair, worth in agreements.items()}
+    for one, source in sorted(scores, key=lambda pair: -scores[pair] - _spelt_alike(*pair)):
+        score = scores[one, source]
+        is_toss_up = score < _SURE and any(scores.get((other, source)) == score for other in wanted if other is not one)
+        if score > LEAST_CONFIDENCE and not is_toss_up:
+            reason = _reason(one, agreements[one, source], fits.share(one, source))
+            yield Suggestion(source.header, one.target.key, round(min(score, 0.98), 2), reason)
+
+
+def _spelt_alike(wanted: Wanted, source: Source) -> float:
+    """Decides between synonyms: "Number" is a better "Invoice number" than "ID" is."""
+    return fuzz.ratio(squashed(source.header), squashed(wanted.target.label)) / 100 * 0.04
+
+
+def _reason(wanted: Wanted, agreement: float, share: float) -> str:
+    names = "means the same as" if agreement > 0.9 else "is close in meaning to"
+    values = "are among its options" if wanted.target.type == "category" else "fit its type"
+    return f'The header {names} "{wanted.target.label}"' + (f", and the values {values}." if share > 0.5 else ".")
+
+
+def _by_values(wanted: Sequence[Wanted], sources: Sequence[Source]) -> Iterator[Suggestion]:
+    """For headers that say nothing, such as "Column 3" or a word of an unknown language."""
+    silent = [source for source in sources if len(source.cells) > 1 and _says_nothing(source)]
+    pairs = [(one, source) for one in wanted if one.target.type in _TELLING_TYPES for source in silent]
+    fits = Fits(pairs)
+    fitting = [(one, source) for one, source in pairs if fits.share(one, source) >= 0.8]
+    for one, source in fitting:
+        if sum(other is one or rival is source for other, rival in fitting) == 1:
+            reason = f'The header says little, but only this column has values that suit "{one.target.label}".'
+            yield Suggestion(source.header, one.target.key, _BY_VALUES_ALONE, reason)
+
+
+def _says_nothing(source: Source) -> bool:
+    concepts = source.readings[0].concepts - {"primary", "secondary", "third"}
+    return not source.cells[0].isdigit() and all(lexicon().kind(concept) is Kind.UNKNOWN for concept in concepts)

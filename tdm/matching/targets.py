@@ -1,0 +1,167 @@
+"""The model's side of a match: every name under which a target's column may come."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tdm.matching.lexicon import Concepts, Kind, lexicon
+from tdm.matching.readings import Reader, Reading, likeliest, terms_of
+from tdm.matching.relations import relations
+from tdm.matching.spelling import words_of
+from tdm.matching.terms import TermFinder
+
+DATE_TYPES = ("date", "datetime")
+NUMBER_TYPES = ("integer", "decimal", "float", "percentage")
+
+_PARAPHRASED = 0.92
+_LAST_RESORT = 0.72
+_DESCRIBED = 0.85
+_LONGEST_DESCRIPTION = 6
+
+# What a type says about its column, whatever the column is called.
+_TYPE_CONCEPTS = {
+    "date": "date",
+    "datetime": "date",
+    "email": "email",
+    "phone": "phone",
+    "country": "country",
+    "currency_code": "currency",
+    "iban": "iban",
+    "bic": "bic",
+    "vat_number": "taxid",
+    "gtin": "barcode",
+    "postal_code": "postcode",
+}
+_TYPE_CONTEXT = {
+    "date": "time",
+    "datetime": "time",
+    "time": "time",
+    "integer": "quantity total",
+    "decimal": "amount quantity total",
+    "float": "amount quantity total",
+    "percentage": "percent rate",
+    "boolean": "flag status",
+    "url": "url",
+    "uuid": "id",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    key: str
+    label: str
+    type: str
+    options: Sequence[str] = ()
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    target: Target
+    readings: list[Reading]
+    own: Concepts
+    """The concepts of its key and label."""
+    context: Concepts
+    """What a header may add without changing its meaning."""
+    subject: Concepts
+    """What the model's rows are, such as orders. It goes without saying on both sides."""
+    aliases: Concepts
+    """Other names for the subject."""
+    elsewhere: Concepts
+    """The concepts of the other targets."""
+
+
+def unknown_words(targets: Sequence[Target]) -> list[str]:
+    finder = TermFinder()
+    terms = (term for target in targets for name in _names(target) for term in terms_of(name, finder))
+    return [term for term in terms if term not in lexicon().senses and not term.isdigit()]
+
+
+def read_targets(targets: Sequence[Target], finder: TermFinder) -> list[Wanted]:
+    names = [[terms_of(name, finder) for name in _names(target)] for target in targets]
+    reader = Reader([terms for spellings in names for terms in spellings])
+    direct = [_direct(target, spellings, reader) for target, spellings in zip(targets, names, strict=True)]
+    owns = [frozenset().union(*(reading.concepts for reading in readings)) for readings in direct]
+    subject = _subject(owns)
+    aliases = frozenset(alias for concept in subject for alias in relations().subjects.get(concept, ()))
+    taken = {reading.concepts - subject for readings in direct for reading in readings}
+    everywhere = frozenset().union(*owns)
+    wanted = []
+    for target, readings, own in zip(targets, direct, owns, strict=True):
+        others = [other for reading in readings for other in _paraphrases(reading, subject)]
+        others += _implied(target, reader, finder)
+        readings = likeliest([*readings, *(other for other in others if other.concepts - subject not in taken)])
+        context = own.union(_TYPE_CONTEXT.get(target.type, "").split(), *_contexts(own))
+        wanted.append(Wanted(target, readings, own, context, subject, aliases - everywhere, everywhere - own))
+    return wanted
+
+
+def _names(target: Target) -> list[str]:
+    """ "State / province" is two names, and "Weight (kg)" is also known without its remark."""
+    bare = re.sub(r"\(.*?\)", "", target.label)
+    alternatives = re.split(r" / | or ", bare)
+    return list(dict.fromkeys([target.label, target.key, bare, *alternatives]))
+
+
+def _direct(target: Target, spellings: list[list[str]], reader: Reader) -> list[Reading]:
+    readings = []
+    for terms in spellings:
+        found = reader.read(terms)
+        # A model's names are chosen with care, so only their plainest senses count.
+        readings += [Reading(concepts) for concepts, odds in found if concepts and odds == found[0].likelihood]
+    if target.type in DATE_TYPES:
+        readings = [Reading(reading.concepts - {"time"} | {"date"}) for reading in readings]
+    return likeliest(readings)
+
+
+def _implied(target: Target, reader: Reader, finder: TermFinder) -> Iterator[Reading]:
+    """Names that follow from a target's type, initials and description."""
+    if concept := _TYPE_CONCEPTS.get(target.type):
+        label = reader.read(terms_of(target.label, finder))[0].concepts
+        owners = {other for other in label if lexicon().kind(other) not in (Kind.HEAD, Kind.ATTRIBUTE)}
+        if target.type not in DATE_TYPES:
+            yield Reading(frozenset({concept, *owners}), _PARAPHRASED)
+    words = words_of(target.label)
+    if len(words) > 2:
+        yield Reading(frozenset(["".join(word[0] for word in words)]), _LAST_RESORT)
+    described = terms_of(target.description, finder)
+    if len(described) <= _LONGEST_DESCRIPTION and (concepts := reader.read(described)[0].concepts):
+        yield Reading(concepts, _DESCRIBED)
+
+
+def _contexts(concepts: Concepts) -> Iterator[set[str]]:
+    return (relations().context.get(concept, set()) for concept in concepts)
+
+
+def _subject(owns: Sequence[Concepts]) -> Concepts:
+    """The thing that the first columns, the status and the type are about."""
+    votes: Counter[str] = Counter()
+    for place, own in enumerate(owns):
+        things = sorted(concept for concept in own if lexicon().kind(concept) in (Kind.ENTITY, Kind.PARTY))
+        if not things and place == 0 and own & {"id", "name"}:
+            things = sorted(concept for concept in own if lexicon().kind(concept) is Kind.UNKNOWN)
+        names_the_row = bool(own & {"id", "name", "code", "reference", "title"})
+        vote = names_the_row * (3 if place == 0 else 2 if place == 1 else 0.5) + 2 * ("status" in own) + ("type" in own)
+        votes.update(dict.fromkeys(things, round(2 * vote)))
+        if own == {"last", "name"}:
+            votes["person"] += 5
+        if own == {"sku"} and place < 2:
+            votes["product"] += 5
+    return frozenset(thing for thing, count in votes.most_common(1) if count >= 4)
+
+
+def _paraphrases(reading: Reading, subject: Concepts) -> Iterator[Reading]:
+    concepts = reading.concepts
+    core = frozenset(concept for concept in concepts - subject if concept not in ("primary", "current"))
+    for paraphrase in relations().paraphrases:
+        if paraphrase.subjects and not paraphrase.subjects & subject:
+            continue
+        for name in paraphrase.equals:
+            if name - subject == core and name & concepts:
+                yield from (Reading(other, _PARAPHRASED) for other in paraphrase.equals)
+                yield from (Reading(other, _LAST_RESORT) for other in paraphrase.fallbacks)
+            elif name < concepts and not paraphrase.subjects:
+                yield from (Reading(concepts - name | other, _PARAPHRASED) for other in paraphrase.equals)
+    if core == {"date"}:
+        yield Reading(frozenset({"create", "date"}), _LAST_RESORT)
