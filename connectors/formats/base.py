@@ -67,12 +67,15 @@ class FileTable:
     sheet: str | None = None
     header_row: int | None = None
     top_rows: list[Row] = field(default_factory=list)
+    encoding: str | None = None
+    """Of delimited text, as far as it has been read: None for plain ASCII."""
     share_read: float = 0.0
 
     def batches(self) -> Iterator[pl.DataFrame]:
         self.share_read = 0.0
         with naming(self.name):
-            for batch, self.share_read in self.read():
+            for batch, share in self.read():
+                self.share_read = share
                 if batch.height:
                     yield batch
         self.share_read = 1.0
@@ -86,6 +89,8 @@ class File:
     scratch: Path
     """A folder that lasts as long as the table is open."""
     archive_depth: int = 0
+    packed_size: int | None = None
+    """The size of the outermost archive that this file came in."""
 
     @cached_property
     def size(self) -> int:
@@ -108,7 +113,7 @@ class Evidence(IntEnum):
     SIGNATURE = 2
     VOCABULARY = 3
     SYNTAX = 4
-    NONE = 5
+    TEXT = 5
 
 
 class Format(Protocol):

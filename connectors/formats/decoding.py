@@ -3,34 +3,47 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse, islice
 from pathlib import Path
-
-import chardet
 
 from connectors.formats.limits import MB
 from connectors.formats.refusals import Refusal, empty, no_table
 
 HEAD_BYTES = MB // 4
 BLOCK_BYTES = 6 * MB
+_TELLING_LINES = 2_000
 
-_SAVE_AS_UTF8 = "Save it as UTF-8, or set its encoding."
-_DOCUMENTS = (b"%PDF-", b"{\\rtf", b"%!PS")
+# Left to choose among all that it knows, the detector takes a lone no-break space for a DOS letter.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (*range(1250, 1259), 850, 866, 874, 932, 949)),
+    *(f"iso8859-{part}" for part in (1, 2, 5, 7)),
+    *("mac-roman", "koi8-r", "euc_jis_2004", "gb18030", "big5hkscs"),
+)
+_COMMONEST = "cp1252"
+_CLOSE_SECOND = 0.7
+_CLOSE_SECOND_ON_LITTLE = 0.5
+_LITTLE_EVIDENCE = 20
+_DECLARATION = re.compile(rb"""\s*<.*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE | re.DOTALL)
+_DOCUMENTS = ("%PDF-", "{\\rtf", "%!PS", "MIME-Version:")
 _CONTROL_CHARACTERS = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 
 
 class Text:
     def __init__(self, path: Path, encoding: str | None) -> None:
+        self.encoding = encoding
+        """None as long as all is ASCII."""
+        self._is_stated = encoding is not None
         self._path = path
-        self._encoding = encoding
         self._size = path.stat().st_size
 
     @cached_property
     def opening(self) -> str:
-        """The first characters that are not white space. Refuses a file that is not text."""
-        head = next(self.blocks(), (b"", 1.0))[0]
-        opening = head.decode().lstrip()
-        if head.startswith(_DOCUMENTS) or len(_CONTROL_CHARACTERS.findall(opening)) > 2 + len(opening) // 100:
+        """The head of the text, from its first character that is not white space. Refuses what is not text."""
+        opening = next(self.blocks(), (b"", 1.0))[0].decode().lstrip()
+        if opening.startswith(_DOCUMENTS) or len(_CONTROL_CHARACTERS.findall(opening)) > 2 + len(opening) // 100:
             raise _not_text()
         if not opening and self._size <= HEAD_BYTES:
             raise empty()
@@ -40,50 +53,90 @@ class Text:
         """Valid UTF-8 without a byte order mark, each block with the share of the file read. The first is small."""
         decoder: codecs.IncrementalDecoder | None = None
         with self._path.open("rb") as stream:
-            while block := stream.read(BLOCK_BYTES if stream.tell() else HEAD_BYTES):
-                is_first, share = stream.tell() == len(block), stream.tell() / self._size
-                # Plain ASCII says nothing, so the detector gets the first block that has more to go by.
-                if self._encoding is None and (not block.isascii() or (is_first and b"\0" in block)):
-                    block += stream.read(HEAD_BYTES // 4)
-                    share = stream.tell() / self._size
-                    self._encoding = _detect(block)
-                if self._encoding is None:
+            while block := stream.read(BLOCK_BYTES if (start := stream.tell()) else HEAD_BYTES):
+                share = stream.tell() / self._size
+                # Plain ASCII says nothing, so the encoding is settled by the first block that has more to go by.
+                if self.encoding is None and (not block.isascii() or (not start and b"\0" in block)):
+                    self.encoding = self._detect(start)
+                if self.encoding is None:
                     yield block, share
                     continue
-                decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
-                is_whole = not decoder.getstate()[0]
-                try:
-                    text = decoder.decode(block, final=share == 1)
-                except UnicodeError as error:
-                    raise _undecodable(self._encoding, error) from None
-                if is_first:
-                    yield text.lstrip("\ufeff").encode(), share
-                elif is_whole and not decoder.getstate()[0] and self._encoding == "utf-8":
+                if not self._is_stated and not self.encoding.startswith("utf") and _is_utf8(_telling_lines(block)):
+                    raise _unreadable(f"is partly {self.encoding} and partly utf-8")
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                split_character = decoder.getstate()[0]
+                text = _decode(decoder, block, self.encoding, final=share == 1)
+                if self.encoding == "utf-8" and start and not split_character and not decoder.getstate()[0]:
                     yield block, share
                 else:
-                    yield text.encode(), share
+                    yield (text if start else text.lstrip("\ufeff")).encode(), share
+
+    def _detect(self, start: int) -> str:
+        with self._path.open("rb") as stream:
+            head = stream.read(4096)
+            stream.seek(start)
+            stretch = stream.read(BLOCK_BYTES) + stream.readline(HEAD_BYTES)
+        if b"\0" in head or head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return _likeliest(head)
+        lines = _telling_lines(stretch)
+        # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
+        if _is_utf8(lines) or not lines:
+            return "utf-8"
+        return _declared(head) or _likeliest(b"\n".join(lines))
 
 
-def _detect(block: bytes) -> str:
-    if b"\0" not in block:
-        block = b"\n".join(line for line in block.splitlines() if not line.isascii())
-    found = chardet.detect(block, prefer_superset=True, compat_names=False, no_match_encoding=None)
-    if found["encoding"] is None:
+def _declared(head: bytes) -> str | None:
+    """The code page that XML or HTML names. Its bytes have already shown that it is not Unicode."""
+    if declaration := _DECLARATION.match(head):
+        with suppress(LookupError, ValueError):
+            "a".encode(name := codecs.lookup(declaration[1].decode()).name)
+            return None if name.startswith("utf") else _COMMONEST if name in ("ascii", "iso8859-1") else name
+    return None
+
+
+def _telling_lines(block: bytes) -> list[bytes]:
+    return list(islice(filterfalse(bytes.isascii, block.splitlines()), _TELLING_LINES))
+
+
+def _is_utf8(lines: list[bytes]) -> bool:
+    """Whether more of the lines are valid UTF-8 than other encodings bring about by chance."""
+    return 4 * sum(len(line.decode(errors="ignore").encode()) == len(line) for line in lines) > len(lines)
+
+
+def _likeliest(sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        prefer_superset=True,
+        compat_names=False,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=None,
+    )
+    # A few accents or a pound sign fit many code pages about equally well.
+    is_little = len(sample) - len(sample.decode("ascii", "ignore")) < _LITTLE_EVIDENCE
+    least = found[0]["confidence"] * (_CLOSE_SECOND_ON_LITTLE if is_little else _CLOSE_SECOND)
+    close = [guess["encoding"] for guess in found if guess["confidence"] >= least]
+    best = _COMMONEST if _COMMONEST in close else close[0]
+    if best is None:
         raise _not_text()
-    return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
+    return codecs.lookup(best).name.removesuffix("-sig")
+
+
+def _decode(decoder: codecs.IncrementalDecoder, block: bytes, encoding: str, final: bool) -> str:
+    try:
+        return decoder.decode(block, final)
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line = re.split(r"[\r\n]", before.decode(encoding, "ignore")[-30:])[-1]
+        place = f' after "{line}"' if line and line.isprintable() else ""
+        raise _unreadable(f"is {encoding} text, but has a character{place} that is not") from None
 
 
 def _not_text() -> Refusal:
     return no_table("holds no table: it is a document, an image or another kind of file")
 
 
-def _undecodable(encoding: str, error: UnicodeError) -> Refusal:
-    place = ""
-    if isinstance(error, UnicodeDecodeError):
-        before = error.object[: error.start].decode(encoding, "ignore")[-30:].splitlines()
-        place = f' after "{before[-1]}"' if before else ""
-    return Refusal(
-        "unreadable_text",
-        f"is read as {encoding}, but has bytes{place} that are not: it is cut short or mixes encodings",
-        _SAVE_AS_UTF8,
-    )
+def _unreadable(problem: str) -> Refusal:
+    return Refusal("unreadable_text", problem, "Save all of it as UTF-8, or set its encoding.")

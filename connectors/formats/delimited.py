@@ -14,7 +14,7 @@ from connectors.formats.grid import Layout, column_key, grid_table, plan_layout
 from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS
 from connectors.formats.quoting import Quoting
-from connectors.formats.refusals import Refusal, over_limit, row_too_long, too_wide
+from connectors.formats.refusals import Refusal, row_too_long, too_many_rows, too_wide
 
 # Excel obeys this line and does not show it, so it is not counted as a row.
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x00\x80-\xff])"?[,;\t]*(?:\r\n?|\n|$)', re.IGNORECASE)
@@ -22,7 +22,7 @@ _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x00\x80-\xff])"?[,;\t]*(?:\r\n?|\
 
 @formats.register("delimited")
 class Delimited:
-    evidence = Evidence.NONE
+    evidence = Evidence.TEXT
 
     def recognises(self, file: File) -> bool:
         return file.text.opening is not None
@@ -47,7 +47,9 @@ class Delimited:
         layout = plan_layout(rows, file.options)
         usual_width = Counter(len(cells) for _, cells in rows[-SEARCHED_ROWS:] if cells).most_common(1)[0][0]
         parser = _Parser(quoting, layout, min(usual_width, MAX_COLUMNS))
-        return grid_table(file, rows, layout, lambda: parser.blocks(pieces()), quoting.separator)
+        table = grid_table(file, rows, layout, lambda: parser.blocks(pieces()), quoting.separator)
+        table.encoding = file.text.encoding
+        return table
 
 
 def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int) -> list[Row]:
@@ -120,7 +122,7 @@ class _Parser:
         )
         end = first_row + table.num_rows + len(odd_rows)
         if end > MAX_ROWS:
-            raise over_limit(f"has more than {MAX_ROWS:,} rows, which is the limit")
+            raise too_many_rows()
         numbers = pl.int_range(first_row, end, dtype=pl.UInt32, eager=True).alias(ROW)
         block = pl.DataFrame(table)
         if odd_rows:

@@ -47,9 +47,9 @@ def _quoting(sample: bytes, separator: str) -> Quoting:
 
 def _fit(sample: bytes, quoting: Quoting, options: ReadOptions) -> tuple[float, ...] | None:
     """How much like a table the sample is when split this way. None if it is better left as one column."""
-    rows = rows_with_text(numbered(split_rows(str(quoting.cut(sample)[0], "utf-8"), quoting)))
-    if not rows:
-        return None
+    lines = split_rows(str(quoting.cut(sample)[0], "utf-8"), quoting)
+    if not (rows := rows_with_text(numbered(lines))):
+        return (0.0,) if lines else None
     if options.has_header:
         header = find_header(rows, options.expected_columns + (options.header_names or []))
         width = len(rows[header][1])
@@ -76,7 +76,7 @@ def _is_punctuation(rows: list[Row], header: int, separator: str) -> bool:
     number, cells = rows[header]
     if number > header + 1 or any(len(above) > 1 for _, above in rows[:header]):
         return False
-    if len(cells) <= 3 and not all(is_label(cell) for cell in cells[:2] if cell):
+    if len(cells) <= 3 and not is_label(cells[0] or ""):
         return True
     spaced = separator in ",;" and all((cell or "").startswith(" ") for cell in cells[1:])
     return spaced and not heads_values(rows, header)

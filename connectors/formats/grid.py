@@ -126,9 +126,8 @@ def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
         )
         values = block.select(surplus.replace("", None).alias(FAULT_VALUE))
         if values[FAULT_VALUE].null_count() < block.height:
-            columns += values.with_columns(
-                pl.when(pl.col(FAULT_VALUE).is_not_null()).then(pl.lit(SURPLUS)).alias(FAULT)
-            )
+            fault = pl.when(pl.col(FAULT_VALUE).is_not_null()).then(pl.lit(SURPLUS)).alias(FAULT)
+            columns += values.with_columns(fault).get_columns()
     return pl.DataFrame(columns)
 
 

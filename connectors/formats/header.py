@@ -15,7 +15,8 @@ SEARCHED_ROWS = 100
 _ROWS_COMPARED = 20
 _LONGEST_EVEN_PREAMBLE = 10
 _VALUE = re.compile(
-    r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false", re.IGNORECASE
+    r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false|n/?a|null",
+    re.IGNORECASE,
 )
 
 
@@ -73,7 +74,7 @@ def _best_match(rows: list[Row], names: list[str], preferred: int | None) -> int
         return None
     scores = [len(wanted & {tidy_name(cell).casefold() for cell in cells if cell}) for _, cells in rows]
     best = max(scores)
-    if best * 2 < len(wanted):
+    if best * 2 < len(wanted) or best < min(len(wanted), 2):
         return None
     return preferred if preferred is not None and scores[preferred] == best else scores.index(best)
 
@@ -105,7 +106,9 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
     if not all_labels:
         return twice_as_wide and (after_gap or (len(labels) * 2 > len(new) and heads_values(rows, index)))
     is_distinct = len(set(labels)) == len(labels)
-    return set_apart or twice_as_wide or ((is_distinct or len(new) > len(old) + 1) and heads_values(rows, index))
+    is_surplus = len(rows[current][1]) < len(new)
+    far_wider = twice_as_wide and (is_surplus or len(new) >= 3 * len(old))
+    return set_apart or far_wider or ((is_distinct or len(new) > len(old) + 1) and heads_values(rows, index))
 
 
 def _is_comment(cells: dict[int, str]) -> bool:

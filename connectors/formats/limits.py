@@ -21,4 +21,4 @@ MAX_ARCHIVE_MEMBERS = 1_000
 # A sheet is held in memory whole, as the rectangle from its first cell to its last.
 MAX_WORKBOOK_BYTES = 4 * GB
 MAX_SHEET_CELLS = 60_000_000
-MAX_MARKUP_SHEET_BYTES = 256 * MB
+MAX_HTML_BYTES = 128 * MB

@@ -91,12 +91,10 @@ class Quoting:
             return None
         if cell := self._begins_with_quotation.match(text, start, end):
             return self._enclose(cell[0]), cell.end()
-        spans_lines = b"\n" in closed[0] or b"\r" in closed[0]
-        if not (spans_lines and self._is_row_of_its_own(text, start, end)):
-            if cell := self._inner_quotations.match(text, start, end) or self._inner_quote.match(text, start, end):
-                return self._enclose(cell[1].replace(quote * 2, quote)), cell.end()
-            if spans_lines:
-                return None
+        if cell := self._inner_quotations.match(text, start, end) or self._inner_quote.match(text, start, end):
+            return self._enclose(cell[1].replace(quote * 2, quote)), cell.end()
+        if (b"\n" in closed[0] or b"\r" in closed[0]) and not self._is_row_of_its_own(text, start, end):
+            return None
         stop = _end_of(self._bare_cell, text, start, end)
         return self._enclose(text[start:stop]), stop
 

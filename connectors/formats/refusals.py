@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from config.core.errors import HeadraceError
-from connectors.formats.limits import GB, MAX_COLUMNS, MAX_ROW_BYTES, MB
+from connectors.formats.limits import GB, MAX_COLUMNS, MAX_NESTING_DEPTH, MAX_ROW_BYTES, MAX_ROWS, MB
 
-EXPORT_AGAIN = "Export it again and send the new file."
+CALCULATE = "Open the workbook in a spreadsheet program and save it."
 
 
 class Refusal(Exception):
@@ -46,17 +46,27 @@ def empty() -> Refusal:
     return Refusal("empty_file", "is empty", "Check the export, and send a file with a header and rows.")
 
 
+def no_records() -> Refusal:
+    return Refusal("no_records", "holds no records", "Check the export, and send a file with records in it.")
+
+
 def no_table(problem: str) -> Refusal:
     return Refusal("not_a_table", problem, "Send the data as a CSV, Excel, JSON, XML or Parquet file.")
 
 
 def damaged(kind: str, detail: str = "") -> Refusal:
     problem = f"is {kind} that is cut short or damaged"
-    return Refusal("damaged_file", f"{problem} ({detail})" if detail else problem, EXPORT_AGAIN)
+    return Refusal(
+        "damaged_file", f"{problem} ({detail})" if detail else problem, "Export it again and send the new file."
+    )
 
 
 def password_protected() -> Refusal:
     return Refusal("password_protected", "is protected by a password", "Save a copy without one and send that.")
+
+
+def uncalculated() -> Refusal:
+    return Refusal("uncalculated_formulas", "has formulas without a saved result", CALCULATE)
 
 
 def over_limit(problem: str, fix: str = "Split it into smaller files.") -> Refusal:
@@ -65,6 +75,14 @@ def over_limit(problem: str, fix: str = "Split it into smaller files.") -> Refus
 
 def too_wide() -> Refusal:
     return over_limit(f"has more than {MAX_COLUMNS:,} columns, which is the limit", "Remove those that are not needed.")
+
+
+def too_many_rows() -> Refusal:
+    return over_limit(f"has more than {MAX_ROWS:,} rows, which is the limit")
+
+
+def too_deep() -> Refusal:
+    return over_limit(f"is nested more than {MAX_NESTING_DEPTH} levels deep, which is the limit", "Flatten it.")
 
 
 def row_too_long() -> Refusal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 
 import polars as pl
 
@@ -12,10 +12,10 @@ from connectors.formats.cells import text_column
 from connectors.formats.grid import Merge, column_key, grid_table, plan_layout
 from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.limits import MAX_COLUMNS, MAX_SHEET_CELLS
-from connectors.formats.refusals import Refusal, empty, over_limit, too_wide
+from connectors.formats.refusals import CALCULATE, Refusal, empty, over_limit, too_wide
 
 _BLOCK_CELLS = 400_000
-_UNCALCULATED = "A formula in this row has no saved result. Open the workbook in a spreadsheet program and save it."
+_UNCALCULATED = f"A formula in this row has no saved result. {CALCULATE}"
 
 
 @dataclass
@@ -29,14 +29,50 @@ class Sheet:
     """A formula without a result, by row number."""
 
 
+class SheetBuilder:
+    """Lays out cells that come one by one, and may span several rows and columns."""
+
+    def __init__(self) -> None:
+        self.rows: list[list[object]] = []
+        self.uncalculated: dict[int, str] = {}
+        self._width = 0
+        self._merges: list[Merge] = []
+        self._covered_until: dict[int, int] = {}
+
+    def start_row(self, number: int = 0) -> None:
+        check_extent(max(number, len(self.rows) + 1), self._width or 1)
+        self.rows += ([] for _ in range(max(number - len(self.rows), 1)))
+
+    def add_cell(self, value: object, across: int, down: int, column: int | None = None) -> None:
+        if not self.rows:
+            self.start_row()
+        number, row = len(self.rows), self.rows[-1]
+        column = max(len(row), column or 0)
+        while self._covered_until.get(column, 0) >= number:
+            column += 1
+        self._width = max(self._width, column + across)
+        check_extent(number, self._width)
+        row += [*repeat(None, column - len(row)), value, *repeat(None, across - 1)]
+        if across > 1 or down > 1:
+            self._merges.append(merge := Merge(range(number, number + down), range(column, column + across)))
+            self._covered_until |= dict.fromkeys(merge.columns, merge.rows[-1])
+
+    def sheet(self) -> Sheet:
+        return Sheet(self.rows, self._width, merges=self._merges, uncalculated=self.uncalculated)
+
+
 def check_extent(height: int, width: int) -> None:
     if width > MAX_COLUMNS:
         raise too_wide()
     if height * width > MAX_SHEET_CELLS:
-        raise over_limit(
-            f"has a sheet that spans more than {MAX_SHEET_CELLS:,} cells, which is the limit",
-            "Delete any stray cells far from the table, or save the sheet as CSV.",
-        )
+        raise too_many_cells()
+
+
+def too_many_cells() -> Refusal:
+    return over_limit(
+        f"has a sheet that spans more than {MAX_SHEET_CELLS:,} cells, which is the limit",
+        "Delete any stray cells far from the table, or save the sheet as CSV.",
+    )
 
 
 def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callable[[str], Sheet]) -> FileTable:

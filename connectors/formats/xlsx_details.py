@@ -1,0 +1,129 @@
+"""What calamine loses from an xlsx sheet, found by a quick search of its XML.
+
+That is: formulas without a saved result, whole numbers too long for a float, and dates before the first day of the
+workbook's calendar. Merged ranges are taken on the way, which spares calamine a second pass.
+"""
+
+import html
+import io
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from itertools import chain, repeat
+
+from connectors.formats.grid import Merge
+from connectors.formats.refusals import damaged, uncalculated
+from connectors.formats.sheets import Sheet, check_extent
+from connectors.formats.xml_events import Handler, parse_xml, whole_elements
+
+_ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,7})["']""")
+_TEXT_TYPE = re.compile(rb"""\st=["'](?!n["'])""")
+
+
+@dataclass
+class Details:
+    epoch: datetime
+    merges: list[Merge] = field(default_factory=list)
+    formulas: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    numbers: defaultdict[int, dict[int, bytes]] = field(default_factory=lambda: defaultdict(dict))
+    """Like `formulas`, by row and column."""
+
+    def applied_to(self, sheet: Sheet) -> Sheet:
+        if not self.formulas and not self.numbers:
+            return Sheet(sheet.rows, sheet.width, sheet.first_column, self.merges)
+        columns = [column for row in self.formulas.values() for column in row]
+        width = max(sheet.first_column + sheet.width, max(columns, default=0) + 1)
+        check_extent(max(self.formulas, default=1), width)
+        uncalculated = {number: next(iter(row.values())) for number, row in self.formulas.items()}
+        return Sheet(self._corrected_rows(sheet, width), width, 0, self.merges, uncalculated)
+
+    def _corrected_rows(self, sheet: Sheet, width: int) -> Iterator[list[object]]:
+        last_formula = max(self.formulas, default=0)
+        for number, cells in enumerate(chain(sheet.rows, repeat(None)), 1):
+            if cells is None and number > last_formula:
+                return
+            row: list[object] = [*repeat(None, sheet.first_column), *(cells or ())]
+            row += repeat(None, width - len(row))
+            for column, formula in self.formulas.get(number, {}).items():
+                row[column] = formula
+            for column, digits in self.numbers.get(number, {}).items():
+                if column < width:
+                    row[column] = self._exact(row[column], digits)
+            yield row
+
+    def _exact(self, cell: object, digits: bytes) -> object:
+        if isinstance(cell, time | datetime):
+            shift = timedelta(seconds=round(min(abs(float(digits)), 1e9) * 86_400))
+            with suppress(OverflowError):
+                return -shift if shift.days == 0 else self.epoch - shift
+            return float(digits)
+        return Decimal(digits.decode()) if len(digits) > 15 and b"." not in digits and cell is not None else cell
+
+
+class _Elements(Handler):
+    def __init__(self, package: zipfile.ZipFile, part: str) -> None:
+        self.found: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
+        with package.open(_part(package, part)) as stream:
+            parse_xml(iter(lambda: stream.read(io.DEFAULT_BUFFER_SIZE), b""), self, encoding=None)
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.found[tag].append({name.rpartition(":")[2]: value for name, value in attributes.items()})
+
+
+def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
+    book = _Elements(package, "xl/workbook.xml").found
+    links = _Elements(package, "xl/_rels/workbook.xml.rels").found["Relationship"]
+    ids = [sheet.get("id") for sheet in book["sheet"] if sheet.get("name") == sheet_name]
+    target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
+    is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book["workbookPr"])
+    details = Details(datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))
+    part = _part(package, "xl/" + target.lstrip("/").removeprefix("xl/"))
+    with package.open(part) as stream:
+        root = re.search(rb"<([\w.-]+:|)worksheet\b", stream.read(4096))
+    prefix = root[1] if root else b""
+    with package.open(part) as stream:
+        for xml in whole_elements(stream, b"</%brow>" % prefix):
+            _search(xml, prefix, details)
+    return details
+
+
+def _search(xml: bytes, prefix: bytes, details: Details) -> None:
+    def matches(pattern: bytes) -> Iterator[re.Match[bytes]]:
+        return re.finditer(pattern.replace(b"~", re.escape(prefix)), xml)
+
+    def cell_tag(inside: re.Match[bytes]) -> bytes:
+        start = xml.rfind(b"<%bc" % prefix, 0, inside.start())
+        return xml[start : xml.find(b">", start)]
+
+    for formula in matches(rb"<~f(?:\s[^>]*)?(?:/>|(?<!/)>([^<]*+)</~f>)\s*+(<~v\s*/>|<~v></~v>)?\s*+</~c>"):
+        tag = cell_tag(formula)
+        if formula[2] and _TEXT_TYPE.search(tag):
+            continue  # Its result is the empty text.
+        if not (address := _ADDRESS.search(tag)):
+            raise uncalculated()
+        text = html.unescape((formula[1] or b"").decode(errors="replace"))
+        details.formulas[int(address[2])][_column(address[1])] = f"={text}"
+    for number in matches(rb"<~v>(-\d++(?:\.\d++)?|\d{16,}+)<"):
+        tag = cell_tag(number)
+        may_be_date_or_id = b" s=" in tag or len(number[1]) > 15
+        if may_be_date_or_id and not _TEXT_TYPE.search(tag) and (address := _ADDRESS.search(tag)):
+            details.numbers[int(address[2])][_column(address[1])] = number[1]
+    for merge in matches(rb"""<~mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"""):
+        rows, columns = range(int(merge[2]), int(merge[4]) + 1), range(_column(merge[1]), _column(merge[3]) + 1)
+        details.merges.append(Merge(rows, columns))
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def _part(package: zipfile.ZipFile, name: str) -> str:
+    for part in package.namelist():
+        if part.replace("\\", "/").lower() == name.lower():
+            return part
+    raise damaged("a workbook")

@@ -1,0 +1,71 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("text", "header_row"),
+    [
+        ("name,city\nAnn,Oslo\n", 1),
+        ("name,city\n\nAnn,Oslo\nBo,Rome\n", 1),
+        ("country,2023,2024\nPeru,1,2\n", 1),
+        ("country,2024\n\nPeru,n/a\nChile,2\nCuba,3\n", 1),
+        (",name\nx,Ann\ny,Bo\n", 1),
+        (",a,b\nx,NA,NA\ny,1,2\nz,3,4\n", 1),
+        ("name,city\nAnn,Oslo\nBo,Rome,is,too,long\nCy,Bern\n", 1),
+        ("#,name\nA,Ann\n2,Bo\n", 1),
+        ("name\nAnn\n\nBo\n", 1),
+        ("name,note,,\nAnn,good,very,much\nBo,bad,not,so\nCy,fair,,\n", 1),
+        ("Report\nname,city\nAnn,Oslo\n", 2),
+        ("Report,,\nMarch,,\n,,\nname,city,zip\nAnn,,\nBo,,\n", 4),
+        ("Sales by year\ncountry,2023,2024\nPeru,1,2\n", 2),
+        ("Sales, all regions\n\nid;name\n1;Ann\n", 3),
+        ("Exported,2024-03-01\nname,city,zip\nAnn,Oslo,x\n", 2),
+        ("Exported,2024-03-01\n\nname,age\nAnn,31\n", 3),
+        ("Account:,Savings\nOwner:,Ann\nBalance:,5\n\ndate,text,amount\n2024-01-01,Rent,-5\n", 5),
+        ("# made by a tool, version two\nname,age\nAnn,31\n", 2),
+        ("Phone list\n\nphone\n+4712345678\n+4787654321\n", 3),
+        (",Plan,,Actual,\nname,net,tax,net,tax\nAnn,1,2,3,4\n", 2),
+        ("Report\n\nid,name\n", 3),
+    ],
+)
+def test_the_header_is_found(read, text, header_row):
+    assert read(text).table.header_row == header_row
+
+
+AMBIGUOUS = "Acme,Customers\nname,city\nAnn,Oslo\n"
+
+
+def test_a_person_can_choose_the_row(read):
+    assert read(AMBIGUOUS, header_row=2).rows == [["Ann", "Oslo"]]
+
+
+def test_the_choice_survives_a_longer_title(read):
+    result = read("Draft,Copy\n" + AMBIGUOUS, header_row=2, header_names=["Name", "city", "zip"])
+    assert (result.table.header_row, result.rows) == (3, [["Ann", "Oslo"]])
+
+
+def test_the_chosen_row_stands_when_the_saved_names_are_gone(read):
+    assert read(AMBIGUOUS, header_row=2, header_names=["x", "y"]).columns == ["name", "city"]
+
+
+def test_expected_columns_point_to_the_header(read):
+    assert read(AMBIGUOUS, expected_columns=["city", "name"]).table.header_row == 2
+
+
+def test_a_data_row_that_happens_to_hold_an_expected_name_is_no_header(read):
+    assert read("kind,contact\nfax,1\nemail,2\nfax,3\n", expected_columns=["email", "phone"]).table.header_row == 1
+
+
+def test_an_empty_chosen_row_is_refused(refused):
+    assert refused(AMBIGUOUS, header_row=9).code == "header_not_found"
+
+
+def test_a_file_without_a_header_loses_no_row(read):
+    result = read("1;Ann\n2,5;Bo;vip\n", has_header=False)
+    assert result.columns == ["Column 1", "Column 2", "Column 3"]
+    assert (result.table.header_row, result.numbers) == (None, [1, 2])
+
+
+def test_names_are_tidy_and_distinct(read):
+    result = read('id,ID,,id (2)," Unit\nprice\xa0",\x1frow,^a.*$,*\n1,2,3,4,5,6,7,8\n')
+    assert result.columns == ["id", "ID (3)", "Column 3", "id (2)", "Unit price", "row", "^a.*$", "*"]
+    assert result.rows == [list("12345678")]
