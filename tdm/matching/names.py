@@ -10,11 +10,12 @@ from tdm.matching.lexicon import Concepts, Kind, lexicon
 from tdm.matching.relations import relations
 from tdm.matching.shapes import NUMERIC, TEXTUAL, Shape
 from tdm.matching.sources import Source
-from tdm.matching.targets import DATE_TYPES, NUMBER_TYPES, Wanted
+from tdm.matching.targets import DATE_TYPES, LAST_RESORT, NUMBER_TYPES, Wanted
 
 _CONTRADICTED = 0.3
 _UNSAID = 0.93
 _HARMLESS = 0.96
+_ONLY_THE_SUBJECT = 0.88
 _BELONGS_ELSEWHERE = 0.85
 
 
@@ -29,7 +30,7 @@ class Anchor(IntEnum):
 # What is left of the agreement, for each Anchor.
 _WHEN_MISSING = {
     Kind.HEAD: (0.4, 0.4, 0.8),
-    Kind.ATTRIBUTE: (0.1, 0.2, 0.4),
+    Kind.ATTRIBUTE: (0.1, 0.2, 0.56),
     Kind.ENTITY: (0.4, 0.65, 0.8),
     Kind.PARTY: (0.4, 0.6, 0.78),
     Kind.QUALIFIER: (0.35, 0.5, 0.75),
@@ -40,14 +41,14 @@ _WHEN_MISSING = {
 }
 _WHEN_ADDED = {
     Kind.HEAD: (0.4, 0.35, 0.35),
-    Kind.ATTRIBUTE: (0.3, 0.35, 0.4),
+    Kind.ATTRIBUTE: (0.3, 0.35, 0.48),
     Kind.ENTITY: (0.45, 0.68, 0.76),
     Kind.PARTY: (0.4, 0.62, 0.66),
     Kind.QUALIFIER: (0.5, 0.62, 0.74),
     Kind.MARKER: (0.4, 0.45, 0.5),
     Kind.SOFT: (0.85, 0.88, 0.9),
     Kind.UNIT: (0.8, 0.8, 0.8),
-    Kind.UNKNOWN: (0.52, 0.68, 0.75),
+    Kind.UNKNOWN: (0.55, 0.72, 0.78),
 }
 _ANCHORS = {
     Kind.ATTRIBUTE: Anchor.ATTRIBUTE,
@@ -95,13 +96,16 @@ class Headers:
         best: dict[Source, float] = {}
         for asked, worth in wanted.readings:
             for given, shape in self._candidates(asked, wanted):
+                # What only resembles a last resort is too far from the target.
+                if worth <= LAST_RESORT and not asked - wanted.subject - {"date", "name"} <= given:
+                    continue
                 agreement = worth * self._agreement(asked, given, shape, wanted)
                 for source, likelihood in self._sources[given, shape]:
                     best[source] = max(best.get(source, 0), agreement * likelihood)
         return best
 
     def _candidates(self, asked: Concepts, wanted: Wanted) -> set[tuple[Concepts, Shape]]:
-        telling = {concept for concept in asked - wanted.subject if self._kind(concept) in _ANCHORS}
+        telling = {concept for concept in asked - wanted.subject - wanted.aliases if self._kind(concept) in _ANCHORS}
         if telling and all(self._kind(concept) is Kind.PARTY for concept in telling):
             telling |= asked & {"name"}
         stand_ins = (self._relations.stand_ins.get(concept, ()) for concept in telling or asked)
@@ -122,6 +126,8 @@ class Headers:
         if not met or (met <= wanted.subject and any(self._kind(concept) is not Kind.HEAD for concept in missing)):
             return 0
         anchor = max((_ANCHORS.get(self._kind(concept), Anchor.HEAD) for concept in met - wanted.subject), default=0)
+        if met <= wanted.subject:
+            agreement *= _ONLY_THE_SUBJECT
         for concept in missing:
             agreement *= self._when_missing(concept, anchor, shape, wanted)
         for concept in added:
@@ -136,6 +142,8 @@ class Headers:
         kind = self._kind(concept)
         if concept in wanted.subject or shape in _SHOWN_BY.get(concept, ()):
             return _UNSAID
+        if concept in wanted.aliases:
+            return 0.85
         if concept in _SHOWN_BY and (shape in (Shape.UNSEEN, Shape.EMPTY) or concept == "date"):
             return 0.75
         if kind is Kind.PARTY and shape is Shape.FULL_NAME:
@@ -155,8 +163,10 @@ class Headers:
         if any(concept in self._relations.stand_ins.get(other, ()) for other in asked if other not in wanted.subject):
             return 0.8
         is_text = wanted.target.type in ("string", "category")
-        if concept in _WAYS_TO_NAME and is_text and all(self._kind(other) is not Kind.HEAD for other in asked):
+        if concept in _WAYS_TO_NAME and is_text and asked.isdisjoint(_SHOWN_BY.keys() | _WAYS_TO_NAME.keys()):
             return _WAYS_TO_NAME[concept]
+        if concept == "id" and wanted.target.type == "integer" and anchor == Anchor.ATTRIBUTE:
+            return 0.8  # "No. pages" is a count.
         is_elsewhere = concept in wanted.elsewhere and kind is not Kind.SOFT
         return _WHEN_ADDED[kind][anchor] * (_BELONGS_ELSEWHERE if is_elsewhere else 1)
 

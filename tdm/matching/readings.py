@@ -10,6 +10,7 @@ from tdm.matching.spelling import words_of
 from tdm.matching.terms import TermFinder
 
 UNLIKELY = 0.78
+_OVERRULED = 0.66
 _MOST_READINGS = 12
 _MOST_WORDS = 24
 
@@ -79,10 +80,9 @@ class Reader:
             return dict.fromkeys(meanings, 1.0)
         cues = {meaning: relations().cues.get(min(meaning)) for meaning in meanings if len(meaning) == 1}
         cued = {meaning for meaning, wanted in cues.items() if wanted and wanted & self._present}
-        return {
-            meaning: 1.0 if meaning in cued else min(likelihood, UNLIKELY) if cued or cues.get(meaning) else likelihood
-            for meaning, likelihood in meanings.items()
-        }
+        if cued:
+            return {meaning: 1.0 if meaning in cued else _OVERRULED for meaning in meanings}
+        return {meaning: min(odds, UNLIKELY) if cues.get(meaning) else odds for meaning, odds in meanings.items()}
 
 
 def likeliest(readings: Sequence[Reading]) -> list[Reading]:

@@ -29,7 +29,9 @@ class Relations:
     rivals: Links
     context: Links
     cues: Links
+    signs: Links
     subjects: Links
+    steady: Links
     paraphrases: list[Paraphrase]
 
 
@@ -46,7 +48,16 @@ def relations() -> Relations:
         for concept, others in links[section].items():
             stand_ins.setdefault(concept, {}).update(dict.fromkeys(others, worth))
     paraphrases = [_paraphrase(section, line) for section, line in lines_of(VOCABULARY / "paraphrases.txt")]
-    return Relations(stand_ins, links["rivals"], links["context"], links["cues"], links["subjects"], paraphrases)
+    return Relations(
+        stand_ins,
+        links["rivals"],
+        links["context"],
+        links["cues"],
+        links["signs"],
+        links["subjects"],
+        links["steady"],
+        paraphrases,
+    )
 
 
 def _paraphrase(section: str, line: str) -> Paraphrase:

@@ -26,6 +26,7 @@ class Shape(StrEnum):
     MEASURE = "measure"
     NESTED = "nested"
     HONORIFIC = "honorific"
+    STREET = "street"
     CODE = "code"
     FULL_NAME = "full_name"
     PROSE = "prose"
@@ -42,9 +43,10 @@ _PATTERNS = {
     Shape.DIGITS: r"\d+",
     Shape.PHONE: r"\+\d[\d ().-]{8,}\d|\(?\d{2,4}\)?[ -]\d{3,4}[ -]\d{4}",
     Shape.NUMBER: r"[-+(]?[$€£¥]? ?-?\d[\d.,' ]*[-)%$€£]?",
-    Shape.MEASURE: r"-?\d[\d.,]* ?[^\W\d]{1,3}[2²]?|-?\d[\d.,]* [^\d]{1,12}|(?:[A-Z]{3} |R\$ ?)-?\d[\d.,]*",
+    Shape.MEASURE: r"-?\d[\d.,]* ?[^\W\d]{1,3}[2²]?|-?\d[\d.,]* (?:sq\.? )?[^\d\s]{1,8}|(?:[A-Z]{3} |R\$ ?)-?\d[\d.,]*",
     Shape.NESTED: r"[\[{].*",
     Shape.HONORIFIC: r"(?i:mr|mrs|ms|miss|mx|dr|prof|herr|frau|mme|sr|sra)\.?",
+    Shape.STREET: r"\d{1,5}[a-zA-Z]?,? (?:[^\W\d]+\.? )+[^\W\d]{2,}\b.*",
     Shape.CODE: r"(?=\S*\d)\S+|(?=.*\d)[A-Z\d -]+",
     Shape.FULL_NAME: r"[A-ZÀ-Þ][^\W\d]+,?(?:[ '-]+[A-ZÀ-Þ][^\W\d]*\.?){1,2}",
     Shape.PROSE: r"(?:\S+\s+){4}.*",
@@ -52,7 +54,7 @@ _PATTERNS = {
 _SHAPES = re.compile("|".join(f"(?P<{shape}>{pattern})" for shape, pattern in _PATTERNS.items()), re.DOTALL)
 
 NUMERIC = frozenset({Shape.DIGITS, Shape.NUMBER, Shape.MEASURE})
-TEXTUAL = frozenset({Shape.FULL_NAME, Shape.PROSE, Shape.WORDS})
+TEXTUAL = frozenset({Shape.FULL_NAME, Shape.PROSE, Shape.STREET, Shape.WORDS})
 
 
 def sample_cells(rows: Sequence[Sequence[str | None]], place: int) -> list[str]:

@@ -1,17 +1,23 @@
 """The file's side of a match: what each column's header may mean, and what its cells look like."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tdm.matching.lexicon import Concepts, Kind, lexicon
-from tdm.matching.readings import Reader, Reading, terms_of
+from tdm.matching.readings import Reader, Reading, likeliest, terms_of
 from tdm.matching.shapes import Shape, sample_cells, shape_of
 from tdm.matching.terms import TermFinder
 
 _NAME = frozenset({"name"})
 _FIRST_NAME, _LAST_NAME = _NAME | {"first"}, _NAME | {"last"}
 _WITHOUT_PREFIX = 0.96
+_WITHOUT_REMARK = 0.72
+_WITHOUT_CONTAINERS = 0.88
+_PATH_MARK = re.compile(r"(?<=[\w\]]{2})\.(?=\w\w)|__(?=\w\w)| [->] |::?")
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_OWNERS = (Kind.ENTITY, Kind.PARTY, Kind.QUALIFIER, Kind.MARKER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +26,8 @@ class Source:
     readings: list[Reading]
     cells: list[str]
     shape: Shape
+    is_patchy: bool
+    """Even the first rows have gaps."""
 
 
 def read_sources(columns: Sequence[str], rows: Sequence[Sequence[str | None]], finder: TermFinder) -> list[Source]:
@@ -28,13 +36,43 @@ def read_sources(columns: Sequence[str], rows: Sequence[Sequence[str | None]], f
     prefixes = _shared_prefixes(names, reader)
     sources: dict[str, Source] = {}
     for place, (header, terms) in enumerate(zip(columns, names, strict=True)):
-        readings = reader.read(terms)
-        while len(terms) > 1 and terms[0] in prefixes:
-            terms = terms[1:]
-            readings += [Reading(concepts, odds * _WITHOUT_PREFIX) for concepts, odds in reader.read(terms)]
         cells = sample_cells(rows, place)
-        sources.setdefault(header, Source(header, readings, cells, shape_of(cells) if rows else Shape.UNSEEN))
+        shape = shape_of(cells) if rows else Shape.UNSEEN
+        readings = [
+            Reading(concepts, odds * worth)
+            for kept, worth in _shortenings(header, terms, prefixes, reader, finder)
+            for concepts, odds in reader.read(kept)
+        ]
+        if shape is Shape.FULL_NAME:  # Some systems export the name of what `owner_id` points to.
+            readings += [Reading(concepts - {"id"}, odds) for concepts, odds in readings if len(concepts) > 1]
+        is_patchy = len(sample_cells(rows[:5], place)) < len(rows[:5])
+        sources.setdefault(header, Source(header, likeliest(readings), cells, shape, is_patchy))
     return _with_name_halves(list(sources.values()))
+
+
+def _shortenings(
+    header: str, terms: list[str], prefixes: set[str], reader: Reader, finder: TermFinder
+) -> Iterator[tuple[list[str], float]]:
+    """The header's terms, and what is left of them without the parts that may only be packaging."""
+    yield terms, 1
+    while len(terms) > 1 and terms[0] in prefixes:
+        terms = terms[1:]
+        yield terms, _WITHOUT_PREFIX
+    if _REMARK.search(header):
+        yield terms_of(_REMARK.sub(" ", header), finder), _WITHOUT_REMARK
+    *parents, leaf = _PATH_MARK.split(header)
+    if parents:
+        # In `summary.beds` the parent is a mere container, but in `seller.name` it says whose name this is.
+        above = (term for term in terms_of(" ".join(parents), finder) if term not in prefixes)
+        owners = [term for term in above if not _kinds(term, reader).isdisjoint(_OWNERS)]
+        own = terms_of(leaf, finder)
+        says_enough = owners or any(_kinds(term, reader) - {Kind.HEAD} for term in own) or "date" in own
+        if says_enough:
+            yield [*owners, *own], _WITHOUT_CONTAINERS
+
+
+def _kinds(term: str, reader: Reader) -> set[Kind]:
+    return {lexicon().kind(concept) for concept in reader.read([term])[0].concepts}
 
 
 def _shared_prefixes(names: Sequence[Sequence[str]], reader: Reader) -> set[str]:
@@ -42,7 +80,7 @@ def _shared_prefixes(names: Sequence[Sequence[str]], reader: Reader) -> set[str]
     prefixes: set[str] = set()
     while leading := Counter(terms[0] for terms in names if len(terms) > 1):
         term, count = leading.most_common(1)[0]
-        kinds = {lexicon().kind(concept) for concept in reader.read([term])[0].concepts}
+        kinds = _kinds(term, reader)
         share = 0.25 if kinds <= {Kind.UNKNOWN} else 0.5 if kinds <= {Kind.ENTITY, Kind.PARTY} else 0.9
         if count < max(3, share * len(names)):
             break

@@ -7,6 +7,7 @@ from rapidfuzz import fuzz
 
 from tdm.matching.lexicon import Kind, lexicon
 from tdm.matching.names import Headers
+from tdm.matching.shapes import NUMERIC
 from tdm.matching.sources import Source, read_sources
 from tdm.matching.spelling import squashed
 from tdm.matching.targets import Target, Wanted, read_targets, unknown_words
@@ -19,8 +20,16 @@ LEAST_CONFIDENCE = 0.5
 _SURE = 0.8
 _BY_VALUES_ALONE = 0.55
 _MOST_CANDIDATES = 12
-# Types whose cells could hardly be anything else.
-_TELLING_TYPES = ("email", "iban", "currency_code", "country", "url", "category")
+_VAGUE = {Kind.UNKNOWN, Kind.SOFT}
+# Types whose cells could hardly be anything else, and what their header may hold all the same.
+_TELLING_TYPES = {
+    "email": _VAGUE | {Kind.HEAD, Kind.ATTRIBUTE},
+    "iban": _VAGUE | {Kind.HEAD},
+    "currency_code": _VAGUE | {Kind.HEAD, Kind.ATTRIBUTE},
+    "country": _VAGUE,
+    "url": _VAGUE,
+    "category": _VAGUE | {Kind.HEAD, Kind.ENTITY},
+}
 
 
 @dataclass(frozen=True)
@@ -129,17 +138,23 @@ def _reason(wanted: Wanted, agreement: float, share: float) -> str:
 
 
 def _by_values(wanted: Sequence[Wanted], sources: Sequence[Source]) -> Iterator[Suggestion]:
-    """For headers that say nothing, such as "Column 3" or a word of an unknown language."""
-    silent = [source for source in sources if len(source.cells) > 1 and _says_nothing(source)]
-    pairs = [(one, source) for one in wanted if one.target.type in _TELLING_TYPES for source in silent]
+    """For headers that say little, such as "Column 3" or a word of an unknown language."""
+    kinds = {source: _kinds_in(source) for source in sources if len(source.cells) > 1 and source.shape not in NUMERIC}
+    pairs = [
+        (one, source)
+        for one in wanted
+        if one.target.type in _TELLING_TYPES
+        for source in kinds
+        if kinds[source] <= _TELLING_TYPES[one.target.type]
+        and (one.target.type != "category" or len(set(source.cells)) > 1)
+    ]
     fits = Fits(pairs)
-    fitting = [(one, source) for one, source in pairs if fits.share(one, source) >= 0.8]
+    fitting = [(one, source) for one, source in pairs if fits.share(one, source) >= 0.6]
     for one, source in fitting:
         if sum(other is one or rival is source for other, rival in fitting) == 1:
             reason = f'The header says little, but only this column has values that suit "{one.target.label}".'
             yield Suggestion(source.header, one.target.key, _BY_VALUES_ALONE, reason)
 
 
-def _says_nothing(source: Source) -> bool:
-    concepts = source.readings[0].concepts - {"primary", "secondary", "third"}
-    return not source.cells[0].isdigit() and all(lexicon().kind(concept) is Kind.UNKNOWN for concept in concepts)
+def _kinds_in(source: Source) -> set[Kind]:
+    return {lexicon().kind(concept) for concept in source.readings[0].concepts - {"secondary", "third"}}

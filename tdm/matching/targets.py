@@ -15,7 +15,8 @@ DATE_TYPES = ("date", "datetime")
 NUMBER_TYPES = ("integer", "decimal", "float", "percentage")
 
 _PARAPHRASED = 0.92
-_LAST_RESORT = 0.72
+LAST_RESORT = 0.72
+_FIRST_OF_ITS_KIND = 0.62
 _DESCRIBED = 0.85
 _LONGEST_DESCRIPTION = 6
 
@@ -87,10 +88,12 @@ def read_targets(targets: Sequence[Target], finder: TermFinder) -> list[Wanted]:
     aliases = frozenset(alias for concept in subject for alias in relations().subjects.get(concept, ()))
     taken = {reading.concepts - subject for readings in direct for reading in readings}
     everywhere = frozenset().union(*owns)
+    firsts = {head: _first_with(head, owns) for head in ("date", "name")}
     wanted = []
     for target, readings, own in zip(targets, direct, owns, strict=True):
         others = [other for reading in readings for other in _paraphrases(reading, subject)]
         others += _implied(target, reader, finder)
+        others += (Reading(frozenset([head]), _FIRST_OF_ITS_KIND) for head, first in firsts.items() if first is own)
         readings = likeliest([*readings, *(other for other in others if other.concepts - subject not in taken)])
         context = own.union(_TYPE_CONTEXT.get(target.type, "").split(), *_contexts(own))
         wanted.append(Wanted(target, readings, own, context, subject, aliases - everywhere, everywhere - own))
@@ -124,10 +127,16 @@ def _implied(target: Target, reader: Reader, finder: TermFinder) -> Iterator[Rea
             yield Reading(frozenset({concept, *owners}), _PARAPHRASED)
     words = words_of(target.label)
     if len(words) > 2:
-        yield Reading(frozenset(["".join(word[0] for word in words)]), _LAST_RESORT)
+        yield Reading(frozenset(["".join(word[0] for word in words)]), LAST_RESORT)
     described = terms_of(target.description, finder)
     if len(described) <= _LONGEST_DESCRIPTION and (concepts := reader.read(described)[0].concepts):
         yield Reading(concepts, _DESCRIBED)
+
+
+def _first_with(head: str, owns: Sequence[Concepts]) -> Concepts | None:
+    """A bare "Date" or "Name" is most likely the one that a model lists first, unless that is a special one."""
+    first = next((own for own in owns if head in own), frozenset())
+    return None if any(lexicon().kind(concept) in (Kind.MARKER, Kind.ATTRIBUTE) for concept in first) else first
 
 
 def _contexts(concepts: Concepts) -> Iterator[set[str]]:
@@ -142,13 +151,11 @@ def _subject(owns: Sequence[Concepts]) -> Concepts:
         if not things and place == 0 and own & {"id", "name"}:
             things = sorted(concept for concept in own if lexicon().kind(concept) is Kind.UNKNOWN)
         names_the_row = bool(own & {"id", "name", "code", "reference", "title"})
-        vote = names_the_row * (3 if place == 0 else 2 if place == 1 else 0.5) + 2 * ("status" in own) + ("type" in own)
-        votes.update(dict.fromkeys(things, round(2 * vote)))
-        if own == {"last", "name"}:
-            votes["person"] += 5
-        if own == {"sku"} and place < 2:
-            votes["product"] += 5
-    return frozenset(thing for thing, count in votes.most_common(1) if count >= 4)
+        vote = (6 if place == 0 else 3 if place == 1 else 1) if names_the_row else 0
+        vote += 4 * ("status" in own) + 2 * ("type" in own) + ("date" in own) * (4 if place < 2 else 2)
+        votes.update(dict.fromkeys(things, vote))
+        votes.update({thing: 5 for thing, signs in relations().signs.items() if own & signs and place < 3})
+    return frozenset(thing for thing, count in votes.most_common(1) if count >= 3)
 
 
 def _paraphrases(reading: Reading, subject: Concepts) -> Iterator[Reading]:
@@ -160,8 +167,8 @@ def _paraphrases(reading: Reading, subject: Concepts) -> Iterator[Reading]:
         for name in paraphrase.equals:
             if name - subject == core and name & concepts:
                 yield from (Reading(other, _PARAPHRASED) for other in paraphrase.equals)
-                yield from (Reading(other, _LAST_RESORT) for other in paraphrase.fallbacks)
+                yield from (Reading(other, LAST_RESORT) for other in paraphrase.fallbacks)
             elif name < concepts and not paraphrase.subjects:
                 yield from (Reading(concepts - name | other, _PARAPHRASED) for other in paraphrase.equals)
     if core == {"date"}:
-        yield Reading(frozenset({"create", "date"}), _LAST_RESORT)
+        yield Reading(frozenset({"create", "date"}), LAST_RESORT)

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from tdm.matching.lexicon import Concepts, lexicon
+from tdm.matching.relations import relations
 from tdm.matching.shapes import NUMERIC, TEXTUAL, Shape
 from tdm.matching.sources import Source
 from tdm.matching.spelling import squashed, words_of
@@ -15,6 +16,7 @@ from tdm.types.base import Cells, Spelling, column_types
 
 _MISFIT = 0.35
 _NO_VALUES = 0.5
+_PATCHY = 0.95
 _MOST_OPTIONS = 300
 
 # Cells that do not convert as they are, but are the right thing in another format or unit.
@@ -70,6 +72,9 @@ class Fits:
         """What is left of the names' agreement once the cells have been seen."""
         if not source.cells:
             return 1 if source.shape is Shape.UNSEEN else _NO_VALUES
+        return self._suitability(wanted, source) * _variety(wanted, source) * (_PATCHY if source.is_patchy else 1)
+
+    def _suitability(self, wanted: Wanted, source: Source) -> float:
         if wanted.target.type == "string":
             return _as_text(wanted, source.shape)
         share = self.share(wanted, source)
@@ -90,8 +95,11 @@ class Fits:
         """So that "canceled" and "storniert" both count as the option "Cancelled"."""
         if text not in self._meanings:
             terms = self._finder.terms(words) if len(words := words_of(text)) < 4 else []
-            senses = lexicon().senses.get(terms[0], []) if len(terms) == 1 and len(terms[0]) > 2 else []
-            self._meanings[text] = {squashed(text), *(sense.concepts for sense in senses if sense.concepts)}
+            senses = (sense for term in terms if len(term) > 2 for sense in lexicon().senses.get(term, ()))
+            self._meanings[text] = {
+                squashed(text),
+                *(sense.concepts for sense in senses if sense.concepts and not sense.rare),
+            }
         return self._meanings[text]
 
     @cached_property
@@ -113,6 +121,17 @@ def _accepted(type_name: str, texts: set[str]) -> set[str]:
     return texts.difference(refused)
 
 
+def _variety(wanted: Wanted, source: Source) -> float:
+    """A row's own id differs from row to row, while a bank statement's own account does not."""
+    if len(source.cells) < 3:
+        return 1
+    distinct = len(set(source.cells))
+    core = wanted.own - wanted.subject - {"id", "code", "reference"}
+    if any(core <= relations().steady.get(subject, set()) for subject in wanted.subject) and core:
+        return 0.5 if distinct == len(source.cells) else 1
+    return 0.7 if distinct == 1 and (not core or core & {"counterparty", "description"}) else 1
+
+
 def _as_text(wanted: Wanted, shape: Shape) -> float:
     own = wanted.own
     if shape in _ONLY_FOR:
@@ -123,6 +142,8 @@ def _as_text(wanted: Wanted, shape: Shape) -> float:
         return {Shape.PROSE: 0.5, Shape.FULL_NAME: 0.55, Shape.WORDS: 0.9, Shape.NESTED: 0.6}.get(shape, 1)
     if shape in (Shape.DIGITS, Shape.NUMBER) and own & {"name", "title", "description", "city"}:
         return 0.45
+    if own & {"street", "address"} and shape is not Shape.STREET:
+        return 0.5 if shape in NUMERIC else 0.85
     if shape is Shape.CODE and own & {"name", "city"}:
         return 0.7
     return {Shape.DIGITS: 0.92, Shape.NUMBER: 0.85, Shape.CODE: 0.95, Shape.NESTED: 0.8}.get(shape, 1)
