@@ -3,6 +3,7 @@
 Agreement starts at 1. Each concept that only one side has takes a share of it, by the part that the concept plays.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
@@ -62,7 +63,7 @@ _ANCHORS = {
 _WAYS_TO_NAME = {"name": 0.97, "title": 0.88, "description": 0.85, "code": 0.8, "id": 0.72, "reference": 0.72}
 # Heads that a header can leave out, because its cells show them.
 _SHOWN_BY = {
-    "date": {Shape.DATE},
+    "date": {Shape.DATE, Shape.DIGITS},
     "time": {Shape.DATE, Shape.CLOCK},
     "amount": NUMERIC,
     "quantity": NUMERIC,
@@ -96,13 +97,20 @@ class Headers:
         best: dict[Source, float] = {}
         for asked, worth in wanted.readings:
             for given, shape in self._candidates(asked, wanted):
-                # What only resembles a last resort is too far from the target.
-                if worth <= LAST_RESORT and not asked - wanted.subject - {"date", "name"} <= given:
+                if worth < 1 and self._strays_too_far(asked, worth, given, wanted):
                     continue
                 agreement = worth * self._agreement(asked, given, shape, wanted)
                 for source, likelihood in self._sources[given, shape]:
                     best[source] = max(best.get(source, 0), agreement * likelihood)
         return best
+
+    def _strays_too_far(self, asked: Concepts, worth: float, given: Concepts, wanted: Wanted) -> bool:
+        """A paraphrase is already one step away from the target, so a header has less room to differ from it."""
+        absent = asked - given - wanted.subject
+        if worth <= LAST_RESORT:
+            return bool(absent - {"date", "name"} if len(asked) > 1 else absent)
+        telling = (concept for concept in absent - wanted.aliases if self._kind(concept) in _ANCHORS)
+        return any(given.isdisjoint(self._relations.stand_ins.get(concept, ())) for concept in telling)
 
     def _candidates(self, asked: Concepts, wanted: Wanted) -> set[tuple[Concepts, Shape]]:
         telling = {concept for concept in asked - wanted.subject - wanted.aliases if self._kind(concept) in _ANCHORS}
@@ -130,8 +138,9 @@ class Headers:
             agreement *= _ONLY_THE_SUBJECT
         for concept in missing:
             agreement *= self._when_missing(concept, anchor, shape, wanted)
-        for concept in added:
-            agreement *= self._when_added(concept, anchor, asked, wanted)
+        # A wordy header is doubtful once, and not again for each of its words.
+        worst, *others = sorted(self._when_added(concept, anchor, asked, wanted) for concept in added) or [1]
+        agreement *= worst * math.prod(others) ** 0.6
         return agreement * (_CONTRADICTED if any(self._contradictions(missing, added, wanted)) else 1)
 
     def _is_another_moment(self, concept: str, stand_in: str, wanted: Wanted) -> bool:
@@ -148,8 +157,8 @@ class Headers:
             return 0.75
         if kind is Kind.PARTY and shape is Shape.FULL_NAME:
             return 0.65
-        if kind is Kind.HEAD and concept not in _SHOWN_BY and anchor == Anchor.THING and shape in TEXTUAL:
-            return 0.6
+        if kind is Kind.HEAD and concept not in _SHOWN_BY and anchor > Anchor.HEAD:
+            return 0.5 if shape in NUMERIC else 0.8 if anchor == Anchor.ATTRIBUTE else 0.6
         return _WHEN_MISSING[kind][anchor]
 
     def _when_added(self, concept: str, anchor: int, asked: Concepts, wanted: Wanted) -> float:
@@ -158,7 +167,7 @@ class Headers:
             return 0.99
         if concept in wanted.context or (kind is Kind.UNIT and wanted.target.type in NUMBER_TYPES):
             return _HARMLESS
-        if concept in wanted.aliases:
+        if concept in wanted.aliases or any(concept in self._relations.context.get(other, ()) for other in asked):
             return 0.88
         if any(concept in self._relations.stand_ins.get(other, ()) for other in asked if other not in wanted.subject):
             return 0.8

@@ -15,6 +15,9 @@ _FIRST_NAME, _LAST_NAME = _NAME | {"first"}, _NAME | {"last"}
 _WITHOUT_PREFIX = 0.96
 _WITHOUT_REMARK = 0.72
 _WITHOUT_CONTAINERS = 0.88
+_ONE_OF_TWO = 0.8
+_LAST_WORD = 0.65
+_EITHER = re.compile(r"([^\W\d]{3,30})\.?/([^\W\d]{3,30})")
 _PATH_MARK = re.compile(r"(?<=[\w\]]{2})\.(?=\w\w)|__(?=\w\w)| [->] |::?")
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _OWNERS = (Kind.ENTITY, Kind.PARTY, Kind.QUALIFIER, Kind.MARKER)
@@ -43,8 +46,7 @@ def read_sources(columns: Sequence[str], rows: Sequence[Sequence[str | None]], f
             for kept, worth in _shortenings(header, terms, prefixes, reader, finder)
             for concepts, odds in reader.read(kept)
         ]
-        if shape is Shape.FULL_NAME:  # Some systems export the name of what `owner_id` points to.
-            readings += [Reading(concepts - {"id"}, odds) for concepts, odds in readings if len(concepts) > 1]
+        readings += [other for reading in readings for other in _as_the_cells_show(reading, shape)]
         is_patchy = len(sample_cells(rows[:5], place)) < len(rows[:5])
         sources.setdefault(header, Source(header, likeliest(readings), cells, shape, is_patchy))
     return _with_name_halves(list(sources.values()))
@@ -60,6 +62,11 @@ def _shortenings(
         yield terms, _WITHOUT_PREFIX
     if _REMARK.search(header):
         yield terms_of(_REMARK.sub(" ", header), finder), _WITHOUT_REMARK
+    if _EITHER.search(header):
+        yield from ((terms_of(_EITHER.sub(one, header), finder), _ONE_OF_TWO) for one in (r"\1", r"\2"))
+    if len(terms) > 1 and _kinds(terms[-1], reader) == {Kind.ATTRIBUTE}:
+        # In English the last word says what a thing is: a "price discount" is a discount.
+        yield [*(term for term in terms[:-1] if _kinds(term, reader) != {Kind.ATTRIBUTE}), terms[-1]], _LAST_WORD
     *parents, leaf = _PATH_MARK.split(header)
     if parents:
         # In `summary.beds` the parent is a mere container, but in `seller.name` it says whose name this is.
@@ -69,6 +76,14 @@ def _shortenings(
         says_enough = owners or any(_kinds(term, reader) - {Kind.HEAD} for term in own) or "date" in own
         if says_enough:
             yield [*owners, *own], _WITHOUT_CONTAINERS
+
+
+def _as_the_cells_show(reading: Reading, shape: Shape) -> Iterator[Reading]:
+    """Some systems export a name as `owner_id`, or call a document's number its `name`."""
+    if shape is Shape.FULL_NAME and reading.concepts > {"id"}:
+        yield Reading(reading.concepts - {"id"}, reading.likelihood)
+    if shape is Shape.CODE and reading.concepts == _NAME:
+        yield Reading(frozenset({"id"}), reading.likelihood * _WITHOUT_CONTAINERS)
 
 
 def _kinds(term: str, reader: Reader) -> set[Kind]:

@@ -6,6 +6,7 @@ import unicodedata
 from anyascii import anyascii
 
 _SIGNS = str.maketrans({"#": " no ", "№": " no ", "%": " percent ", "$": " usd ", "€": " eur ", "£": " gbp "})
+_COMMENT_MARK = re.compile(r"^#(?=\w)")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\x00-\x7f]+")
 
 
@@ -30,7 +31,7 @@ def romanised(text: str) -> str:
 
 def words_of(header: str) -> tuple[str, ...]:
     """`billingAddress.Straße2` gives billing, address, strasse, 2."""
-    return tuple(word.lower() for word in _WORD.findall(romanised(header.translate(_SIGNS))))
+    return tuple(word.lower() for word in _WORD.findall(romanised(_COMMENT_MARK.sub("", header).translate(_SIGNS))))
 
 
 def squashed(header: str) -> str:

@@ -9,7 +9,7 @@ from tdm.matching.lexicon import Kind, lexicon
 from tdm.matching.names import Headers
 from tdm.matching.shapes import NUMERIC
 from tdm.matching.sources import Source, read_sources
-from tdm.matching.spelling import squashed
+from tdm.matching.spelling import squashed, words_of
 from tdm.matching.targets import Target, Wanted, read_targets, unknown_words
 from tdm.matching.terms import TermFinder
 from tdm.matching.values import Fits
@@ -20,6 +20,7 @@ LEAST_CONFIDENCE = 0.5
 _SURE = 0.8
 _BY_VALUES_ALONE = 0.55
 _MOST_CANDIDATES = 12
+_INTERNAL_KEYS = {"id", "key", "uuid", "guid"}
 _VAGUE = {Kind.UNKNOWN, Kind.SOFT}
 # Types whose cells could hardly be anything else, and what their header may hold all the same.
 _TELLING_TYPES = {
@@ -28,7 +29,7 @@ _TELLING_TYPES = {
     "currency_code": _VAGUE | {Kind.HEAD, Kind.ATTRIBUTE},
     "country": _VAGUE,
     "url": _VAGUE,
-    "category": _VAGUE | {Kind.HEAD, Kind.ENTITY},
+    "category": set(Kind) - {Kind.PARTY, Kind.MARKER},
 }
 
 
@@ -128,7 +129,9 @@ def _by_meaning(wanted: Sequence[Wanted], sources: Sequence[Source]) -> Iterator
 
 def _spelt_alike(wanted: Wanted, source: Source) -> float:
     """Decides between synonyms: "Number" is a better "Invoice number" than "ID" is."""
-    return fuzz.ratio(squashed(source.header), squashed(wanted.target.label)) / 100 * 0.04
+    label, header = words_of(wanted.target.label), words_of(source.header)
+    is_internal = "number" in label and not _INTERNAL_KEYS.isdisjoint(header)
+    return fuzz.ratio("".join(label), "".join(header)) / 100 * 0.04 - 0.08 * is_internal
 
 
 def _reason(wanted: Wanted, agreement: float, share: float) -> str:

@@ -20,6 +20,8 @@ _FIRST_OF_ITS_KIND = 0.62
 _DESCRIBED = 0.85
 _LONGEST_DESCRIPTION = 6
 
+_BARE_NAMES = (("date",), ("date", "create"), ("name",), ("amount",))
+
 # What a type says about its column, whatever the column is called.
 _TYPE_CONCEPTS = {
     "date": "date",
@@ -86,14 +88,17 @@ def read_targets(targets: Sequence[Target], finder: TermFinder) -> list[Wanted]:
     owns = [frozenset().union(*(reading.concepts for reading in readings)) for readings in direct]
     subject = _subject(owns)
     aliases = frozenset(alias for concept in subject for alias in relations().subjects.get(concept, ()))
-    taken = {reading.concepts - subject for readings in direct for reading in readings}
+    # A paraphrase may not claim another target's name, unless the values will tell the two apart.
+    steady = {"id"}.union(*(relations().steady.get(concept, ()) for concept in subject))
+    meanings = (reading.concepts - subject for readings in direct for reading in readings)
+    taken = {meaning for meaning in meanings if meaning == {"id"} or not meaning <= steady}
     everywhere = frozenset().union(*owns)
-    firsts = {head: _first_with(head, owns) for head in ("date", "name")}
+    firsts = {frozenset(name): _first_with(name[0], owns) for name in _BARE_NAMES}
     wanted = []
     for target, readings, own in zip(targets, direct, owns, strict=True):
         others = [other for reading in readings for other in _paraphrases(reading, subject)]
         others += _implied(target, reader, finder)
-        others += (Reading(frozenset([head]), _FIRST_OF_ITS_KIND) for head, first in firsts.items() if first is own)
+        others += (Reading(name, _FIRST_OF_ITS_KIND) for name, first in firsts.items() if first is own)
         readings = likeliest([*readings, *(other for other in others if other.concepts - subject not in taken)])
         context = own.union(_TYPE_CONTEXT.get(target.type, "").split(), *_contexts(own))
         wanted.append(Wanted(target, readings, own, context, subject, aliases - everywhere, everywhere - own))
@@ -161,11 +166,12 @@ def _subject(owns: Sequence[Concepts]) -> Concepts:
 def _paraphrases(reading: Reading, subject: Concepts) -> Iterator[Reading]:
     concepts = reading.concepts
     core = frozenset(concept for concept in concepts - subject if concept not in ("primary", "current"))
+    cores = {core, frozenset("id" if concept in ("code", "reference") else concept for concept in core)}
     for paraphrase in relations().paraphrases:
         if paraphrase.subjects and not paraphrase.subjects & subject:
             continue
         for name in paraphrase.equals:
-            if name - subject == core and name & concepts:
+            if name - subject in cores and (name & concepts or "id" in name):
                 yield from (Reading(other, _PARAPHRASED) for other in paraphrase.equals)
                 yield from (Reading(other, LAST_RESORT) for other in paraphrase.fallbacks)
             elif name < concepts and not paraphrase.subjects:
