@@ -11,6 +11,9 @@ from pathlib import Path
 from connectors.formats.limits import MB
 from connectors.formats.refusals import Refusal, empty, no_table
 
+Blocks = Iterator[tuple[bytes, float]]
+"""Each block of text with the share of the file that has been read."""
+
 HEAD_BYTES = MB // 4
 BLOCK_BYTES = 6 * MB
 _TELLING_LINES = 2_000
@@ -27,6 +30,7 @@ _CLOSE_SECOND = 0.7
 _CLOSE_SECOND_ON_LITTLE = 0.5
 _LITTLE_EVIDENCE = 20
 _DECLARATION = re.compile(rb"""\s*<.*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE | re.DOTALL)
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DOCUMENTS = ("%PDF-", "{\\rtf", "%!PS", "MIME-Version:")
 _CONTROL_CHARACTERS = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 
@@ -45,12 +49,14 @@ class Text:
         opening = next(self.blocks(), (b"", 1.0))[0].decode().lstrip()
         if opening.startswith(_DOCUMENTS) or len(_CONTROL_CHARACTERS.findall(opening)) > 2 + len(opening) // 100:
             raise _not_text()
+        if opening.startswith("```"):
+            raise Refusal("not_a_table", "is wrapped in a Markdown code fence", "Remove the lines that begin with ```.")
         if not opening and self._size <= HEAD_BYTES:
             raise empty()
         return opening
 
-    def blocks(self) -> Iterator[tuple[bytes, float]]:
-        """Valid UTF-8 without a byte order mark, each block with the share of the file read. The first is small."""
+    def blocks(self) -> Blocks:
+        """Valid UTF-8 without a byte order mark. The first block is small."""
         decoder: codecs.IncrementalDecoder | None = None
         with self._path.open("rb") as stream:
             while block := stream.read(BLOCK_BYTES if (start := stream.tell()) else HEAD_BYTES):
@@ -76,13 +82,14 @@ class Text:
             head = stream.read(4096)
             stream.seek(start)
             stretch = stream.read(BLOCK_BYTES) + stream.readline(HEAD_BYTES)
-        if b"\0" in head or head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # A few NULs are padding. Many are UTF-16 or UTF-32 without a byte order mark.
+        if 8 * head.count(0) > len(head) or head.startswith(_BYTE_ORDER_MARKS):
             return _likeliest(head)
         lines = _telling_lines(stretch)
         # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
         if _is_utf8(lines) or not lines:
             return "utf-8"
-        return _declared(head) or _likeliest(b"\n".join(lines))
+        return _declared(head) or _likeliest(b"\n".join(lines).replace(b"\0", b""))
 
 
 def _declared(head: bytes) -> str | None:

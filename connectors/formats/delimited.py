@@ -3,18 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 
 import polars as pl
 
 from config.core.sources import ROW
 from connectors.formats.base import Batches, Evidence, File, FileTable, Row, formats
+from connectors.formats.decoding import Blocks
 from connectors.formats.dialect import find_quoting, numbered, split_rows
 from connectors.formats.grid import Layout, column_key, grid_table, plan_layout
 from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS
 from connectors.formats.quoting import Quoting
 from connectors.formats.refusals import Refusal, row_too_long, too_many_rows, too_wide
+
+_BLOCK_CELLS = 3_000_000
+_NEARLY_ALL = 0.999  # A share of 1 marks the end of the text.
+_FIRST_ROWS = 20_000
+_FIRST_BYTES = 64_000
 
 # Excel obeys this line and does not show it, so it is not counted as a row.
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x00\x80-\xff])"?[,;\t]*(?:\r\n?|\n|$)', re.IGNORECASE)
@@ -38,16 +44,16 @@ class Delimited:
         separator = file.options.separator or (declared[1].decode() if declared else None)
         quoting = find_quoting(head[skipped:], separator, file.options)
 
-        def pieces() -> Iterator[tuple[memoryview, float]]:
-            blocks = file.text.blocks()
-            first, share = next(blocks)
-            return quoting.pieces(chain([(first[skipped:], share)], blocks))
+        def blocks() -> Blocks:
+            text = file.text.blocks()
+            first, share = next(text)
+            return chain([(first[skipped:], share)], text)
 
-        rows = _first_rows(pieces(), quoting, SEARCHED_ROWS + (file.options.header_row or 0))
+        rows = _first_rows(quoting.pieces(blocks()), quoting, SEARCHED_ROWS + (file.options.header_row or 0))
         layout = plan_layout(rows, file.options)
-        usual_width = Counter(len(cells) for _, cells in rows[-SEARCHED_ROWS:] if cells).most_common(1)[0][0]
+        usual_width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
         parser = _Parser(quoting, layout, min(usual_width, MAX_COLUMNS))
-        table = grid_table(file, rows, layout, lambda: parser.blocks(pieces()), quoting.separator)
+        table = grid_table(file, rows, layout, lambda: parser.grid(blocks()), quoting.separator)
         table.encoding = file.text.encoding
         return table
 
@@ -58,10 +64,10 @@ def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wa
     try:
         for piece, _ in pieces:
             split = split_rows(str(piece, "utf-8"), quoting)
-            rows += numbered(split[: 200 * SEARCHED_ROWS], len(rows) + 1)
+            rows += numbered(split[:_FIRST_ROWS], len(rows) + 1)
             size += len(piece)
             # A short file is looked at to its end, where an unclosed quote would show.
-            if (len(rows) >= wanted and size > 64_000) or size > MAX_ROW_BYTES:
+            if (len(rows) >= wanted and size > _FIRST_BYTES) or size > MAX_ROW_BYTES:
                 break
     except Refusal as refusal:
         raise _located(refusal, len(rows) + 1) from None
@@ -83,15 +89,29 @@ class _Parser:
         self._kept_width = max(layout.columns) + 1
         self._keys = [column_key(index) for index in range(usual_width)]
 
-    def blocks(self, pieces: Iterator[tuple[memoryview, float]]) -> Batches:
+    def grid(self, blocks: Blocks) -> Batches:
         next_row = 1
         try:
-            for piece, share in pieces:
+            for piece, share in self._quoting.pieces(self._bounded(blocks)):
                 block = self._parse(piece, next_row)
                 next_row += block.height
                 yield block, share
         except Refusal as refusal:
             raise _located(refusal, next_row) from None
+
+    def _bounded(self, blocks: Blocks) -> Blocks:
+        """Short and blank lines are padded to the table's width, so a block with very many of them is halved."""
+        import numpy as np
+
+        width = max(self._kept_width, len(self._keys))
+        for block, share in blocks:
+            codes = np.frombuffer(block, np.uint8)
+            lines = np.count_nonzero(codes == ord("\n")) or np.count_nonzero(codes == ord("\r"))
+            if lines * width <= _BLOCK_CELLS:
+                yield block, share
+            else:
+                middle = len(block) // 2
+                yield from self._bounded(iter([(block[:middle], min(share, _NEARLY_ALL)), (block[middle:], share)]))
 
     def _parse(self, piece: memoryview, first_row: int) -> pl.DataFrame:
         import pyarrow as pa
@@ -139,12 +159,14 @@ class _Parser:
         return block
 
     def _parse_odd(self, odd_rows: dict[int, str]) -> pl.DataFrame:
-        rows = pl.Series(split_rows("\n".join(odd_rows.values()), self._quoting), dtype=pl.List(pl.String))
-        cells, width = pl.first().list, self._kept_width
-        columns = [cells.get(index, null_on_oob=True) for index in range(width)]
-        # One column takes all the surplus, so that a single endless row does not widen the whole block.
-        columns.append(cells.slice(width).list.join(self._quoting.separator).str.strip_chars(self._quoting.separator))
-        return rows.to_frame().select(
-            *(column.replace("", None).alias(column_key(index)) for index, column in enumerate(columns)),
-            pl.Series(ROW, list(odd_rows), dtype=pl.UInt32),
-        )
+        rows = split_rows("\n".join(odd_rows.values()), self._quoting)
+        separator, width = self._quoting.separator, self._kept_width
+        for cells in rows:
+            # One column takes all the surplus, so that a single endless row does not widen the whole block.
+            if len(cells) > width:
+                cells[width:] = [separator.join(cells[width:]).strip(separator)]
+        columns = [
+            pl.Series(column_key(index), cells, pl.String).replace("", None)
+            for index, cells in enumerate(zip_longest(*rows))
+        ]
+        return pl.DataFrame([*columns, pl.Series(ROW, list(odd_rows), pl.UInt32)])

@@ -47,9 +47,9 @@ def _quoting(sample: bytes, separator: str) -> Quoting:
 
 def _fit(sample: bytes, quoting: Quoting, options: ReadOptions) -> tuple[float, ...] | None:
     """How much like a table the sample is when split this way. None if it is better left as one column."""
-    lines = split_rows(str(quoting.cut(sample)[0], "utf-8"), quoting)
-    if not (rows := rows_with_text(numbered(lines))):
-        return (0.0,) if lines else None
+    rows = rows_with_text(numbered(split_rows(str(quoting.cut(sample)[0], "utf-8"), quoting)))
+    if not rows:
+        return (0.0,)  # Nothing but separators, or an unclosed quote: reading it will say so.
     if options.has_header:
         header = find_header(rows, options.expected_columns + (options.header_names or []))
         width = len(rows[header][1])
@@ -63,7 +63,7 @@ def _fit(sample: bytes, quoting: Quoting, options: ReadOptions) -> tuple[float, 
         return None
     even = sum(len(cells) >= width and not any(cells[width:]) for cells in table)
     split = sum(len(cells) > 1 for cells in table)
-    if quoting.separator in "^~" and even < max(len(table), 2):
+    if quoting.separator in "^~" and even < max(len(rows), 2):
         return None
     cells = [cell for row in table for cell in row if cell]
     clean = sum(not _FOREIGN_SEPARATOR.search(cell) for cell in cells)

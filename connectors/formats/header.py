@@ -13,7 +13,8 @@ from connectors.formats.refusals import Refusal
 
 SEARCHED_ROWS = 100
 _ROWS_COMPARED = 20
-_LONGEST_EVEN_PREAMBLE = 10
+_USUAL_PREAMBLE = 10
+_PERIOD = re.compile(r"\b(19|20)\d\d\b")
 _VALUE = re.compile(
     r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false|n/?a|null",
     re.IGNORECASE,
@@ -83,40 +84,60 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
     """Whether the row at `index` shows that the one at `current` is only a title or a note."""
     old, new = filled(rows[current][1]), filled(rows[index][1])
     after_gap = rows[index][0] > rows[index - 1][0] + 1
-    if len(new) < len(old) + (not after_gap and not _is_comment(old)):
+    if len(new) < len(old) + (not after_gap and not _is_comment(old)) or _heads_a_table(rows, current, index):
         return False
     labels = [cell for cell in new.values() if is_label(cell)]
     all_labels = len(labels) == len(new)
+    if after_gap and all_labels and _is_caption(old):
+        return True
     if len(new) == len(old):
-        is_aside = len(old) == 1 or _is_note(old)
-        is_early = index <= _LONGEST_EVEN_PREAMBLE and not heads_values(rows, current)
-        return is_aside and is_early and all_labels and heads_values(rows, index)
+        is_aside = (len(old) == 1 or _is_note(old)) and not heads_values(rows, current)
+        return is_aside and index <= _USUAL_PREAMBLE and all_labels and heads_values(rows, index)
 
     below = [filled(cells).keys() for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
     outgrown = bool(below) and 2 * sum(bool(columns - old.keys()) for columns in below) >= len(below)
-    # `,value` is a header whose first column has no name.
+    # `,value` is no title, but a header whose first column has no name.
     if len(old) == 1 and not (len(new) == 2 and max(new) in old and not after_gap):
+        if outgrown:
+            names_periods = all(is_label(cell) or _PERIOD.search(cell) for cell in new.values())
+            return after_gap or names_periods or len(rows[current][1]) < len(new) or heads_values(rows, index)
         only_titles_above = all(len(filled(cells)) == 1 for _, cells in rows[current:index])
-        stands_out = all_labels and (after_gap or (len(new) > 2 and index <= 3))
-        return outgrown or (only_titles_above and stands_out)
-    set_apart = after_gap or _is_note(old)
-    twice_as_wide = len(new) >= max(2 * len(old), 4)
+        return only_titles_above and all_labels and (after_gap or (len(new) > 2 and index <= 3))
+    twice_as_wide = len(new) >= 2 * max(len(old), 2)
     if not outgrown:
         return all_labels and after_gap and twice_as_wide
     if not all_labels:
         return twice_as_wide and (after_gap or (len(labels) * 2 > len(new) and heads_values(rows, index)))
-    is_distinct = len(set(labels)) == len(labels)
-    is_surplus = len(rows[current][1]) < len(new)
-    far_wider = twice_as_wide and (is_surplus or len(new) >= 3 * len(old))
-    return set_apart or far_wider or ((is_distinct or len(new) > len(old) + 1) and heads_values(rows, index))
+    if after_gap or _is_note(old) or (twice_as_wide and len(new) >= 3 * len(old)):
+        return True
+    return (len(set(labels)) == len(labels) or len(new) > len(old) + 1) and heads_values(rows, index)
+
+
+def _heads_a_table(rows: list[Row], start: int, end: int) -> bool:
+    """Whether the rows from `start` to `end` are data, which a footer or a second table must not push aside."""
+    header = filled(rows[start][1])
+    height, height_of_rest = end - start, len(rows) - end
+    if height < 2 or _is_note(header):
+        return False
+    if len(header) == 1:
+        return height > max(_USUAL_PREAMBLE, height_of_rest)
+    # A preamble is short, and has words such as "Account" down its left side.
+    first_cells = [next(iter(filled(cells).values())) for _, cells in rows[start + 1 : end]]
+    return height > min(2 * _USUAL_PREAMBLE, height_of_rest) or not any(map(is_label, first_cells))
 
 
 def _is_comment(cells: dict[int, str]) -> bool:
     return next(iter(cells.values())).startswith(("#", "//"))
 
 
+def _is_caption(cells: dict[int, str]) -> bool:
+    """Like `Account:, Savings`, but not the header `Name:, City:`."""
+    first, *others = cells.values()
+    return first.endswith(":") and bool(others) and not others[0].endswith(":")
+
+
 def _is_note(cells: dict[int, str]) -> bool:
-    """Like `# comment`, `Account:, Savings` or `Exported, 2024-03-01`."""
+    """A caption, a comment, or a pair like `Exported, 2024-03-01`."""
     first, *others = cells.values()
     is_pair = len(others) == 1 and not is_label(others[0])
-    return is_pair or first.endswith(":") or (_is_comment(cells) and len(first) > 1)
+    return is_pair or _is_caption(cells) or (_is_comment(cells) and len(first) > 1)

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
 _PAGE = re.compile(r"(<\?xml[^>]*>|<!--.*?-->|\s)*+<(!doctype\s+html|html)[\s>]", re.IGNORECASE | re.DOTALL)
-_FRAGMENT = re.compile(r"<table[\s>].*?<t[dh][\s>]", re.IGNORECASE | re.DOTALL)
+_CELL = re.compile(r"<t[dh][\s>]", re.IGNORECASE)
 _HTML_TAG = re.compile(
     r"(<\?xml[^>]*>|<!--.*?-->|\s)*+<(table|meta|style|head|body|title|link|script|div|span|center|font|h\d|br|p|b)[\s/>]",
     re.IGNORECASE | re.DOTALL,
 )
-_SOURCE_SPACE = re.compile(r"[ \t\r\n]*[\t\r\n][ \t\r\n]*")
+_SOURCE_SPACE = re.compile(r"[ \t\r\n]+")
 _LINE_BREAK = "\u2028"
 
 
@@ -27,7 +27,7 @@ class Html:
 
     def recognises(self, file: File) -> bool:
         opening = file.text.opening
-        return bool(_PAGE.match(opening) or (_HTML_TAG.match(opening) and _FRAGMENT.search(opening)))
+        return bool(_PAGE.match(opening) or (_HTML_TAG.match(opening) and _CELL.search(opening)))
 
     def read(self, file: File) -> FileTable:
         if file.size > MAX_HTML_BYTES:

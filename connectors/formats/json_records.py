@@ -18,6 +18,8 @@ from connectors.formats.sheets import Sheet, check_extent, sheet_table
 
 # `[id],[name]` is the header of a CSV file.
 _OPENING = re.compile(r'\{\s*("|\}|$)|\[\s*([\[{"]|$|\]\s*$|(-?[\d.]+|null|true|false)\s*(,|\]\s*$))')
+_COMMENTS = re.compile(r"(\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_HALF_A_CHARACTER = re.compile(rb"(\\(?<!\\\\)u[dD][89abAB]\w\w)(?!\\u[dD][c-fC-F])(?=[^\\]|.{4})", re.DOTALL)
 _NAME_LISTS = {"columns", "fields", "header", "headers"}
 _RECORD_LISTS = {"data", "items", "records", "results", "rows"}
 _STARTS = ("start_map", "start_array")
@@ -29,11 +31,11 @@ class Json:
     evidence = Evidence.SYNTAX
 
     def recognises(self, file: File) -> bool:
-        return bool(_OPENING.match(file.text.opening))
+        return bool(_OPENING.match(_opening(file)))
 
     def read(self, file: File) -> FileTable:
-        if file.text.opening.startswith("["):
-            is_lines = re.match(r"\[[^\[{\n][^\n]*\]\s*\n\[", file.text.opening)
+        if _opening(file).startswith("["):
+            is_lines = re.match(r"\[[^\[{\n][^\n]*\]\s*\n\[", _opening(file))
             return _table(file, _Document(file).values() if is_lines else _Document(file).items_at(()))
         survey = _Survey(_Document(file), file.options.sheet)
         # One line of JSON Lines cannot be told from a wrapping object, except by the file's name.
@@ -47,6 +49,11 @@ class Json:
         return table
 
 
+def _opening(file: File) -> str:
+    comments = _COMMENTS.match(file.text.opening)
+    return file.text.opening[comments.end() if comments else 0 :]
+
+
 class _Document:
     """One pass over the parser's events."""
 
@@ -57,10 +64,13 @@ class _Document:
 
     def _parse(self) -> Iterator[list[tuple[str, Any]]]:
         events = ijson.sendable_list()
-        parser = ijson.basic_parse_coro(events, multiple_values=True)
-        silent_bytes = 0
+        parser = ijson.basic_parse_coro(events, multiple_values=True, allow_comments=True)
+        silent_bytes, seam = 0, b""
         try:
             for block, _ in self._file.text.blocks():
+                if half := _HALF_A_CHARACTER.search(seam + block):  # The parser would put "?" in its place.
+                    raise damaged("a JSON file", f"{half[1].decode()} is only half of a character")
+                seam = block[-16:]
                 for start in range(0, len(block), MB // 4):
                     part = block[start : start + MB // 4]
                     parser.send(part)

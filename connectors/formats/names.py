@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 
-_LINE_BREAKS = re.compile(r"\s*[\t\r\n\x0b\x0c]\s*")
+_LINE_BREAKS = re.compile(r"[\t\r\n\x0b\x0c]+")
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 
 
 def tidy_name(name: str) -> str:
-    return _INVISIBLE.sub("", _LINE_BREAKS.sub(" ", name) if not name.isprintable() else name).strip()
+    lines = (_INVISIBLE.sub("", line).strip() for line in _LINE_BREAKS.split(name))
+    return " ".join(filter(None, lines))
 
 
 def distinct_names(headers: Mapping[int, str | None]) -> dict[int, str]:

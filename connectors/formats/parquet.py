@@ -29,10 +29,13 @@ class Parquet:
         )
 
     def read(self, file: File) -> FileTable:
+        import pyarrow as pa
+
         if file.signature.startswith(b"PARE"):
             raise password_protected()
         with _opened(file) as parquet:
-            columns = dotted_names(path for path, _ in _leaves(parquet.schema_arrow.empty_table()))
+            no_rows = pa.Table.from_batches([], parquet.schema_arrow)
+            columns = dotted_names(path for path, _ in _leaves(no_rows))
             height = parquet.metadata.num_rows
             size = sum(parquet.metadata.row_group(index).total_byte_size for index in range(parquet.num_row_groups))
         if not columns:

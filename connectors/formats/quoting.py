@@ -46,13 +46,13 @@ class Quoting:
             if share == 1:
                 text = text.removesuffix(_DOS_END_OF_FILE)
                 text += b"" if text.endswith(b"\n") else b"\n"
-            piece, rest = self.cut(text)
+            piece, rest = self.cut(text, is_last=share == 1)
             if piece:
                 yield piece, share
             if rest and (share == 1 or len(rest) > MAX_ROW_BYTES):
                 raise _unclosed_quote() if re.search(rb"[\r\n]", rest) else row_too_long()
 
-    def cut(self, text: bytes) -> tuple[memoryview, bytes]:
+    def cut(self, text: bytes, is_last: bool = False) -> tuple[memoryview, bytes]:
         """The whole rows that `text` begins with, and what is left."""
         end = text.rfind(b"\n") + 1
         end = text.rfind(b"\r", end, -1) + 1 or end  # A CR at the very end may be half of a CRLF.
@@ -61,7 +61,7 @@ class Quoting:
         while (position := _end_of(self._sound_text, text, position, end)) < end:
             if text[position - 1 : position] == b" " != self.separator.encode():
                 start, cell, position = self._unpad(text, position, end)
-            elif mended := self._mend(text, position, end):
+            elif mended := self._mend(text, position, end, is_last):
                 start, (cell, position) = position, mended
                 self.mended += 1
             else:
@@ -82,12 +82,15 @@ class Quoting:
             return start, cell[0], cell.end()
         return quote, self._quote, quote + 1
 
-    def _mend(self, text: bytes, start: int, end: int) -> tuple[bytes, int] | None:
+    def _mend(self, text: bytes, start: int, end: int, is_last: bool) -> tuple[bytes, int] | None:
         """The cell at `start` rewritten, and where it ends. None if the text so far does not tell."""
         quote = self._quote
+        closed = self._quoted.match(text, start, end)
+        if not closed and not is_last:
+            return None  # It may be a sound cell that goes on in the next block.
         if (cell := self._backslashed.match(text, start, end)) and b"\\" + quote in cell[1]:
             return self._enclose(cell[1].replace(b"\\" + quote, quote)), cell.end()
-        if not (closed := self._quoted.match(text, start, end)):
+        if not closed:
             return None
         if cell := self._begins_with_quotation.match(text, start, end):
             return self._enclose(cell[0]), cell.end()

@@ -27,9 +27,7 @@ _BATCH_CHARACTERS = 8 * MB
 
 
 def dotted_names(paths: Iterable[FieldPath]) -> list[str]:
-    return list(
-        distinct_names({index: ".".join(path) if path else "value" for index, path in enumerate(paths)}).values()
-    )
+    return list(distinct_names({index: ".".join(path) for index, path in enumerate(paths)}).values())
 
 
 def json_text(value: object) -> str:
@@ -84,7 +82,7 @@ def _batches(records: Iterable[object], positions: dict[FieldPath, int]) -> Iter
 
     for number, record in enumerate(records, 1):
         row: dict[FieldPath, object] = {}
-        characters += _flatten(record, (), row)
+        characters += _flatten(record if isinstance(record, dict) else {"value": record}, (), row)
         if not row.keys() <= positions.keys():
             for path in row:
                 positions.setdefault(path, len(positions))
@@ -100,13 +98,18 @@ def _batches(records: Iterable[object], positions: dict[FieldPath, int]) -> Iter
         yield batch()
 
 
-def _flatten(value: object, path: FieldPath, row: dict[FieldPath, object]) -> int:
-    """Adds the value's cells to `row`, and says how much text they hold."""
-    if isinstance(value, dict) and (value or not path):
-        return sum([_flatten(item, path if key == OWN_TEXT else (*path, key), row) for key, item in value.items()])
-    cell = json_text(value) if isinstance(value, list) else None if isinstance(value, dict) else value
-    row[(*path, OWN_TEXT) if path in row else path] = cell
-    return len(cell) if isinstance(cell, str) else 0
+def _flatten(fields: dict[str, object], parent: FieldPath, row: dict[FieldPath, object]) -> int:
+    """Adds the fields' cells to `row`, and says how much text they hold."""
+    characters = 0
+    for key, value in fields.items():
+        path = parent if key == OWN_TEXT and parent else (*parent, key)
+        if type(value) is dict and value:
+            characters += _flatten(value, path, row)
+            continue
+        cell = row[path] = json_text(value) if type(value) is list else None if type(value) is dict else value
+        if type(cell) is str:
+            characters += len(cell)
+    return characters
 
 
 def _other_as_text(value: object) -> str:

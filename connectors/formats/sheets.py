@@ -15,6 +15,7 @@ from connectors.formats.limits import MAX_COLUMNS, MAX_SHEET_CELLS
 from connectors.formats.refusals import CALCULATE, Refusal, empty, over_limit, too_wide
 
 _BLOCK_CELLS = 400_000
+_COVER_LINES = 10
 _UNCALCULATED = f"A formula in this row has no saved result. {CALCULATE}"
 
 
@@ -76,17 +77,29 @@ def too_many_cells() -> Refusal:
 
 
 def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callable[[str], Sheet]) -> FileTable:
-    """The chosen sheet, or else the first of `defaults` that has anything in it."""
+    """The chosen sheet, or else the first of `defaults` that has more in it than a few words."""
     wanted = file.options.sheet
+    cover = None
     for name in defaults if wanted is None else [find_sheet(wanted, sheets)]:
         sheet = load(name)
         if blocks := _blocks(sheet):
             table = _table(file, sheet, blocks)
             table.sheets, table.sheet = sheets, name
-            return table
+            if not _is_cover(table):
+                return table
+            cover = cover or table
+    if cover:
+        return cover
     if wanted is None:
         raise empty()
     raise Refusal("empty_file", f'has nothing in the sheet "{wanted}"', "Choose another sheet.", sheets)
+
+
+def _is_cover(table: FileTable) -> bool:
+    """Whether the sheet holds only a few lines of prose, like "Exported on 1 March"."""
+    lines = [" ".join(filter(None, cells)) for _, cells in table.top_rows]
+    is_prose = all(len(line.split()) > 1 for line in lines) and len(lines[0].split()) > 2
+    return len(table.columns) == 1 and len(lines) <= _COVER_LINES and is_prose
 
 
 def _blocks(sheet: Sheet) -> list[pl.DataFrame]:

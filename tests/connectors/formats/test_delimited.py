@@ -3,6 +3,7 @@ import pytest
 from config.core.errors import Invalid
 from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MB
+from connectors.formats.reading import open_table
 
 
 def many_rows(count):
@@ -152,3 +153,20 @@ def test_the_encoding_can_be_set(read):
 def test_senseless_options_are_invalid(options):
     with pytest.raises(Invalid):
         ReadOptions.parse(options)
+
+
+def test_many_short_lines_under_a_wide_header_come_in_small_batches(stored):
+    header = ",".join(f"c{number}" for number in range(200))
+    with open_table(stored(header + "\n1" * 40_000 + "\n" * 500), "wide.csv") as table:
+        heights = [batch.height for batch in table.batches()]
+    assert sum(heights) == 40_000
+    assert max(heights) <= 15_000
+
+
+def test_an_unclosed_quote_in_the_header_is_refused(refused):
+    assert "never closed (row 1)" in str(refused('id,"name\n1,Ann\n'))
+
+
+def test_a_sound_cell_across_two_blocks_is_not_taken_for_a_careless_one(read, small_blocks):
+    long_line = "x" * 2_000
+    assert read(f'id,text\n1,"a\\""\n{long_line}"\n').rows == [["1", f'a\\"\n{long_line}']]

@@ -52,6 +52,7 @@ def test_empty_files(refused, content):
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40),
         random.Random(1).randbytes(5_000),
         bytes(5_000),
+        b"```csv\nid,name\n```",
         b"<!doctype html><html><body>Please log in</body></html>",
         zipped({"[Content_Types].xml": "<Types/>", "word/document.xml": "<document/>"}),
         zipped({"photo.jpg": "x"}),

@@ -43,6 +43,7 @@ def test_the_lists_in_a_wrapper_are_sheets(read, refused):
     "text",
     [
         '{"id": 1, "name": "Ann"}',
+        '// exported today\n[{"id": 1, "name": "Ann"}]',
         '[["id", "name"], [1, "Ann"]]',
         '["id", "name"]\n[1, "Ann"]\n',
         '{"data": [["1", "Ann"]], "columns": ["id", "name"]}',
@@ -124,3 +125,8 @@ def test_parquet_keeps_its_precision(read):
         "raw": ["text", "\\xff"],
     }
     assert (result.native("ratio"), result.native("kind")) == ([True, False], [False, False])
+
+
+def test_half_an_escaped_character_is_refused_rather_than_replaced(read, refused):
+    assert read(r'[{"a": "\ud83d\ude42", "b": "\\ud83d"}]').rows == [["🙂", r"\ud83d"]]
+    assert "half of a character" in str(refused(r'[{"a": "\ud83d"}]'))

@@ -161,9 +161,17 @@ def test_html_saved_as_xls(read):
 def test_excel_2003_xml(read):
     space = "urn:schemas-microsoft-com:office:spreadsheet"
     result = read(f"""<?xml version="1.0"?><Workbook xmlns="{space}" xmlns:ss="{space}"><Worksheet ss:Name="One"><Table>
-        <Row><Cell><Data ss:Type="String">n</Data></Cell><Cell ss:Index="3"><Data ss:Type="String">on</Data></Cell></Row>
+        <Row><Cell><Data ss:Type="String">n</Data></Cell>
+        <Cell ss:Index="3"><Data ss:Type="String">on</Data></Cell></Row>
         <Row ss:Index="4"><Cell><Data ss:Type="Number">1.50</Data><Comment><Data>Hm</Data></Comment></Cell>
-        <Cell><Data ss:Type="Boolean">1</Data></Cell><Cell><Data ss:Type="DateTime">2024-03-01T00:00:00.000</Data></Cell>
+        <Cell><Data ss:Type="Boolean">1</Data></Cell>
+        <Cell><Data ss:Type="DateTime">2024-03-01T00:00:00.000</Data></Cell>
         </Row></Table></Worksheet></Workbook>""")
     assert (result.columns, result.numbers) == (["n", "Column 2", "on"], [4])
     assert result.rows == [["1.5", "true", "2024-03-01"]]
+
+
+def test_a_cover_sheet_is_passed_over_only_for_a_table(read):
+    cover = [["Exported from the shop"], ["Do not edit"]]
+    assert read(xlsx(cover, lambda book: book.create_sheet("Orders").append(["id", "n"]))).table.sheet == "Orders"
+    assert read(xlsx(cover)).rows == [["Do not edit"]]
