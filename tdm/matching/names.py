@@ -15,6 +15,8 @@ from tdm.matching.targets import DATE_TYPES, LAST_RESORT, NUMBER_TYPES, Wanted
 
 _CONTRADICTED = 0.3
 _UNSAID = 0.93
+_SET_APART = 0.62
+_CLAIMED = 0.65
 _HARMLESS = 0.96
 _ONLY_THE_SUBJECT = 0.88
 _BELONGS_ELSEWHERE = 0.85
@@ -120,28 +122,39 @@ class Headers:
         return set().union(*(self._holders.get(concept, ()) for concept in (telling or asked).union(*stand_ins)))
 
     def _agreement(self, asked: Concepts, given: Concepts, shape: Shape, wanted: Wanted) -> float:
-        met, missing, added = set(asked & given), set(), set(given - asked)
-        agreement = 1.0
+        agreement, missing, added = self._pair_off(asked, given, wanted)
+        met = asked - missing
+        if met <= wanted.subject:
+            if not met or any(self._kind(concept) is not Kind.HEAD for concept in missing):
+                return 0
+            agreement *= _ONLY_THE_SUBJECT
+        if given - wanted.subject - wanted.aliases in wanted.claimed:
+            agreement *= _CLAIMED
+        if any(self._contradictions(missing, added, wanted)):
+            agreement *= _CONTRADICTED
+        anchor = max((_ANCHORS.get(self._kind(concept), Anchor.HEAD) for concept in met - wanted.subject), default=0)
+        # A header that has what sets this target apart from the others need not say the rest.
+        distinctive = (given & wanted.own) - wanted.elsewhere - wanted.subject
+        is_set_apart = any(self._kind(concept) in _ANCHORS for concept in distinctive)
+        for concept in missing:
+            is_excused = is_set_apart and self._kind(concept) not in (Kind.HEAD, Kind.MARKER)
+            agreement *= max(self._when_missing(concept, anchor, shape, wanted), _SET_APART if is_excused else 0)
+        # A wordy header is doubted for its worst word, and less for each further one.
+        worst, *others = sorted(self._when_added(concept, anchor, asked, wanted) for concept in added) or [1.0]
+        return agreement * worst * math.pow(math.prod(others), 0.6)
+
+    def _pair_off(self, asked: Concepts, given: Concepts, wanted: Wanted) -> tuple[float, set[str], set[str]]:
+        """What the stand-ins are worth, and the concepts of the target and of the header that have no partner."""
+        worth_of_all, missing, added = 1.0, set(), set(given - asked)
         for concept in sorted(asked - given):
             stand_ins = self._relations.stand_ins.get(concept, {})
             worth, stand_in = max(((stand_ins[other], other) for other in added & stand_ins.keys()), default=(0, ""))
             if stand_in and concept not in wanted.subject and not self._is_another_moment(concept, stand_in, wanted):
-                agreement *= worth
-                met.add(concept)
+                worth_of_all *= worth
                 added.remove(stand_in)
             else:
                 missing.add(concept)
-        if not met or (met <= wanted.subject and any(self._kind(concept) is not Kind.HEAD for concept in missing)):
-            return 0
-        anchor = max((_ANCHORS.get(self._kind(concept), Anchor.HEAD) for concept in met - wanted.subject), default=0)
-        if met <= wanted.subject:
-            agreement *= _ONLY_THE_SUBJECT
-        for concept in missing:
-            agreement *= self._when_missing(concept, anchor, shape, wanted)
-        # A wordy header is doubtful once, and not again for each of its words.
-        worst, *others = sorted(self._when_added(concept, anchor, asked, wanted) for concept in added) or [1]
-        agreement *= worst * math.prod(others) ** 0.6
-        return agreement * (_CONTRADICTED if any(self._contradictions(missing, added, wanted)) else 1)
+        return worth_of_all, missing, added
 
     def _is_another_moment(self, concept: str, stand_in: str, wanted: Wanted) -> bool:
         """A shipping address is a delivery address, but a shipping date is no delivery date."""
@@ -149,6 +162,8 @@ class Headers:
 
     def _when_missing(self, concept: str, anchor: int, shape: Shape, wanted: Wanted) -> float:
         kind = self._kind(concept)
+        if (concept, shape) in (("amount", Shape.DIGITS), ("quantity", Shape.NUMBER)):
+            return 0.85
         if concept in wanted.subject or shape in _SHOWN_BY.get(concept, ()):
             return _UNSAID
         if concept in wanted.aliases:
@@ -174,7 +189,7 @@ class Headers:
         is_text = wanted.target.type in ("string", "category")
         if concept in _WAYS_TO_NAME and is_text and asked.isdisjoint(_SHOWN_BY.keys() | _WAYS_TO_NAME.keys()):
             return _WAYS_TO_NAME[concept]
-        if concept == "id" and wanted.target.type == "integer" and anchor == Anchor.ATTRIBUTE:
+        if concept == "id" and wanted.target.type in NUMBER_TYPES and anchor == Anchor.ATTRIBUTE:
             return 0.8  # "No. pages" is a count.
         is_elsewhere = concept in wanted.elsewhere and kind is not Kind.SOFT
         return _WHEN_ADDED[kind][anchor] * (_BELONGS_ELSEWHERE if is_elsewhere else 1)

@@ -10,7 +10,7 @@ from tdm.matching.names import Headers
 from tdm.matching.shapes import NUMERIC
 from tdm.matching.sources import Source, read_sources
 from tdm.matching.spelling import squashed, words_of
-from tdm.matching.targets import Target, Wanted, read_targets, unknown_words
+from tdm.matching.targets import Target, Wanted, read_targets, words_in
 from tdm.matching.terms import TermFinder
 from tdm.matching.values import Fits
 
@@ -51,7 +51,7 @@ def suggest_mappings(
 
     `confirmed` holds (header, target key) pairs, oldest first: of two that disagree, the later one holds.
     """
-    finder = TermFinder(unknown_words(targets))
+    finder = TermFinder(words_in(targets))
     wanted, sources = read_targets(targets, finder), read_sources(columns, rows, finder)
     choice = _Choice()
     choice.take(_confirmed(targets, columns, confirmed))

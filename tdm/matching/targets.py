@@ -73,12 +73,12 @@ class Wanted:
     """Other names for the subject."""
     elsewhere: Concepts
     """The concepts of the other targets."""
+    claimed: frozenset[Concepts]
+    """The meanings of the other targets, without the subject."""
 
 
-def unknown_words(targets: Sequence[Target]) -> list[str]:
-    finder = TermFinder()
-    terms = (term for target in targets for name in _names(target) for term in terms_of(name, finder))
-    return [term for term in terms if term not in lexicon().senses and not term.isdigit()]
+def words_in(targets: Sequence[Target]) -> Iterator[str]:
+    return (word for target in targets for name in (target.key, target.label) for word in words_of(name))
 
 
 def read_targets(targets: Sequence[Target], finder: TermFinder) -> list[Wanted]:
@@ -91,17 +91,21 @@ def read_targets(targets: Sequence[Target], finder: TermFinder) -> list[Wanted]:
     # A paraphrase may not claim another target's name, unless the values will tell the two apart.
     steady = {"id"}.union(*(relations().steady.get(concept, ()) for concept in subject))
     meanings = (reading.concepts - subject for readings in direct for reading in readings)
-    taken = {meaning for meaning in meanings if meaning == {"id"} or not meaning <= steady}
-    everywhere = frozenset().union(*owns)
+    taken = frozenset(meaning for meaning in meanings if meaning == {"id"} or not meaning <= steady)
+    uses = Counter(concept for own in owns for concept in own)
+    everywhere = frozenset(uses)
     firsts = {frozenset(name): _first_with(name[0], owns) for name in _BARE_NAMES}
     wanted = []
     for target, readings, own in zip(targets, direct, owns, strict=True):
         others = [other for reading in readings for other in _paraphrases(reading, subject)]
         others += _implied(target, reader, finder)
         others += (Reading(name, _FIRST_OF_ITS_KIND) for name, first in firsts.items() if first is own)
+        claimed = taken - {reading.concepts - subject for reading in readings}
+        elsewhere = everywhere - {concept for concept in own if uses[concept] == 1}
         readings = likeliest([*readings, *(other for other in others if other.concepts - subject not in taken)])
-        context = own.union(_TYPE_CONTEXT.get(target.type, "").split(), *_contexts(own))
-        wanted.append(Wanted(target, readings, own, context, subject, aliases - everywhere, everywhere - own))
+        wanted.append(
+            Wanted(target, readings, own, _context(target, own), subject, aliases - everywhere, elsewhere, claimed)
+        )
     return wanted
 
 
@@ -144,8 +148,10 @@ def _first_with(head: str, owns: Sequence[Concepts]) -> Concepts | None:
     return None if any(lexicon().kind(concept) in (Kind.MARKER, Kind.ATTRIBUTE) for concept in first) else first
 
 
-def _contexts(concepts: Concepts) -> Iterator[set[str]]:
-    return (relations().context.get(concept, set()) for concept in concepts)
+def _context(target: Target, own: Concepts) -> Concepts:
+    by_type = set(_TYPE_CONTEXT.get(target.type, "").split())
+    by_type.difference_update(*(relations().rivals.get(concept, ()) for concept in own))
+    return own.union(by_type, *(relations().context.get(concept, ()) for concept in own))
 
 
 def _subject(owns: Sequence[Concepts]) -> Concepts:
@@ -154,7 +160,7 @@ def _subject(owns: Sequence[Concepts]) -> Concepts:
     for place, own in enumerate(owns):
         things = sorted(concept for concept in own if lexicon().kind(concept) in (Kind.ENTITY, Kind.PARTY))
         if not things and place == 0 and own & {"id", "name"}:
-            things = sorted(concept for concept in own if lexicon().kind(concept) is Kind.UNKNOWN)
+            things = sorted(concept for concept in own if lexicon().kind(concept) in (Kind.UNKNOWN, Kind.QUALIFIER))
         names_the_row = bool(own & {"id", "name", "code", "reference", "title"})
         vote = (6 if place == 0 else 3 if place == 1 else 1) if names_the_row else 0
         vote += 4 * ("status" in own) + 2 * ("type" in own) + ("date" in own) * (4 if place < 2 else 2)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
 
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
@@ -13,18 +15,22 @@ _LONGEST_WORD = 48
 _ENGLISH_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"))
 _FOREIGN_ENDING = re.compile(r"(?:[aeiouy]{1,2}(?:[nrst]|go|[ck]h|v)?|[ns])$")
 _FOREIGN_BASE_ENDINGS = ("", "a", "e", "o", "i", "y", "ie", "ia", "iya", "os", "is")
+_VOWEL = re.compile("[aeiou]")
 _LINKS = ("", "s", "n", "e", "en", "es")
 # Nearly any word can be cut into two-letter terms, so only these may be part of one.
 _SHORT_PARTS = frozenset("id no nr dt cd nm is at on to of by po tx ts ad kd".split())  # noqa: SIM905
 
 
 class TermFinder:
-    """`own_words` are the targets' words that the vocabulary lacks. Headers may join, shorten or misspell them too."""
+    """Knows the words of the targets too, since headers may join, shorten or misspell those as well."""
 
-    def __init__(self, own_words: Iterable[str] = ()) -> None:
+    def __init__(self, target_words: Iterable[str] = ()) -> None:
         self._senses = lexicon().senses
-        self._own_words = sorted(set(own_words))
         self._found: dict[str, list[str]] = {}
+        self._own_words: set[str] = set()
+        self._target_words = sorted(word for word in set(target_words) if not word.isdigit())
+        self._own_words = self._lacking(self._target_words)
+        self._found.clear()
 
     def terms(self, words: Sequence[str]) -> list[str]:
         """Terms of the vocabulary, and in the singular the words that it lacks."""
@@ -55,6 +61,16 @@ class TermFinder:
             self._found[word] = self._search(word)
         return self._found[word]
 
+    def _lacking(self, words: list[str]) -> set[str]:
+        """What the vocabulary does not know of the targets' words."""
+        found = {word: self._in_word(word) for word in words}
+        foreign = {word for word in words if any(ENGLISH not in self._languages(term) for term in found[word])}
+        if len(foreign) < len(words) / 2:
+            # In an English model "call" is a word of its own, and not a form of the Spanish "calle".
+            doubtful = (word for word in words if word in foreign or not all(map(self._is_known, found[word])))
+            found |= {word: [_singular(word)] for word in doubtful if word not in self._senses}
+        return {term for terms in found.values() for term in terms if term not in self._senses}
+
     def _search(self, word: str) -> list[str]:
         if not word.isascii():
             return self._unspaced(word)
@@ -67,8 +83,8 @@ class TermFinder:
         return self._half_known(word) or [_singular(word)]
 
     def _uninflected(self, word: str) -> str | None:
-        if word in self._own_words:
-            return word
+        if _singular(word) in self._own_words:
+            return _singular(word)
         for ending, base_ending in _ENGLISH_ENDINGS:
             base = word.removesuffix(ending) + base_ending
             if word.endswith(ending) and len(base) > 2 and self._is_known(base) and ENGLISH in self._languages(base):
@@ -119,14 +135,21 @@ class TermFinder:
         return [term for term in (*terms, unknown) if term]
 
     def _shortened(self, word: str) -> str | None:
-        """The one word of a target that this is the start of, or the same as but for dropped vowels."""
-        fitting = [own for own in self._own_words if len(word) > 2 and _abbreviates(word, own)]
-        return fitting[0] if len(fitting) == 1 else None
+        """The word of a target that this is the start of, or any English word with its vowels dropped."""
+        if len(word) < 3:
+            return None
+        if fitting := [own for own in self._target_words if _abbreviates(word, own)]:
+            closest = min(fitting, key=len)
+            return closest if closest in self._senses else self._uninflected(closest)
+        if len(word) < 4 or _VOWEL.search(word, 1):
+            return None
+        alike = (term for term in lexicon().terms_by_initial.get(word[0], ()) if _skeleton(term) == _skeleton(word))
+        return next((term for term in alike if ENGLISH in self._languages(term)), None)
 
     def _misspelt(self, word: str) -> str | None:
         if len(word) < 6:
             return None
-        candidates = [*self._own_words, *lexicon().terms_by_initial.get(word[0], ())]
+        candidates = [*sorted(self._own_words), *lexicon().terms_by_initial.get(word[0], ())]
         closest = process.extractOne(word, candidates, scorer=fuzz.ratio, score_cutoff=87)
         return closest[0] if closest else None
 
@@ -150,7 +173,12 @@ def _singular(word: str) -> str:
     return f"{word[:-3]}y" if word.endswith("ies") else word.removesuffix("s")
 
 
+@lru_cache(maxsize=16_384)
+def _skeleton(word: str) -> str:
+    return "".join(letter for letter, _ in groupby(word[0] + _VOWEL.sub("", word[1:])))
+
+
 def _abbreviates(short: str, word: str) -> bool:
     if word.startswith(short):
         return True
-    return short[0] == word[0] and not re.search("[aeiou]", short[1:]) and LCSseq.similarity(short, word) == len(short)
+    return short[0] == word[0] and not _VOWEL.search(short, 1) and LCSseq.similarity(short, word) == len(short)

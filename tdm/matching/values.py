@@ -144,6 +144,8 @@ def _as_text(wanted: Wanted, shape: Shape) -> float:
         return 0.45
     if own & {"street", "address"} and shape is not Shape.STREET:
         return 0.5 if shape in NUMERIC else 0.85
+    if shape is Shape.FULL_NAME and "description" in own:
+        return 0.85
     if shape is Shape.CODE and own & {"name", "city"}:
         return 0.7
     return {Shape.DIGITS: 0.92, Shape.NUMBER: 0.85, Shape.CODE: 0.95, Shape.NESTED: 0.8}.get(shape, 1)
