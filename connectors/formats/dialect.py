@@ -37,9 +37,11 @@ def find_quoting(head: bytes, separator: str | None, options: ReadOptions) -> Qu
 
 
 def _quoting(sample: bytes, separator: str) -> Quoting:
-    """Apostrophes count as quotes only where they enclose neighbouring cells, and outnumber the real ones."""
+    """Apostrophes count as quotes only where they enclose neighbouring cells in most lines."""
     mark = separator.encode()
-    in_apostrophes = b"'" + mark + b"'" in sample and sample.count(b"'" + mark) > sample.count(b'"' + mark)
+    lines = [line for line in sample.splitlines() if line]
+    enclosing = sum(b"'" + mark + b"'" in line for line in lines)
+    in_apostrophes = 2 * enclosing > len(lines) and mark + b'"' not in sample
     if in_apostrophes and (quoting := Quoting(separator, "'")).cut(sample)[0] and not quoting.mended:
         return quoting
     return Quoting(separator)
