@@ -47,7 +47,7 @@ class Lexicon:
     kinds: dict[str, Kind] = field(default_factory=dict)
 
     def kind(self, concept: str) -> Kind:
-        return self.kinds.get(concept, Kind.UNKNOWN)
+        return self.kinds.get(concept) or (Kind.MARKER if concept.isdigit() else Kind.UNKNOWN)
 
     @cached_property
     def terms_by_initial(self) -> dict[str, list[str]]:
@@ -68,17 +68,21 @@ class Lexicon:
 @cache
 def lexicon() -> Lexicon:
     loaded = Lexicon()
-    for file in _files_in("concepts"):
+    for file in files_in("concepts"):
         for kind, line in lines_of(file):
             concept, _, terms = line.partition(":")
             loaded.kinds[concept] = Kind(kind)
             loaded.add([concept], f"{concept} {terms}", ENGLISH)
-    for file in _files_in("words"):
+    for file in files_in("words"):
         language = file.name.removesuffix(".txt")
         for _, line in lines_of(file):
             concepts, _, terms = line.partition(":")
             loaded.add(concepts.split(), terms, language)
     return loaded
+
+
+def is_ordinal(concept: str) -> bool:
+    return concept.isdigit() or concept in ("primary", "secondary", "third")
 
 
 def lines_of(file: Traversable) -> Iterator[tuple[str, str]]:
@@ -91,6 +95,6 @@ def lines_of(file: Traversable) -> Iterator[tuple[str, str]]:
             yield section, line
 
 
-def _files_in(folder: str) -> list[Traversable]:
+def files_in(folder: str) -> list[Traversable]:
     found = (file for file in (VOCABULARY / folder).iterdir() if file.name.endswith(".txt"))
     return sorted(found, key=lambda file: file.name)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from tdm.matching.lexicon import Concepts, Kind, lexicon
+from tdm.matching.lexicon import Concepts, Kind, is_ordinal, lexicon
 from tdm.matching.relations import relations
 from tdm.matching.shapes import NUMERIC, TEXTUAL, Shape
 from tdm.matching.sources import Source
@@ -124,8 +124,10 @@ class Headers:
     def _agreement(self, asked: Concepts, given: Concepts, shape: Shape, wanted: Wanted) -> float:
         agreement, missing, added = self._pair_off(asked, given, wanted)
         met = asked - missing
+        if all(map(is_ordinal, met)):
+            return 0
         if met <= wanted.subject:
-            if not met or any(self._kind(concept) is not Kind.HEAD for concept in missing):
+            if any(self._kind(concept) is not Kind.HEAD for concept in missing):
                 return 0
             agreement *= _ONLY_THE_SUBJECT
         if given - wanted.subject - wanted.aliases in wanted.claimed:
@@ -135,7 +137,7 @@ class Headers:
         anchor = max((_ANCHORS.get(self._kind(concept), Anchor.HEAD) for concept in met - wanted.subject), default=0)
         # A header that has what sets this target apart from the others need not say the rest.
         distinctive = (given & wanted.own) - wanted.elsewhere - wanted.subject
-        is_set_apart = any(self._kind(concept) in _ANCHORS for concept in distinctive)
+        is_set_apart = any(self._kind(concept) in _ANCHORS and not is_ordinal(concept) for concept in distinctive)
         for concept in missing:
             is_excused = is_set_apart and self._kind(concept) not in (Kind.HEAD, Kind.MARKER)
             agreement *= max(self._when_missing(concept, anchor, shape, wanted), _SET_APART if is_excused else 0)

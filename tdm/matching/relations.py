@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
+from itertools import chain, permutations
 
-from tdm.matching.lexicon import VOCABULARY, Concepts, lines_of
+from tdm.matching.lexicon import VOCABULARY, Concepts, files_in, lines_of
 
 ALIKE = 0.87
 FALLBACK = 0.68
@@ -23,7 +23,7 @@ class Paraphrase:
 
 @dataclass(frozen=True)
 class Relations:
-    """The sections of relations.txt say what each of these means."""
+    """The files in vocabulary/relations say what each of these means."""
 
     stand_ins: dict[str, dict[str, float]]
     rivals: Links
@@ -38,7 +38,7 @@ class Relations:
 @cache
 def relations() -> Relations:
     links: dict[str, Links] = defaultdict(dict)
-    for section, line in lines_of(VOCABULARY / "relations.txt"):
+    for section, line in chain.from_iterable(map(lines_of, files_in("relations"))):
         left, directed, right = line.partition(":")
         pairs = [(left, other) for other in right.split()] if directed else permutations(line.split(), 2)
         for concept, other in pairs:

@@ -18,7 +18,7 @@ _WITHOUT_CONTAINERS = 0.88
 _ONE_OF_TWO = 0.8
 _LAST_WORD = 0.65
 _EITHER = re.compile(r"([^\W\d]{3,30})\.?/([^\W\d]{3,30})")
-_PATH_MARK = re.compile(r"(?<=[\w\]]{2})\.(?=\w\w)|__(?=\w\w)| [->] |::?")
+_PATH_MARK = re.compile(r"(?<=[\w\]]{2})[./](?=\w\w)|__(?=\w\w)| [->] |::?")
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _OWNERS = (Kind.ENTITY, Kind.PARTY, Kind.QUALIFIER, Kind.MARKER)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from tdm.matching.lexicon import Kind, lexicon
+from tdm.matching.lexicon import Kind, is_ordinal, lexicon
 from tdm.matching.names import Headers
 from tdm.matching.shapes import NUMERIC
 from tdm.matching.sources import Source, read_sources
@@ -160,4 +160,4 @@ def _by_values(wanted: Sequence[Wanted], sources: Sequence[Source]) -> Iterator[
 
 
 def _kinds_in(source: Source) -> set[Kind]:
-    return {lexicon().kind(concept) for concept in source.readings[0].concepts - {"secondary", "third"}}
+    return {lexicon().kind(concept) for concept in source.readings[0].concepts if not is_ordinal(concept)}

@@ -20,7 +20,7 @@ _FIRST_OF_ITS_KIND = 0.62
 _DESCRIBED = 0.85
 _LONGEST_DESCRIPTION = 6
 
-_BARE_NAMES = (("date",), ("date", "create"), ("name",), ("amount",))
+_BARE_NAMES = (("date",), ("date", "create"), ("name",), ("description",), ("amount",), ("quantity",), ("status",))
 
 # What a type says about its column, whatever the column is called.
 _TYPE_CONCEPTS = {

@@ -18,7 +18,7 @@ _FOREIGN_BASE_ENDINGS = ("", "a", "e", "o", "i", "y", "ie", "ia", "iya", "os", "
 _VOWEL = re.compile("[aeiou]")
 _LINKS = ("", "s", "n", "e", "en", "es")
 # Nearly any word can be cut into two-letter terms, so only these may be part of one.
-_SHORT_PARTS = frozenset("id no nr dt cd nm is at on to of by po tx ts ad kd".split())  # noqa: SIM905
+_SHORT_PARTS = frozenset("id no nr dt cd nm is at on to of by po wo tx ts ad kd".split())  # noqa: SIM905
 
 
 class TermFinder:

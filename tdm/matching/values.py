@@ -139,7 +139,10 @@ def _as_text(wanted: Wanted, shape: Shape) -> float:
     if shape is Shape.EMAIL:
         return 1 if own & {"email", "username"} else 0.5 if own & {"name", *_IDENTIFIERS} else 0.9
     if own & _IDENTIFIERS:
-        return {Shape.PROSE: 0.5, Shape.FULL_NAME: 0.55, Shape.WORDS: 0.9, Shape.NESTED: 0.6}.get(shape, 1)
+        as_a_word = 0.68 if "id" in own else 0.9
+        return {Shape.PROSE: 0.5, Shape.FULL_NAME: 0.55, Shape.WORDS: as_a_word, Shape.NESTED: 0.6}.get(shape, 1)
+    if shape in TEXTUAL and "account" in own and "name" not in own:
+        return 0.7
     if shape in (Shape.DIGITS, Shape.NUMBER) and own & {"name", "title", "description", "city"}:
         return 0.45
     if own & {"street", "address"} and shape is not Shape.STREET:

@@ -85,6 +85,11 @@ def test_a_prefix_that_all_headers_share_is_ignored():
     }
 
 
+def test_numbered_columns_match_only_their_own_number_and_never_by_it_alone():
+    targets = model("Answer 4", "Answer 5", "Answer 17")
+    assert matched(targets, ["Response 5", "Response 6", "Column 17"]) == {"Response 5": "answer_5"}
+
+
 def test_a_full_name_is_no_half_of_a_name():
     assert matched(MEMBERS, ["Name", "Town"]) == {"Town": "city"}
 
