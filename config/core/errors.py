@@ -43,3 +43,7 @@ class Invalid(HeadraceError):
     @classmethod
     def at(cls, path: str, message: str) -> "Invalid":
         return cls(Fault(path, message))
+
+    def under(self, path: str) -> "Invalid":
+        """The same faults, seen from the document that holds this one at `path`."""
+        return Invalid(*(Fault(".".join(filter(None, [path, fault.path])), fault.message) for fault in self.faults))

@@ -1,14 +1,30 @@
 """The base of every typed document and set of options."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
 from config.core.errors import Fault, Invalid
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(available_timezones() - {"localtime"})
+
+
+def _known_zone(name: str) -> str:
+    if name not in time_zones():
+        raise ValueError(f'There is no time zone "{name}". Write it like Europe/Berlin.')
+    return name
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class Options(BaseModel):

@@ -1,0 +1,73 @@
+from typing import ClassVar
+
+from django.db import models
+from django.utils import timezone
+
+from config.access.actors import Actor
+from config.access.scoping import Scoped
+
+DEFAULT_CUSTOMER = "default"
+
+
+class Customer(Scoped):
+    id_prefix = "cus"
+    owner_field = "id"
+
+    name = models.CharField(max_length=200)
+    external_id = models.CharField(
+        max_length=200, unique=True, blank=True, help_text="Your own id for them. Rows in shared tables carry it."
+    )
+    timezone = models.CharField(max_length=64, default="UTC")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def as_actor(self) -> Actor:
+        return Actor(self.name, self.id)
+
+
+class Owned(Scoped):
+    customer = models.ForeignKey(Customer, models.CASCADE, related_name="%(class)ss")
+
+    class Meta:
+        abstract = True
+
+
+class Shareable(Owned):
+    shared_rows: ClassVar[models.Q] = models.Q(shared=True)
+
+    name = models.CharField(max_length=200)
+    shared = models.BooleanField(default=False, help_text="Every customer can use it, and none can change it.")
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ApiKey(Scoped):
+    id_prefix = "key"
+
+    name = models.CharField(max_length=200)
+    customer = models.ForeignKey(Customer, models.CASCADE, null=True, blank=True, help_text="Empty for all customers.")
+    scopes = models.JSONField()
+    prefix = models.CharField(max_length=16, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

@@ -1,0 +1,98 @@
+"""What the engine writes to. Nothing that a transaction does is visible before its `commit`."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Annotated, Literal, Protocol
+
+import polars as pl
+from pydantic import AfterValidator
+
+from config.core.options import Name
+from config.core.storage_types import Storage
+
+Mode = Literal["append", "upsert"]
+
+LEDGER = "headrace_ledger"
+MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names without a word.
+
+
+def _short_enough(name: str) -> str:
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise ValueError(f"A name in a database can have at most {MAX_NAME_BYTES} bytes.")
+    return name
+
+
+def _not_reserved(name: str) -> str:
+    if name.lower().startswith(("headrace_", "sqlite_")):
+        raise ValueError('Table names that start with "headrace_" or "sqlite_" are reserved.')
+    return name
+
+
+Identifier = Annotated[Name, AfterValidator(_short_enough)]
+TableName = Annotated[Identifier, AfterValidator(_not_reserved)]
+
+
+@dataclass(frozen=True)
+class Target:
+    schema: str | None
+    table: str
+    mode: Mode
+    keys: tuple[str, ...]
+    columns: Mapping[str, Storage]
+    """The columns that are written."""
+    layout: Mapping[str, Storage]
+    """All columns of the table, should it have to be created."""
+
+
+@dataclass(frozen=True)
+class ExistingColumn:
+    """What a column that is already there can hold without changing a value."""
+
+    storage: Storage
+    required: bool = False
+    max_length: int | None = None
+    minimum: Decimal | None = None
+    maximum: Decimal | None = None
+    scale: int | None = None
+    """Decimal places, of a number or of seconds."""
+    single_precision: bool = False
+    unique: bool = False
+    is_generated: bool = False
+    """The database numbers or computes it."""
+
+
+@dataclass
+class Totals:
+    rows: int = 0
+    filled: dict[str, int] = field(default_factory=dict)
+
+
+class TableWriter(Protocol):
+    existing: Mapping[str, ExistingColumn]
+    """Empty where the table is new. Batches arrive in these columns' storage."""
+
+    def write(self, batch: pl.DataFrame) -> None:
+        """Take the target's columns of a batch. With `upsert`, no key comes twice."""
+
+    def publish(self) -> int:
+        """Bring all that was written into the table, and return the number of rows that it took."""
+
+    def read_back(self) -> Totals:
+        """Count what the table now holds of this transaction's rows."""
+
+
+class Transaction(Protocol):
+    def receipt(self) -> str | None:
+        """What an earlier attempt of this execution stored with its commit."""
+
+    def open_table(self, target: Target) -> TableWriter: ...
+
+    def commit(self, receipt: str) -> None:
+        """Commit with a ledger row that is unique to the execution."""
+
+
+class Destination(Protocol):
+    def begin(self, execution_id: str, ledger_schema: str | None) -> AbstractContextManager[Transaction]:
+        """Leaving the context without a commit rolls everything back."""

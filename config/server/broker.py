@@ -1,0 +1,32 @@
+"""Care that the embedded broker needs and Redis does not."""
+
+import sqlite3
+from contextlib import closing
+
+from django.conf import settings
+
+from config.celery import app
+
+
+def prepare() -> None:
+    """Processes that find a new broker file would race to create its tables."""
+    if _is_embedded():
+        _run("pragma journal_mode = wal")
+        with app.connection_for_write() as connection:
+            for queue in app.amqp.queues.values():
+                queue(connection.default_channel).declare()
+
+
+def sweep() -> None:
+    """It keeps delivered messages for ever, and each poll slows down."""
+    if _is_embedded():
+        _run("delete from kombu_message where visible = 0")
+
+
+def _is_embedded() -> bool:
+    return settings.CELERY_BROKER_URL.endswith(str(settings.BROKER_FILE))
+
+
+def _run(statement: str) -> None:
+    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30, isolation_level=None)) as connection:
+        connection.execute(statement)

@@ -1,0 +1,7 @@
+from config.celery import app
+from config.server import broker
+
+
+@app.task  # type: ignore[untyped-decorator]
+def sweep_broker() -> None:
+    broker.sweep()

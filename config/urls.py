@@ -1,0 +1,27 @@
+from django.contrib import admin
+from django.contrib.auth import views as auth_views
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from config.server.health import healthz
+
+admin.site.site_header = admin.site.site_title = "Headrace admin"
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("login", auth_views.LoginView.as_view(template_name="login.html"), name="login"),
+    path("logout", auth_views.LogoutView.as_view(), name="logout"),
+    path("admin/", admin.site.urls),
+    path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi"), name="api-docs"),
+    path("v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("v1/", include("pipelines.api.urls")),
+    path("", include("config.web.customers.urls")),
+    path("", include("connectors.urls")),
+    path("", include("pipelines.pages.urls")),
+    path("", include("tdm.urls")),
+    path("", include("pipelines.wizard.urls")),
+]
+
+handler400 = "config.web.error_pages.bad_request"
+handler404 = "config.web.error_pages.not_found"
+handler500 = "config.web.error_pages.server_error"

@@ -1,0 +1,55 @@
+"""The admin saves through the same functions as the pages and the API."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.http import HttpRequest
+
+from config.access.actors import Actor
+from config.core.errors import HeadraceError
+
+
+def admin_actor(request: HttpRequest) -> Actor:
+    return Actor(request.user.get_username(), customer_id=None)
+
+
+class SavingAdmin(admin.ModelAdmin[Any]):
+    def save_values(self, actor: Actor, values: dict[str, Any], item: Any) -> Any:
+        raise NotImplementedError
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        model_admin = self
+
+        class Rehearsed(super().get_form(request, obj, change, **kwargs)):  # type: ignore[misc]
+            def clean(self) -> None:
+                if not self.errors:
+                    try:
+                        with transaction.atomic():
+                            model_admin._save(request, self)
+                            transaction.set_rollback(True)
+                    except HeadraceError as error:
+                        raise forms.ValidationError(str(error)) from None
+
+        return Rehearsed
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.pk = self._save(request, form).pk
+
+    def _save(self, request: HttpRequest, form: Any) -> Any:
+        # The form has already written into its instance, and the saving functions compare with what is stored.
+        stored = self.model.unscoped.filter(pk=form.instance.pk).first()
+        return self.save_values(admin_actor(request), form.cleaned_data, stored)
+
+
+class RecordAdmin(admin.ModelAdmin[Any]):
+    """For history, which is looked at and never edited."""
+
+    ordering = ["-created_at"]
+
+    def has_add_permission(self, request: HttpRequest, *args: Any) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

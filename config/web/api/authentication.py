@@ -1,0 +1,40 @@
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from config.access.actors import Actor
+from config.access.keys import NotAuthenticated, actor_for_key
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Actor] | None:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        secret = (bearer if scheme.lower() == "bearer" else "").strip() or request.headers.get("x-api-key", "").strip()
+        return (None, actor_for_key(secret)) if secret else None
+
+
+class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = KeyAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def actor_of(request: Request) -> Actor:
+    if not isinstance(request.auth, Actor):
+        raise NotAuthenticated("key_required", "API key required")
+    return request.auth
+
+
+class HasScope(BasePermission):
+    """Reading needs `read` and all else `write`, unless the view names its `scope`."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        actor_of(request).require(
+            getattr(view, "scope", None) or ("read" if request.method in SAFE_METHODS else "write")
+        )
+        return True

@@ -1,0 +1,145 @@
+"""A REST collection over a scoped model and the plain functions that save it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, ClassVar, Generic, TypeVar
+
+from django.db import models, transaction
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from pydantic import ConfigDict, create_model
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from config.access.actors import Actor
+from config.access.scoping import Scoped
+from config.core.errors import Forbidden, Invalid
+from config.core.options import Options
+from config.web.api.authentication import actor_of
+from config.web.api.problems import Problem
+
+ModelT = TypeVar("ModelT", bound=Scoped)
+ViewT = TypeVar("ViewT", bound=type)
+
+
+class Resource(Options):
+    model_config = ConfigDict(from_attributes=True, extra="ignore")
+
+    id: str
+    created_at: datetime
+
+
+def answer(body: Options, status: int = 200) -> Response:
+    return Response(body.model_dump(mode="json"), status=status)
+
+
+def replies(status: int, model: Any) -> dict[Any, Any]:
+    return {status: model, ("4XX", "application/problem+json"): Problem}
+
+
+class ReadOnlyCollection(GenericViewSet[ModelT], Generic[ModelT]):
+    model: type[ModelT]
+    resource: ClassVar[type[Resource]]
+    filters: ClassVar[dict[str, str]] = {"customerId": "customer_id"}
+    """Query parameter -> field."""
+    related: ClassVar[tuple[str, ...]] = ()
+    lookup_value_regex = r"[\w-]+"
+
+    @property
+    def actor(self) -> Actor:
+        return actor_of(self.request)
+
+    def present(self, item: ModelT) -> Resource:
+        return self.resource.model_validate(item)
+
+    def get_queryset(self) -> models.QuerySet[ModelT]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.model.unscoped.none()
+        rows = self.model.objects.visible_to(self.actor)
+        return rows.select_related(*self.related) if self.related else rows
+
+    def get_object(self) -> ModelT:
+        item = get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
+        if self.request.method not in SAFE_METHODS and not self.model.objects.editable_by(self.actor).contains(item):
+            raise Forbidden("shared", "This is shared with all customers, and only staff can change it.")
+        return item
+
+    def list(self, request: Request) -> Response:
+        wanted = {
+            field: request.query_params[name] for name, field in self.filters.items() if name in request.query_params
+        }
+        page = self.paginate_queryset(self.get_queryset().filter(**wanted)) or []
+        return self.get_paginated_response([self.present(item).model_dump(mode="json") for item in page])
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return answer(self.present(self.get_object()))
+
+
+class Collection(ReadOnlyCollection[ModelT]):
+    document: ClassVar[type[Options]]
+
+    def save(self, document: Any, item: ModelT | None) -> ModelT:
+        raise NotImplementedError
+
+    def delete_item(self, item: ModelT) -> None:
+        raise NotImplementedError
+
+    def patch_item(self, item: ModelT, changes: dict[str, Any]) -> ModelT:
+        current = self.document.model_validate(item, from_attributes=True).as_json()
+        return self.save(self.document.parse(current | changes), item)
+
+    def create(self, request: Request) -> Response:
+        return answer(self.present(self.save(self.document.parse(request.data), None)), 201)
+
+    def partial_update(self, request: Request, pk: str) -> Response:
+        changes = json_object(request)
+        with transaction.atomic():
+            item = self.get_object()
+            item.lock()
+            return answer(self.present(self.patch_item(item, changes)))
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        self.delete_item(self.get_object())
+        return Response(status=204)
+
+
+def json_object(request: Request) -> dict[str, Any]:
+    if not isinstance(request.data, dict):
+        raise Invalid.at("", "The body must be a JSON object.")
+    return dict(request.data)
+
+
+def documented(noun: str, plural: str = "", patch: type[Options] | None = None) -> Callable[[ViewT], ViewT]:
+    """Describe a collection's standard calls in the OpenAPI document."""
+
+    def decorate(view: Any) -> Any:
+        filters = [OpenApiParameter(name) for name in view.filters]
+        calls = {
+            "list": extend_schema(
+                summary=f"List {plural or noun + 's'}", parameters=filters, responses=replies(200, view.resource)
+            ),
+            "retrieve": extend_schema(summary=f"Get one {noun}", responses=replies(200, view.resource)),
+        }
+        if issubclass(view, Collection):
+            calls |= {
+                "create": extend_schema(
+                    summary=f"Create one {noun}", request=view.document, responses=replies(201, view.resource)
+                ),
+                "partial_update": extend_schema(
+                    summary=f"Change one {noun}",
+                    description="Each field that is sent replaces the old one.",
+                    request=_all_optional(patch or view.document),
+                    responses=replies(200, view.resource),
+                ),
+                "destroy": extend_schema(summary=f"Delete one {noun}", responses=replies(204, None)),
+            }
+        return extend_schema_view(**calls)(view)
+
+    return decorate
+
+
+def _all_optional(model: type[Options]) -> type[Options]:
+    fields: dict[str, Any] = {name: (field.annotation, None) for name, field in model.model_fields.items()}
+    return create_model(f"{model.__name__}Changes", __base__=Options, **fields)

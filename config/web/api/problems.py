@@ -1,0 +1,61 @@
+"""Errors as RFC 9457 problems."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.core.exceptions import ObjectDoesNotExist, SuspiciousOperation
+from django.http import Http404, JsonResponse
+from rest_framework.exceptions import APIException
+
+from config.access.keys import NotAuthenticated
+from config.core.errors import Conflict, Forbidden, HeadraceError, Invalid
+from config.core.options import Options
+
+
+class FaultView(Options):
+    path: str
+    message: str
+
+
+class Problem(Options):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str
+    errors: list[FaultView] | None = None
+
+
+_STATUS_OF_CLASS = {NotAuthenticated: 401, Forbidden: 403, Conflict: 409}
+_STATUS_OF_CODE = {"length_required": 411, "too_large": 413}
+
+
+def problem(status: int, code: str, detail: str, errors: list[FaultView] | None = None) -> Problem:
+    return Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code, errors=errors)
+
+
+def problem_of(error: Exception) -> Problem | None:
+    if isinstance(error, Invalid):
+        return problem(400, error.code, str(error), [FaultView(path=f.path, message=f.message) for f in error.faults])
+    if isinstance(error, HeadraceError):
+        return problem(
+            _STATUS_OF_CLASS.get(type(error)) or _STATUS_OF_CODE.get(error.code, 400), error.code, str(error)
+        )
+    if isinstance(error, Http404 | ObjectDoesNotExist):
+        return problem(404, "not_found", "There is nothing at this address.")
+    if isinstance(error, APIException):
+        return problem(error.status_code, error.default_code, str(error.detail))
+    if isinstance(error, SuspiciousOperation):
+        return problem(400, "bad_request", str(error))
+    return None
+
+
+def respond(found: Problem, body: dict[str, Any] | None = None) -> JsonResponse:
+    content_type = "application/json" if body else "application/problem+json"
+    headers = {"WWW-Authenticate": "Bearer"} if found.status == 401 else {}
+    return JsonResponse(body or found.as_json(), status=found.status, content_type=content_type, headers=headers)
+
+
+def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
+    found = problem_of(error)
+    return respond(found) if found else None

@@ -1,0 +1,31 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from config.access.customers import CustomerDocument, save_customer
+from config.access.models import Customer
+from config.web.forms import DocumentForm
+from config.web.pages import PageRequest, editable, page, paged
+
+
+@page
+def customer_list(request: PageRequest) -> HttpResponse:
+    customers = Customer.objects.visible_to(request.actor).filter(name__icontains=request.GET.get("q", ""))
+    counted = customers.annotate(pipeline_count=Count("pipelines")).order_by("name", "id")
+    return render(request, "customers/list.html", {"page": paged(request, counted)})
+
+
+@page
+def customer_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
+    customer = editable(request, Customer, pk) if pk else None
+    form = DocumentForm(request.POST or None)
+    form.add_options(CustomerDocument)
+    if customer:
+        form.show(CustomerDocument.model_validate(customer, from_attributes=True).as_json())
+    if form.is_valid():
+        with form.reporting():
+            saved = save_customer(request.actor, CustomerDocument.parse(form.document()), customer)
+            messages.success(request, f"{saved} is saved.")
+            return redirect("customers")
+    return render(request, "customers/form.html", {"form": form, "customer": customer})

@@ -1,0 +1,25 @@
+"""Errors that no view handled: a problem for the API, and a page for people."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from config.web.api.problems import Problem, problem, respond
+
+
+def error_page(request: HttpRequest, found: Problem) -> HttpResponse:
+    if request.path.startswith("/v1/"):
+        return respond(found)
+    return render(request, "error.html", {"problem": found}, status=found.status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "The request is malformed or too large, or names a host that HEADRACE_URL does not."
+    return error_page(request, problem(400, "bad_request", detail))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, problem(404, "not_found", "There is nothing at this address."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return error_page(request, problem(500, "internal", "Something went wrong in Headrace. Its log has the details."))

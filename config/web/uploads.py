@@ -1,0 +1,23 @@
+"""Uploads stream to the data disk, and are hashed on the way."""
+
+import hashlib
+from typing import Any
+
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
+
+
+class HashingUploadHandler(TemporaryFileUploadHandler):
+    chunk_size = 2**20
+
+    def new_file(self, *args: Any, **kwargs: Any) -> None:
+        super().new_file(*args, **kwargs)
+        self._hash = hashlib.sha256()
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        self._hash.update(raw_data)
+        super().receive_data_chunk(raw_data, start)
+
+    def file_complete(self, file_size: int) -> Any:
+        file: Any = super().file_complete(file_size)
+        file.sha256 = self._hash.hexdigest()
+        return file

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from config.core.destinations import ExistingColumn, Transaction
+from connectors.kinds.base import Kind, kinds
+from connectors.kinds.postgresql.catalog import describe
+from connectors.kinds.postgresql.connection import PostgresConfig, connect
+from connectors.kinds.postgresql.errors import reported
+from connectors.kinds.postgresql.session import Session
+from connectors.kinds.postgresql.transaction import PostgresTransaction
+
+
+@kinds.register("postgresql")
+class Postgres(Kind[PostgresConfig]):
+    label = "PostgreSQL"
+    description = "Loads into a table of your database. A missing table is created."
+    directions = ("output",)
+    config_model = PostgresConfig
+    address_fields = ("host", "port")
+
+    @property
+    def host(self) -> str:
+        return self.config.host
+
+    def test(self) -> None:
+        connect(self.config, self.site).close()
+
+    def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]:
+        with closing(connect(self.config, self.site)) as connection, reported():
+            found = describe(connection, schema or self.config.schema_name, table)
+        return {name: column.limits for name, column in found.columns.items()} if found else {}
+
+    @contextmanager
+    def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator[Transaction]:
+        with closing(connect(self.config, self.site)) as connection, closing(Session(connection)) as session:
+            yield PostgresTransaction(session, execution_id, self.config.schema_name, ledger_schema)

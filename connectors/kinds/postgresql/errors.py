@@ -1,0 +1,40 @@
+"""What PostgreSQL refused during a load, in words that name the remedy."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+import psycopg
+from psycopg import errors
+
+from config.core.errors import HeadraceError
+
+_FIXES: dict[type[psycopg.Error], str] = {
+    errors.InsufficientPrivilege: "Grant the connector's user that right, and run the delivery again.",
+    errors.UniqueViolation: "To update rows that are already there, use the upsert mode with that key.",
+    errors.NotNullViolation: "Map a value to that column, or give it a default in the database.",
+    errors.ForeignKeyViolation: "Load the rows that it refers to first, or correct the value in the file.",
+    errors.CharacterNotInRepertoire: "PostgreSQL cannot store that character. Remove it from the file.",
+    errors.ReadOnlySqlTransaction: "Point the output connector at a server that takes writes.",
+}
+
+
+@contextmanager
+def reported(rows: pl.Series | None = None) -> Iterator[None]:
+    """`rows` are the numbers in the file of the rows that are being copied."""
+    try:
+        yield
+    except psycopg.Error as error:
+        # The error's detail is left out: it can quote rows of the table, which may be another customer's.
+        reason = error.diag.message_primary or str(error).splitlines()[0]
+        if isinstance(error, psycopg.OperationalError):
+            cause = f"The load was interrupted: {reason}."
+            raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
+        place = ""
+        if rows is not None and (
+            found := re.search(r"^COPY .*?, line (\d+)(?:, column (.+))?", error.diag.context or "", re.M)
+        ):
+            place = f" at row {rows[int(found[1]) - 1]}" + (f', column "{found[2]}"' if found[2] else "")
+        fix = _FIXES.get(type(error), "Correct the file or the table, and run the delivery again.")
+        raise HeadraceError("destination_refused", f"The database refused the load{place}: {reason}.", fix) from None

@@ -1,0 +1,27 @@
+"""Connectors' secrets at rest."""
+
+import json
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+
+from config.core.errors import HeadraceError
+
+
+def _cipher() -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+
+
+def seal(secrets: dict[str, str]) -> str:
+    return _cipher().encrypt(json.dumps(secrets).encode()).decode() if secrets else ""
+
+
+def unseal(sealed: str) -> dict[str, str]:
+    try:
+        return dict(json.loads(_cipher().decrypt(sealed))) if sealed else {}
+    except InvalidToken:
+        raise HeadraceError(
+            "secrets_unreadable",
+            "The connector's secrets were stored under an encryption key that this server does not have.",
+            "Restore that key, or enter the secrets again.",
+        ) from None

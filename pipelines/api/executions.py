@@ -1,0 +1,112 @@
+from datetime import datetime
+from typing import Literal
+
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import Field
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from config.access.actors import Actor
+from config.core.options import Options
+from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, replies
+from config.web.exports import download
+from pipelines.engine.report import Counts, ProblemGroup, Question
+from pipelines.executions import queueing, results
+from pipelines.models import Execution
+
+
+class ExecutionResource(Resource):
+    customer_id: str
+    pipeline_id: str
+    delivery_id: str | None
+    number: int
+    trigger: str
+    status: Literal["queued", "running", "succeeded", "needs_review", "failed", "cancelled"]
+    message: str
+    code: str | None = Field(None, description="The outcome in a word that programs can rely on.")
+    counts: Counts
+    error_rate: float = Field(0, description="Bad cells, in percent.")
+    problems: list[ProblemGroup] = Field([], description="Bad cells by column and reason, the most frequent first.")
+    questions: list[Question] = Field([], description="Answer them in a retry.")
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class BadCell(Options):
+    row: int
+    column: str | None = Field(description="The target's key. Null where the whole row is malformed.")
+    value: str | None
+    message: str
+    level: Literal["error", "warning"]
+
+
+class BadCells(Options):
+    results: list[BadCell]
+    next: str | None
+
+
+class _Window(Options):
+    offset: int = Field(0, ge=0)
+    limit: int = Field(1000, ge=1, le=10_000)
+
+
+class Retry(Options):
+    answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
+    confirm_older: bool = Field(False, description="Load it although a newer delivery has been loaded.")
+
+
+def present_execution(actor: Actor, execution: Execution) -> ExecutionResource:
+    shown = {"message": results.message_for(actor, execution)}
+    if report := execution.parsed_report:
+        shown |= {name: getattr(report, name) for name in ("code", "error_rate", "problems", "questions")}
+    return ExecutionResource.model_validate(execution).model_copy(update=shown)
+
+
+@documented("execution")
+class Executions(ReadOnlyCollection[Execution]):
+    model = Execution
+    resource = ExecutionResource
+    filters = {"customerId": "customer_id", "pipelineId": "pipeline_id", "status": "status"}
+
+    def present(self, item: Execution) -> Resource:
+        return present_execution(self.actor, item)
+
+    @extend_schema(
+        summary="List its bad cells, in row order",
+        parameters=[OpenApiParameter("offset", int), OpenApiParameter("limit", int)],
+        responses=replies(200, BadCells),
+    )
+    @action(detail=True)
+    def errors(self, request: Request, pk: str) -> Response:
+        window = _Window.parse(request.query_params.dict())
+        found = results.errors_page(self.get_object(), window.offset, window.limit + 1).select(*BadCell.model_fields)
+        following = replace_query_param(request.build_absolute_uri(), "offset", window.offset + window.limit)
+        return Response(
+            {"results": found.head(window.limit).to_dicts(), "next": following if found.height > window.limit else None}
+        )
+
+    @extend_schema(
+        summary="Download its rejected rows",
+        parameters=[OpenApiParameter("format", enum=["csv", "xlsx"])],
+        responses=replies(200, OpenApiTypes.BINARY),
+    )
+    @action(detail=True, url_path="rejected-rows")
+    def rejected_rows(self, request: Request, pk: str) -> HttpResponseBase:
+        return download(results.rejected_rows(self.get_object()), "rejected rows", request.query_params.get("format"))
+
+    @extend_schema(
+        summary="Run its delivery again",
+        description="Through the pipeline as it is now. 409 if the delivery has been loaded.",
+        request=Retry,
+        responses=replies(202, ExecutionResource),
+    )
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: str) -> Response:
+        wanted = Retry.parse(request.data or {})
+        return answer(
+            self.present(queueing.retry(self.actor, self.get_object(), wanted.answers, wanted.confirm_older)), 202
+        )

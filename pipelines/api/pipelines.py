@@ -1,0 +1,109 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core.options import Options
+from config.web.api.collections import Collection, Resource, answer, documented, replies
+from pipelines.api.executions import ExecutionResource, present_execution
+from pipelines.dialects.base import ErrorConfig
+from pipelines.dialects.mapped import MappedPipeline
+from pipelines.executions import queueing
+from pipelines.models import Pipeline
+from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
+from pipelines.schedules import Schedule
+
+
+class PipelineResource(Resource):
+    name: str
+    customer_id: str
+    status: Literal["draft", "active", "paused"]
+    input_connector_id: str
+    output_connector_id: str
+    tdm_id: str | None
+    mappings: list[dict[str, Any]] | None = None
+    file_options: dict[str, Any] | None = None
+    destination: dict[str, Any] | None = None
+    error_config: ErrorConfig
+    schedule_config: Schedule | None
+    next_run_at: datetime | None
+    pinned_formats: dict[str, str] = Field(description="By column, how earlier deliveries wrote its dates or numbers.")
+    stale_reason: str = Field(description="Why it could not follow the last change of its model, or empty.")
+    version: int
+    dialect: Literal["mapped", "import"]
+    document: dict[str, Any] | None = Field(None, description="The payload of an imported pipeline.")
+
+
+class _State(Options):
+    status: Literal["draft", "active", "paused"] | None = Field(None, description='Any but "paused" resumes it.')
+    pinned_formats: dict[str, str] | None = None
+
+
+class PipelineState(MappedPipeline, _State):
+    pass
+
+
+def present_pipeline(pipeline: Pipeline) -> PipelineResource:
+    version = pipeline.version
+    written = version.document if version.dialect == MappedPipeline.dialect else {"document": version.document}
+    stored = {name: getattr(pipeline, name) for name in PipelineResource.model_fields if hasattr(pipeline, name)}
+    return PipelineResource.model_validate(
+        written
+        | stored
+        | {
+            "errorConfig": {"errorThreshold": version.definition["errorThreshold"]},
+            "scheduleConfig": pipeline.schedule,
+            "version": version.number,
+            "dialect": version.dialect,
+        }
+    )
+
+
+@documented("pipeline", patch=PipelineState)
+class Pipelines(Collection[Pipeline]):
+    model = Pipeline
+    document = MappedPipeline
+    resource = PipelineResource
+    filters = {
+        "customerId": "customer_id",
+        "status": "status",
+        "inputConnectorId": "input_connector_id",
+        "tdmId": "tdm_id",
+    }
+    related = ("current_version",)
+
+    def present(self, item: Pipeline) -> Resource:
+        return present_pipeline(item)
+
+    def save(self, document: MappedPipeline, item: Pipeline | None) -> Pipeline:
+        return save_pipeline(self.actor, document, item)
+
+    def patch_item(self, item: Pipeline, changes: dict[str, Any]) -> Pipeline:
+        state = _State.parse({name: changes.pop(name) for name in ("status", "pinnedFormats") if name in changes})
+        if changes:
+            change_pipeline(self.actor, item, changes)
+        if state.pinned_formats is not None:
+            item.pinned_formats = state.pinned_formats
+            item.save()
+        if state.status == Pipeline.Status.PAUSED:
+            queueing.pause(item)
+        elif state.status:
+            queueing.resume(self.actor, item)
+        return item
+
+    def delete_item(self, item: Pipeline) -> None:
+        delete_pipeline(item)
+
+    @extend_schema(
+        summary="Run it now",
+        description="Runs the latest delivery unless that has been loaded, in which case nothing is.",
+        request=None,
+        responses=replies(202, ExecutionResource),
+    )
+    @action(detail=True, methods=["post"])
+    def executions(self, request: Request, pk: str) -> Response:
+        return answer(present_execution(self.actor, queueing.run_now(self.actor, self.get_object())), 202)

@@ -1,0 +1,81 @@
+"""Taking in a file."""
+
+import re
+import secrets
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Max
+from django.http import HttpRequest, UnreadablePostError
+
+from config.access.actors import Actor
+from config.core.errors import HeadraceError, Invalid
+from connectors.formats.limits import GB, MAX_FILE_BYTES
+from connectors.models import Connector
+from pipelines.executions.queueing import enqueue
+from pipelines.models import Delivery, Execution, Pipeline
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    file_name: str
+    stored_as: str
+    size: int
+    sha256: str
+
+
+def uploaded_file(request: HttpRequest) -> Any:
+    length = request.headers.get("Content-Length", "")
+    if not length.isdecimal():
+        # A chunked body would reach us as no file and no error.
+        raise HeadraceError("length_required", "The upload has no Content-Length.", "Send it with one, not in chunks.")
+    if int(length) > MAX_FILE_BYTES:
+        raise HeadraceError(
+            "too_large", f"A file can have at most {MAX_FILE_BYTES // GB} GB.", "Split it, or compress it."
+        )
+    try:
+        files = request.FILES.getlist("file")
+    except UnreadablePostError:
+        raise HeadraceError("upload_interrupted", "The upload broke off.", "Send the file again.") from None
+    if len(files) != 1 or len(request.FILES) != 1:
+        raise Invalid.at("file", 'Send one file, in the multipart field "file".')
+    return files[0]
+
+
+def store(upload: Any) -> StoredFile:
+    # The user's name for it never reaches the file system.
+    stored_as = default_storage.save(f"deliveries/{secrets.token_hex(16)}", upload)
+    return StoredFile(re.sub(r"[\x00-\x1f]", " ", upload.name), stored_as, upload.size, upload.sha256)
+
+
+def receive_upload(actor: Actor, connector: Connector, request: HttpRequest) -> tuple[Delivery, list[Execution]]:
+    if connector.kind != "manual":
+        raise HeadraceError(
+            "not_for_uploads", f'The connector "{connector}" takes no uploads.', 'Use one of the kind "manual".'
+        )
+    return deliver(actor, connector, store(uploaded_file(request)))
+
+
+@transaction.atomic
+def deliver(
+    actor: Actor, connector: Connector, file: StoredFile, only_to: Pipeline | None = None
+) -> tuple[Delivery, list[Execution]]:
+    connector.lock()
+    delivery = Delivery.unscoped.create(
+        customer_id=connector.customer_id,
+        connector=connector,
+        number=(connector.deliveries.aggregate(last=Max("number"))["last"] or 0) + 1,
+        created_by=actor.name,
+        is_broadcast=only_to is None,
+        **asdict(file),
+    )
+    executions = []
+    for pipeline in [only_to] if only_to else connector.fed_pipelines.order_by("created_at"):
+        pipeline.lock()
+        if pipeline.is_paused:
+            pipeline.missed_deliveries.add(delivery)
+        else:
+            executions.append(enqueue(pipeline, delivery, Execution.Trigger.UPLOAD, actor.name))
+    return delivery, executions

@@ -1,0 +1,130 @@
+"""The import format's rules, each as an engine step."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from config.core.errors import Invalid
+from config.core.options import Options
+from config.core.registry import unknown_name
+from config.core.storage_types import Storage
+from pipelines.dialects.mapped import SourceName
+from pipelines.engine.steps.check import CheckOptions, ColumnCheck
+from pipelines.engine.steps.convert import Conversion, ConvertOptions
+from pipelines.engine.steps.deduplicate import KeyOptions
+from pipelines.engine.steps.pad import Padding
+from tdm.checks import Bound, Check, Pattern
+from tdm.types.base import column_types
+
+Translated = tuple[str, Options | dict[str, Any]]
+"""A step's type and options."""
+Translator = Callable[[str, dict[str, Any]], Translated]
+"""Takes the rule's field and params. The paths of its faults start inside the params."""
+
+
+def _conversion(type: str) -> Translator:
+    def translate(field: str, params: dict[str, Any]) -> Translated:
+        column_type, options = column_types[type], {name: params[name] for name in params if name != "format"}
+        column_type.options_model.parse(options)
+        conversion = Conversion.parse(
+            {"column": field, "type": type, "typeOptions": options, "format": params.get("format")}
+        )
+        try:
+            if conversion.format:
+                column_type.check_format(conversion.format)
+        except ValueError as error:
+            raise Invalid.at("format", str(error)) from None
+        return "convert", ConvertOptions(conversions=[conversion])
+
+    return translate
+
+
+def _text_step(type: str, params_model: type[Options] = Options, **fixed: Any) -> Translator:
+    return lambda field, params: (type, params_model.parse(params).as_json() | fixed | {"column": field})
+
+
+class _Reported(Options):
+    message: str | None = None
+    level: Literal["error", "warning"] = "error"
+
+
+class _Regex(_Reported):
+    pattern: Pattern
+
+
+class _Range(_Reported):
+    min: Bound | None = None
+    max: Bound | None = None
+
+
+def _check(params_model: type[_Reported], **fixed: Any) -> Translator:
+    def translate(field: str, params: dict[str, Any]) -> Translated:
+        check = Check.parse(params_model.parse(params).as_json() | fixed)
+        if not check.has_rules:
+            raise Invalid.at("", "Give a min, a max or both.")
+        if all(not isinstance(bound, str) for bound in (check.min, check.max)):
+            try:
+                check.verify(field, {field: Storage.DECIMAL})
+            except ValueError as error:
+                raise Invalid.at("", str(error)) from None
+        return "check", CheckOptions(checks=[ColumnCheck(column=field, check=check)])
+
+    return translate
+
+
+def _length(name: str, *other_names: str) -> Translator:
+    """The spec does not name this rule's parameter, so the likely names all work."""
+
+    def translate(field: str, params: dict[str, Any]) -> Translated:
+        given = [key for key in ("length", "value", name, *other_names) if key in params]
+        if len(given) != 1 or not isinstance(params[given[0]], int) or params[given[0]] < 1:
+            raise Invalid.at("length", "Give the length, as a whole number from 1.")
+        return _check(_Reported, **{name: params[given[0]]})(
+            field, {key: params[key] for key in params if key not in given}
+        )
+
+    return translate
+
+
+class _Deduplicate(Options):
+    key_fields: list[SourceName] = []
+
+
+TRANSFORM_RULES: dict[str, Translator] = {
+    "to_integer": _conversion("integer"),
+    "to_string": _conversion("string"),
+    "to_decimal": _conversion("decimal"),
+    "to_date": _conversion("date"),
+    "to_boolean": _conversion("boolean"),
+    "pad_trim": _text_step("pad", Padding),
+    "uppercase": _text_step("letter_case", case="upper"),
+    "lowercase": _text_step("letter_case", case="lower"),
+    "trim": _text_step("trim"),
+}
+VALIDATE_RULES: dict[str, Translator] = {
+    "not_null": _check(_Reported, required=True),
+    "regex": _check(_Regex),
+    "range": _check(_Range),
+    "min_length": _length("minLength", "min"),
+    "max_length": _length("maxLength", "max"),
+    "email": _conversion("email"),
+}
+QUALITY_RULES: dict[str, Translator] = {
+    "deduplicate": lambda field, params: (
+        "deduplicate",
+        KeyOptions(keys=_Deduplicate.parse(params).key_fields or [field]),
+    ),
+}
+
+
+class Rule(Options):
+    field: SourceName
+    rule: str
+    params: dict[str, Any] | None = None
+
+    def translate(self, rules: dict[str, Translator]) -> Translated:
+        if self.rule not in rules:
+            raise Invalid.at("rule", unknown_name("rule", self.rule, list(rules)))
+        try:
+            return rules[self.rule](self.field, self.params or {})
+        except Invalid as error:
+            raise error.under("params") from None

@@ -1,0 +1,187 @@
+"""The pipeline of the wizard and of REST: a file's columns mapped onto a target data model."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from django.utils import timezone
+from pydantic import Field, StringConstraints
+
+from config.core.destinations import Identifier, Mode, TableName
+from config.core.errors import Fault, Invalid
+from config.core.options import Options
+from config.core.registry import unknown_name
+from config.core.words import quoted
+from connectors.formats.base import ReadOptions
+from connectors.models import Connector
+from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
+from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.steps.check import CheckOptions, ColumnCheck
+from pipelines.engine.steps.convert import Conversion, ConvertOptions
+from pipelines.engine.steps.load import LoadOptions
+from pipelines.engine.steps.map import ColumnMapping, MapOptions
+from pipelines.schedules import Schedule
+from tdm.columns import Column, unique_keys
+from tdm.models import Tdm
+from tdm.starters import snake_name
+from tdm.types.base import column_types
+
+SourceName = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00\x1f]*$")]
+
+
+class Mapping(Options):
+    source: SourceName = Field(description="A column of the file.")
+    target: str = Field(description="The key of a column of the model.")
+    format: str | None = Field(
+        None, max_length=100, description="How its dates or numbers are written, if not as found."
+    )
+
+
+class Destination(Options):
+    schema_name: Identifier | None = Field(None, title="Schema", description="The connector's by default.")
+    table_name: TableName | None = Field(None, title="Table", description="It is created if it does not exist.")
+    mode: Mode | None = Field(None, description="By default, upsert if the model has one unique key, else append.")
+    key_fields: list[str] | None = None
+    customer_column: Identifier | None = Field(
+        None, title="Customer column", description="On a shared connector, the column for the customer's external id."
+    )
+
+
+class MappedPipeline(Document):
+    dialect = "mapped"
+
+    input_connector_id: str
+    output_connector_id: str
+    tdm_id: str
+    mappings: list[Mapping]
+    file_options: ReadOptions | None = None
+    destination: Destination | None = None
+    schedule_config: Schedule | None = None
+
+    def translate(self, resolver: Resolver) -> Translation:
+        source = resolver.connector(self.input_connector_id, "input", "inputConnectorId")
+        output = resolver.connector(self.output_connector_id, "output", "outputConnectorId")
+        tdm = resolver.tdm(self.tdm_id, "tdmId")
+        columns = tdm.parsed_columns()
+        if faults := [*self._mapping_faults(columns), *self.unmapped_faults(columns)]:
+            raise Invalid(*faults)
+        destination = self._destination(resolver, tdm, output)
+        if self.schedule_config:
+            self._refuse_new_past_dates(self.schedule_config, resolver.previous.get("scheduleConfig") or {})
+        document = self.as_written() | {"destination": destination.as_json()}
+        return Translation(
+            self.definition(columns, destination, output.shared), document, source, output, self.schedule_config, tdm
+        )
+
+    def definition(self, columns: list[Column], destination: Destination, stamped: bool = False) -> Definition:
+        mappings = {mapping.target: mapping for mapping in self.mappings}
+        written = [column for column in columns if column.key in mappings or column.default is not None]
+        checks = [ColumnCheck(column=column.key, check=check) for column in columns for check in column.all_checks]
+        # An unmapped column is not written, but the checks see it, as empty.
+        needed = {name for rule in checks for name in (rule.column, *rule.check.other_columns)}
+        present = [column for column in columns if column in written or column.key in needed]
+        keys = [key for key in unique_keys(columns) if {column.key for column in written}.issuperset(key)]
+
+        chain = Chain()
+        sources = [mapping.source for mapping in self.mappings]
+        file = (self.file_options or ReadOptions()).model_copy(update={"expected_columns": sources})
+        chain.add("Read the file", "read", {"connector": self.input_connector_id, "file": file})
+        pairs = [ColumnMapping(source=getattr(mappings.get(c.key), "source", None), target=c.key) for c in present]
+        chain.add("Map columns", "map", MapOptions(mappings=pairs))
+        chain.add(
+            "Convert types",
+            "convert",
+            ConvertOptions(conversions=[_conversion(c, mappings.get(c.key)) for c in present]),
+        )
+        if checks:
+            chain.add("Check values", "check", CheckOptions(checks=checks))
+        if len(written) < len(present):
+            kept = [ColumnMapping(source=column.key, target=column.key) for column in written]
+            chain.add("Leave out unmapped columns", "map", MapOptions(mappings=kept))
+        for key in keys:
+            chain.add(f"Check that {' + '.join(key)} is unique", "unique", {"keys": key})
+        chain.add("Load", "load", self._load(columns, [column.key for column in written], keys, destination, stamped))
+        chain.add("Reconcile", "reconcile", {})
+        return Definition(steps=chain.steps, error_threshold=self.error_threshold)
+
+    def unmapped_faults(self, columns: list[Column]) -> Iterator[Fault]:
+        mapped = {mapping.target for mapping in self.mappings}
+        if missing := [column.key for column in columns if column.needs_mapping and column.key not in mapped]:
+            yield Fault("mappings", f"The model requires {quoted(missing)}. Map a column onto each.")
+        elif not mapped:
+            yield Fault("mappings", "Map at least one column.")
+
+    def _mapping_faults(self, columns: list[Column]) -> Iterator[Fault]:
+        types, taken = {column.key: column.type for column in columns}, set()
+        for index, mapping in enumerate(self.mappings):
+            if mapping.target not in types:
+                yield Fault(f"mappings[{index}].target", unknown_name("model column", mapping.target, list(types)))
+            elif mapping.target in taken:
+                yield Fault(f"mappings[{index}].target", f'Two columns are mapped onto "{mapping.target}".')
+            elif mapping.format:
+                try:
+                    column_types[types[mapping.target]].check_format(mapping.format)
+                except ValueError as error:
+                    yield Fault(f"mappings[{index}].format", str(error))
+            taken.add(mapping.target)
+
+    def _destination(self, resolver: Resolver, tdm: Tdm, output: Connector) -> Destination:
+        """With its table named, so that renaming the model does not move the rows."""
+        given, previous = self.destination or Destination(), resolver.previous
+        same_place = (previous.get("outputConnectorId"), previous.get("tdmId")) == (output.id, tdm.id)
+        before = Destination.model_validate(previous["destination"]) if same_place else Destination()
+        named = Destination.parse({"tableName": before.table_name or default_table_name(tdm)}, "destination")
+        if output.shared and not resolver.actor.is_staff:
+            if not tdm.shared:
+                raise Invalid.at("tdmId", "A shared output connector takes only a shared model.")
+            if given not in (Destination(), before):
+                raise Invalid.at(
+                    "destination", "On a shared output connector, only staff choose the table and the mode."
+                )
+            given = before
+        if given.customer_column and not output.shared:
+            raise Invalid.at("destination.customerColumn", "This applies only to a shared output connector.")
+        return given.model_copy(update={"table_name": given.table_name or named.table_name})
+
+    def _load(
+        self, columns: list[Column], written: list[str], keys: list[list[str]], destination: Destination, stamped: bool
+    ) -> LoadOptions:
+        key_fields = destination.key_fields or (keys[0] if len(keys) == 1 else [])
+        if unwritten := [name for name in key_fields if name not in written]:
+            raise Invalid.at("destination.keyFields", f"{quoted(unwritten)} is no mapped column of the model.")
+        stamp = (destination.customer_column or DEFAULT_CUSTOMER_COLUMN) if stamped else None
+        if stamp and stamp.casefold() in (column.key.casefold() for column in columns):
+            message = f'The model has a column "{stamp}", which in a shared table only the server may fill. Name another one here.'
+            raise Invalid.at("destination.customerColumn", message)
+        options = destination.as_json() | {
+            "connector": self.output_connector_id,
+            "mode": destination.mode or ("upsert" if key_fields else "append"),
+            "keyFields": key_fields,
+            "customerColumn": stamp,
+            "layout": [(column.key, column.storage) for column in columns],
+        }
+        return LoadOptions.parse(options, "destination")
+
+    @staticmethod
+    def _refuse_new_past_dates(schedule: Schedule, previous: dict[str, Any]) -> None:
+        now = schedule.as_json()
+        kept = {
+            field: None
+            for field, name in [("starts_on", "startsOn"), ("ends_on", "endsOn")]
+            if now.get(name) == previous.get(name)
+        }
+        schedule.model_copy(update=kept).refuse_past(timezone.now(), "scheduleConfig")
+
+
+def default_table_name(tdm: Tdm) -> str:
+    name = snake_name(tdm.name, "imported")
+    return snake_name(f"my {name}", "") if name.startswith(("headrace_", "sqlite_")) else name
+
+
+def _conversion(column: Column, mapping: Mapping | None) -> Conversion:
+    return Conversion(
+        column=column.key,
+        type=column.type,
+        type_options=column.model_extra or {},
+        format=mapping.format if mapping else None,
+        default=column.default,
+    )

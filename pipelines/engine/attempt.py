@@ -1,0 +1,51 @@
+"""What the steps share during one pass over a delivery."""
+
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from config.core.destinations import Transaction
+from config.core.sources import ROW
+from pipelines.engine.environment import Environment
+from pipelines.engine.fates import Fate, Fates, rows_by_file
+from pipelines.engine.keys import TWIN_ROW
+from pipelines.engine.quarantine import Finding, Quarantine
+from pipelines.engine.schema import FILE, REJECTED, Field
+from pipelines.engine.spellings import Spellings
+from tdm.types.base import Problem
+
+
+class Attempt:
+    def __init__(self, environment: Environment, transactions: Mapping[str, Transaction], spellings: Spellings) -> None:
+        self.environment = environment
+        self.transactions = transactions
+        """By connector. One that an earlier attempt has committed is left out."""
+        self.spellings = spellings
+        self.tables = list(environment.sources.values())
+        self.fates = Fates(environment.folder)
+        self.quarantine = Quarantine(self.tables, environment.folder)
+
+    def flag(
+        self, batch: pl.DataFrame, column: str | None, field: Field, problems: Iterable[Problem], level: str = "error"
+    ) -> pl.DataFrame:
+        """Report the problems' cells, and return the batch with their rows marked as rejected, unless they only warn."""
+        for problem in problems:
+            if not problem.rows.any():
+                continue
+            mask = problem.rows.fill_null(False)
+            bad = pl.DataFrame([batch[name] for name in (FILE, ROW, TWIN_ROW) if name in batch]).filter(mask)
+            for file, rows in rows_by_file(bad).items():
+                ordered = rows if rows[ROW].is_sorted() else rows.sort(ROW)
+                self.quarantine.add(file, Finding(ordered, column, field.origins.get(file), problem.message, level))
+            if level == "error":
+                self.fates.mark(bad, Fate.REJECTED)
+                batch = batch.clone().replace_column(batch.get_column_index(REJECTED), batch[REJECTED] | mask)
+        return batch
+
+    def good_rows(self, batch: pl.DataFrame) -> pl.DataFrame:
+        rejected = batch[REJECTED]
+        if not rejected.any():
+            return batch
+        if self.environment.on_rejected:
+            self.environment.on_rejected(batch.filter(rejected))
+        return batch.filter(~rejected)

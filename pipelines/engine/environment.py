@@ -1,0 +1,37 @@
+"""What the caller hands to the engine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from config.core.destinations import Destination
+from config.core.sources import Table
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Environment:
+    execution_id: str
+    sources: Mapping[str, Table]
+    """By the name of the step that reads it."""
+    destinations: Mapping[str, Destination]
+    """By connector."""
+    folder: Path
+    """Empty. It takes the spools, and afterwards holds the files that `records` names."""
+    customer: str = ""
+    """What rows in a shared table are stamped with."""
+    pinned: Mapping[str, str] = field(default_factory=dict)
+    """By column, the spellings that earlier deliveries settled."""
+    answers: Mapping[str, str] = field(default_factory=dict)
+    """By column, the spellings that a person chose for this delivery."""
+    on_progress: Callable[[int, float], None] = _ignore
+    """Called with the rows read and the share of the input done. It may raise to stop the run."""
+    on_rejected: Callable[[pl.DataFrame], None] | None = None
+    """Called with rejected rows as they leave the flow, converted as far as they got."""
+    before_commit: Callable[[], None] = _ignore
+    """The last moment at which raising leaves the destinations untouched."""

@@ -1,0 +1,62 @@
+"""What became of each row. The counts come from here, so they cannot fail to add up."""
+
+from collections import defaultdict
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from config.core.sources import ROW
+from pipelines.engine.keys import TWIN_FILE, TWIN_ROW
+from pipelines.engine.records import DROPPED, write_record
+from pipelines.engine.schema import FILE
+from pipelines.engine.spool import Spool
+
+
+class Fate(IntEnum):
+    """A row that meets several in a graph's branches counts under the highest."""
+
+    READ = 1
+    FILTERED = 2
+    DEDUPLICATED = 3
+    LOADED = 4
+    REJECTED = 5
+
+
+class Fates:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._by_file: dict[int, NDArray[np.uint8]] = defaultdict(lambda: np.zeros(0, np.uint8))
+        self._dropped = Spool(folder)
+
+    def mark(self, batch: pl.DataFrame, fate: Fate) -> None:
+        for file, rows in rows_by_file(batch).items():
+            numbers, fates = rows[ROW].to_numpy(), self._by_file[file]
+            if (last := int(numbers.max())) >= len(fates):
+                fates = self._by_file[file] = np.pad(fates, (0, 2 * last + 1 - len(fates)))
+            fates[numbers] = np.maximum(fates[numbers], np.uint8(fate))
+
+    def drop(self, batch: pl.DataFrame, fate: Fate, step: str) -> None:
+        """Record good rows that a step leaves out on purpose."""
+        if batch.height:
+            self.mark(batch, fate)
+            twins = {"twin_file": TWIN_FILE, "twin_row": TWIN_ROW} if TWIN_ROW in batch else {}
+            self._dropped.add(
+                batch.select(file=FILE, row=ROW, fate=pl.lit(fate.name.lower()), step=pl.lit(step), **twins)
+            )
+
+    def totals(self) -> dict[Fate, int]:
+        return {fate: sum(int(np.count_nonzero(rows == fate)) for rows in self._by_file.values()) for fate in Fate}
+
+    def save(self) -> None:
+        write_record(self._folder, DROPPED, self._dropped)
+
+
+def rows_by_file(batch: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    if not batch.height:
+        return {}
+    if batch[FILE].min() == batch[FILE].max():
+        return {batch[FILE][0]: batch}
+    return {file: rows for (file,), rows in batch.partition_by(FILE, as_dict=True).items()}

@@ -1,0 +1,54 @@
+"""Making a column's values fit a table that exists. What the database would round, cut or guess is a bad cell."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from config.core.destinations import ExistingColumn
+from config.core.storage_types import Storage, as_text
+from config.core.words import counted
+from pipelines.engine.schema import cells_of
+from pipelines.engine.spellings import Spellings
+from tdm.checks import above, below
+from tdm.columns import type_for_storage
+from tdm.types.base import Converted, Problem, column_types
+
+
+class Fitting:
+    def __init__(
+        self, step: str, column: str, storage: Storage, existing: ExistingColumn, spellings: Spellings
+    ) -> None:
+        self._column, self._existing = column, existing
+        self._converter = None
+        if storage is not existing.storage:
+            name = type_for_storage(existing.storage)
+            self._converter = spellings.converter(step, column, name, column_types[name].options_model())
+
+    def apply(self, batch: pl.DataFrame) -> Converted:
+        given = batch[self._column]
+        fitted = self._converter.convert(cells_of(batch, self._column)) if self._converter else Converted(given)
+        return Converted(fitted.values, [*fitted.problems, *self._refusals(fitted.values)])
+
+    def _refusals(self, values: pl.Series) -> Iterator[Problem]:
+        column = self._existing
+        if column.required:
+            yield Problem(values.is_null(), "The destination's column needs a value.")
+        if column.max_length is not None:
+            limit = counted(column.max_length, "character")
+            too_long = values.str.len_chars() > column.max_length
+            yield Problem(
+                too_long,
+                f"This is too long for the destination's column, which holds {limit}. Shorten it, or widen the column.",
+            )
+        if column.minimum is not None:
+            outside = below(values, column.minimum) | above(values, column.maximum)
+            yield Problem(
+                outside, f"The destination's column holds numbers from {column.minimum:f} to {column.maximum:f}."
+            )
+        if column.scale is not None:
+            places = as_text(values).str.extract(r"\.([0-9]*[1-9])").str.len_bytes()
+            limit = counted(column.scale, "decimal place")
+            yield Problem(places > column.scale, f"The destination's column keeps {limit}, and would round this.")
+        if column.single_precision:
+            kept = values.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+            yield Problem(kept != values, "The destination's column keeps about 7 digits, and would round this.")

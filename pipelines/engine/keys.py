@@ -1,0 +1,107 @@
+"""Finding rows whose key came before, exactly, while the other rows stream on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from config.core.sources import HIDDEN, ROW
+from config.core.storage_types import as_text
+from pipelines.engine.schema import FILE, IDENTITY
+from pipelines.engine.spool import Spool
+
+TWIN_FILE = f"{HIDDEN}twin file"
+TWIN_ROW = f"{HIDDEN}twin row"
+_HASH = f"{HIDDEN}hash"
+
+
+def hash_keys(keys: pl.DataFrame, seed: int) -> pl.Series:
+    return keys.hash_rows(seed)
+
+
+class _SeenHashes:
+    """A set that costs eight bytes a key: sorted runs, merged as they reach the same size."""
+
+    def __init__(self) -> None:
+        self._runs: list[NDArray[np.uint64]] = []
+
+    def add(self, hashes: pl.Series) -> pl.Series:
+        """Returns which of the hashes had come before, here or in an earlier call."""
+        ordered = np.sort(hashes.drop_nulls().to_numpy())
+        known = [run[np.minimum(run.searchsorted(ordered), len(run) - 1)] == ordered for run in self._runs]
+        earlier = pl.Series(ordered[np.logical_or.reduce(known)] if known else ordered[:0])
+        seen = hashes.is_in(earlier.implode())
+        if (ordered[1:] == ordered[:-1]).any():
+            seen |= ~hashes.is_first_distinct() & hashes.is_not_null()
+        if len(ordered):
+            while self._runs and len(self._runs[-1]) < 2 * len(ordered):
+                ordered = np.concatenate([self._runs.pop(), ordered])
+                ordered.sort(kind="stable")
+            self._runs.append(ordered)
+        return seen.fill_null(False)
+
+
+class FirstOfKey:
+    """A row with a new hash is surely the first of its key, and passes at once. The others wait for `rest`,
+    which compares the keys themselves. A key with an empty part never matches."""
+
+    def __init__(self, keys: Sequence[str], folder: Path, seed: int = 0) -> None:
+        self._keys, self._folder, self._seed = list(dict.fromkeys(keys)), folder, seed
+        self._seen = _SeenHashes()
+        self._passed_keys, self._waiting = Spool(folder), Spool(folder)
+
+    def firsts(self, batch: pl.DataFrame) -> pl.DataFrame:
+        keys = self._keys_of(batch)
+        waits = self._seen.add(keys[_HASH])
+        if waits.any():
+            self._waiting.add(batch.filter(waits))
+            batch, keys = batch.filter(~waits), keys.filter(~waits)
+        self._passed_keys.add(keys)
+        return batch
+
+    def rest(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Pairs of (late firsts, repeats). A repeat names the first row of its key in TWIN_FILE and TWIN_ROW."""
+        if not len(self._waiting):
+            return
+        wanted = pl.concat(self._keys_of(batch).select(_HASH).unique() for batch in self._waiting)
+        hashes = wanted[_HASH].unique().sort()
+        passed = pl.concat(keys.filter(_among(keys[_HASH], hashes)) for keys in self._passed_keys).sort(_HASH)
+        collisions = FirstOfKey(self._keys, self._folder, self._seed + 1)
+        for batch in self._waiting:
+            keys = self._keys_of(batch)
+            twins = passed[passed[_HASH].search_sorted(keys[_HASH])]
+            same = pl.select(pl.all_horizontal(pl.lit(keys[key] == twins[key]) for key in self._keys)).to_series()
+            repeats = batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW)).filter(same)
+            yield (batch.clear() if same.all() else collisions.firsts(batch.filter(~same))), repeats
+        yield from collisions.rest()
+
+    def _keys_of(self, batch: pl.DataFrame) -> pl.DataFrame:
+        # A decimal's scale may differ between batches, and so would its hash.
+        keys = pl.DataFrame([as_text(key) if key.dtype.is_decimal() else key for key in batch.select(self._keys)])
+        hashes = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_keys(keys, self._seed))
+        return keys.with_columns(hashes.alias(_HASH), *batch.select(IDENTITY))
+
+
+def _among(hashes: pl.Series, ordered: pl.Series) -> pl.Series:
+    # `is_in` would build a table of `ordered` again for every batch.
+    return ordered.gather(ordered.search_sorted(hashes).clip(upper_bound=len(ordered) - 1)).eq_missing(hashes)
+
+
+def last_of_key(batches: Spool, keys: Sequence[str], folder: Path) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Pairs of (rows that are the last of their key, in order; rows that a later one supersedes)."""
+    place = f"{HIDDEN}place"
+    backwards, total = FirstOfKey(keys, folder), 0
+    for index in reversed(range(len(batches))):
+        batch = batches[index].select(*dict.fromkeys(keys), *IDENTITY).reverse()
+        backwards.firsts(batch.with_row_index(place, total))
+        total += batch.height
+    superseded = np.zeros(total, dtype=bool)
+    for _, repeats in backwards.rest():
+        superseded[total - 1 - repeats[place].to_numpy()] = True
+        yield repeats.clear(), repeats
+    start = 0
+    for batch in batches:
+        yield batch.filter(~superseded[start : start + batch.height]), batch.clear()
+        start += batch.height

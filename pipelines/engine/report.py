@@ -1,0 +1,51 @@
+"""What the engine has to say about one execution."""
+
+from typing import Literal
+
+from config.core.options import Options
+
+
+class Counts(Options):
+    rows_read: int = 0
+    rows_rejected: int = 0
+    rows_deduplicated: int = 0
+    rows_filtered: int = 0
+    rows_loaded: int = 0
+    error_cells: int = 0
+    warning_cells: int = 0
+
+
+class Question(Options):
+    """A column whose dates or numbers can be read in more than one way."""
+
+    column: str
+    reason: str
+    choices: dict[str, str]
+
+
+class ProblemGroup(Options):
+    column: str | None = None
+    message: str
+    level: str
+    cells: int
+    first_row: int
+
+
+class SourceSummary(Options):
+    name: str
+    columns: list[str]
+
+
+class Report(Options):
+    status: Literal["succeeded", "needs_review", "failed"]
+    code: str
+    message: str
+    counts: Counts = Counts()
+    error_rate: float = 0
+    problems: list[ProblemGroup] = []
+    """The most frequent first."""
+    questions: list[Question] = []
+    spellings: dict[str, str] = {}
+    """By column, what this delivery settled."""
+    sources: list[SourceSummary] = []
+    reconciled: bool = False

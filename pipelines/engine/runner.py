@@ -1,0 +1,119 @@
+"""One delivery through one definition: all of it, once, or nothing."""
+
+from contextlib import ExitStack
+
+from config.core.destinations import Transaction
+from config.core.errors import HeadraceError, ReviewNeeded
+from config.core.words import counted
+from pipelines.engine import gate
+from pipelines.engine.attempt import Attempt
+from pipelines.engine.definition import Definition
+from pipelines.engine.environment import Environment
+from pipelines.engine.fates import Fate
+from pipelines.engine.flow import Flow
+from pipelines.engine.report import Counts, ProblemGroup, Report, SourceSummary
+from pipelines.engine.spellings import Spellings, Verdict
+from pipelines.engine.steps.load import Load, LoadOptions
+
+MOST_PROBLEM_GROUPS = 100
+
+
+def execute(definition: Definition, environment: Environment) -> Report:
+    spellings = Spellings(environment.pinned, environment.answers)
+    try:
+        while True:
+            with ExitStack() as stack:
+                transactions = _begin(definition, environment, stack)
+                receipts = {connector: transaction.receipt() for connector, transaction in transactions.items()}
+                uncommitted = {connector: transactions[connector] for connector in receipts if not receipts[connector]}
+                if transactions and not uncommitted:
+                    return Report.model_validate_json(next(filter(None, receipts.values())))
+                attempt = Attempt(environment, uncommitted, spellings)
+                flow = Flow(definition, attempt)
+                flow.run()
+                verdict = spellings.settle()
+                if not verdict.reread:
+                    return _conclude(definition, flow, attempt, verdict)
+    except HeadraceError as error:
+        return stopped(error).model_copy(update={"sources": _sources(environment)})
+
+
+def stopped(error: HeadraceError) -> Report:
+    status = "needs_review" if isinstance(error, ReviewNeeded) else "failed"
+    return Report.model_validate({"status": status, "code": error.code, "message": str(error)})
+
+
+def _begin(definition: Definition, environment: Environment, stack: ExitStack) -> dict[str, Transaction]:
+    transactions: dict[str, Transaction] = {}
+    for load in definition.options_of(LoadOptions).values():
+        if load.connector not in transactions:
+            destination = environment.destinations[load.connector]
+            transactions[load.connector] = stack.enter_context(
+                destination.begin(environment.execution_id, load.schema_name)
+            )
+    return transactions
+
+
+def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Verdict) -> Report:
+    problems = attempt.quarantine.save()
+    attempt.fates.save()
+    counts = _counts(attempt, problems)
+    loads = [step for step in flow.steps.values() if isinstance(step, Load)]
+    rate = gate.error_rate(counts, len({column for load in loads for column in load.schema}))
+    findings = {
+        "error_rate": float(rate),
+        "problems": problems[:MOST_PROBLEM_GROUPS],
+        "questions": verdict.questions,
+        "sources": _sources(attempt.environment),
+    }
+    try:
+        if objection := gate.objection(counts, rate, definition.error_threshold, problems, verdict.questions):
+            raise objection
+        report = Report(
+            status="succeeded", code="loaded", message=_summary(counts), counts=counts, spellings=verdict.to_pin
+        )
+        if counts.rows_read:
+            for step in flow.steps.values():
+                step.publish()
+            report = report.model_copy(update=findings | {"reconciled": all(load.reconciled for load in loads)})
+            attempt.environment.before_commit()
+            for transaction in attempt.transactions.values():
+                transaction.commit(report.model_dump_json())
+    except HeadraceError as error:
+        return stopped(error).model_copy(update=findings | {"counts": counts.model_copy(update={"rows_loaded": 0})})
+    return report
+
+
+def _counts(attempt: Attempt, problems: list[ProblemGroup]) -> Counts:
+    totals = attempt.fates.totals()
+    if totals[Fate.READ]:
+        raise HeadraceError(
+            "rows_unaccounted",
+            f"Nothing was loaded, because {counted(totals[Fate.READ], 'row')} reached no load step.",
+            "End each branch of the pipeline with a load.",
+        )
+    return Counts(
+        rows_read=sum(totals.values()),
+        rows_rejected=totals[Fate.REJECTED],
+        rows_deduplicated=totals[Fate.DEDUPLICATED],
+        rows_filtered=totals[Fate.FILTERED],
+        rows_loaded=totals[Fate.LOADED],
+        error_cells=sum(group.cells for group in problems if group.level == "error"),
+        warning_cells=sum(group.cells for group in problems if group.level == "warning"),
+    )
+
+
+def _sources(environment: Environment) -> list[SourceSummary]:
+    return [SourceSummary(name=table.name, columns=table.columns) for table in environment.sources.values()]
+
+
+def _summary(counts: Counts) -> str:
+    if not counts.rows_read:
+        return "The delivery has a header and no rows, so nothing changed."
+    others = {
+        "rejected": counts.rows_rejected,
+        "left out as duplicates": counts.rows_deduplicated,
+        "filtered out": counts.rows_filtered,
+    }
+    rest = "".join(f", {number:,} {fate}" for fate, number in others.items() if number)
+    return f"{counted(counts.rows_loaded, 'row')} loaded{rest}."

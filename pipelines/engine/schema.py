@@ -1,0 +1,57 @@
+"""What is known of a step's output before any row flows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+import polars as pl
+
+from config.core.errors import ReviewNeeded
+from config.core.sources import HIDDEN, ROW, native_mask
+from config.core.storage_types import Storage, as_text
+from config.core.words import quoted
+from tdm.types.base import Cells
+
+FILE = f"{HIDDEN}file"
+"""UInt16: the place of the row's source among the definition's."""
+REJECTED = f"{HIDDEN}rejected"
+"""Boolean. A rejected row flows on until a step needs good rows, so that all its bad cells are found at once."""
+IDENTITY = (FILE, ROW)
+BOOKKEEPING = (*IDENTITY, REJECTED)
+
+
+@dataclass(frozen=True)
+class Field:
+    storage: Storage = Storage.TEXT
+    origins: Mapping[int, str] = field(default_factory=dict)
+    """By file, the column that holds the value as it arrived."""
+
+
+Schema = dict[str, Field]
+
+
+def require_columns(schema: Schema, wanted: Iterable[str], fix: str) -> None:
+    if missing := [name for name in dict.fromkeys(wanted) if name not in schema]:
+        raise missing_columns(missing, list(schema), fix)
+
+
+def missing_columns(missing: list[str], others: list[str], fix: str) -> ReviewNeeded:
+    cause = f"The delivery has no column {quoted(missing)}."
+    if closest := get_close_matches(missing[0], others, n=1):
+        cause += f' The closest is "{closest[0]}".'
+    elif others:
+        cause += f" It has {quoted(others)}."
+    return ReviewNeeded("missing_column", cause, fix)
+
+
+def cells_of(batch: pl.DataFrame, column: str) -> Cells:
+    values = batch[column]
+    if values.dtype != pl.String:
+        return Cells(as_text(values), values.is_not_null())
+    return Cells(values, batch.get_column(native_mask(column), default=None))
+
+
+def with_values(batch: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Replace columns with values that are no longer the source's own cells."""
+    stale = [native_mask(name) for name in columns]
+    return batch.with_columns(values.alias(name) for name, values in columns.items()).drop(stale, strict=False)

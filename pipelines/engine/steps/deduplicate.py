@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+
+import polars as pl
+from pydantic import Field
+
+from config.core.options import Options
+from pipelines.engine.fates import Fate
+from pipelines.engine.keys import FirstOfKey
+from pipelines.engine.schema import Schema
+from pipelines.engine.steps.base import Step, steps
+
+
+class KeyOptions(Options):
+    keys: list[str] = Field(min_length=1)
+
+
+@steps.register("deduplicate")
+class Deduplicate(Step[KeyOptions]):
+    """Among good rows, keeps the first of each key."""
+
+    label = "Remove duplicates"
+    options_model = KeyOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        self.require(schema, self.options.keys)
+        self._index = FirstOfKey(self.options.keys, self.attempt.environment.folder)
+        return schema
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return self._index.firsts(self.attempt.good_rows(batch))
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        for firsts, repeats in self._index.rest():
+            self.set_aside(repeats)
+            yield firsts
+
+    def set_aside(self, repeats: pl.DataFrame) -> None:
+        self.attempt.fates.drop(repeats, Fate.DEDUPLICATED, self.name)

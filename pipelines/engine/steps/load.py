@@ -1,0 +1,123 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import polars as pl
+from pydantic import model_validator
+
+from config.core.destinations import Identifier, Mode, TableName, Target, Totals
+from config.core.errors import HeadraceError, ReviewNeeded
+from config.core.options import Options
+from config.core.storage_types import Storage
+from config.core.words import counted
+from pipelines.engine.fates import Fate
+from pipelines.engine.fitting import Fitting
+from pipelines.engine.keys import last_of_key
+from pipelines.engine.schema import Field, Schema, with_values
+from pipelines.engine.spool import Spool
+from pipelines.engine.steps.base import Step, steps
+
+
+class LoadOptions(Options):
+    connector: str
+    schema_name: Identifier | None = None
+    table_name: TableName
+    mode: Mode = "append"
+    key_fields: list[str] = []
+    customer_column: Identifier | None = None
+    """Set on a shared connector. It takes the customer's external id, and leads the key."""
+    layout: list[tuple[str, Storage]] = []
+    """The columns of a new table, in order, also those that nothing is written to."""
+
+    @model_validator(mode="after")
+    def _keys_suit_the_mode(self) -> Self:
+        if self.mode == "upsert" and not self.key_fields:
+            raise ValueError("An upsert needs keyFields: the columns by which it recognises a row.")
+        return self
+
+
+@steps.register("load")
+class Load(Step[LoadOptions]):
+    """Writes while the delivery is still being read, inside the transaction that a failed gate rolls back."""
+
+    label = "Load"
+    options_model = LoadOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        options = self.options
+        self.require(schema, options.key_fields)
+        stamp = {options.customer_column: Storage.TEXT} if options.customer_column else {}
+        if clash := next((name for name in schema if name.casefold() in map(str.casefold, stamp)), None):
+            cause = f'The delivery has a column "{clash}", which only the server may fill in this table.'
+            raise ReviewNeeded("customer_column", cause, "Map that column to another name.")
+        columns = stamp | {name: field.storage for name, field in schema.items()}
+        keys = (*stamp, *dict.fromkeys(options.key_fields)) if options.mode == "upsert" else ()
+        target = Target(
+            options.schema_name, options.table_name, options.mode, keys, columns, stamp | dict(options.layout) | columns
+        )
+        transaction = self.attempt.transactions.get(options.connector)
+        self.writer = transaction.open_table(target) if transaction else None
+        existing = self.writer.existing if self.writer else {}
+        self._fittings = {
+            name: Fitting(self.name, name, storage, existing[name], self.attempt.spellings)
+            for name, storage in columns.items()
+            if name in existing
+        }
+        self._held = Spool(self.attempt.environment.folder)
+        self._write_error: HeadraceError | None = None
+        self.sent = Totals(filled=dict.fromkeys(columns, 0))
+        self.reconciled = False
+        return {
+            name: replace(field, storage=existing[name].storage) if name in existing else field
+            for name, field in schema.items()
+        }
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame | None:
+        batch = self.attempt.good_rows(self._fitted(batch))
+        if self.options.mode == "append":
+            return self._write(batch)
+        self._held.add(batch)
+        return None
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        for lasts, superseded in last_of_key(self._held, self.options.key_fields, self.attempt.environment.folder):
+            self.attempt.fates.drop(superseded, Fate.DEDUPLICATED, self.name)
+            yield self._write(lasts)
+
+    def publish(self) -> None:
+        if self._write_error:
+            raise self._write_error
+        if self.writer and (taken := self.writer.publish()) != self.sent.rows:
+            raise self.mismatch(f"{counted(self.sent.rows, 'row')} were sent, and {taken:,} were written")
+
+    def mismatch(self, detail: str) -> HeadraceError:
+        return HeadraceError(
+            "reconciliation_failed",
+            f'The load into "{self.options.table_name}" was rolled back: {detail}.',
+            "Look for triggers, rules or row security on the table, and for keys that it holds more than once.",
+        )
+
+    def _fitted(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if self.options.customer_column:
+            batch = batch.with_columns(pl.lit(self.attempt.environment.customer).alias(self.options.customer_column))
+        values = {}
+        for name, fitting in self._fittings.items():
+            fitted = fitting.apply(batch)
+            batch = self.attempt.flag(batch, name, self.schema.get(name, Field()), fitted.problems)
+            values[name] = fitted.values
+        return with_values(batch, values) if values else batch
+
+    def _write(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if not batch.height:
+            return batch
+        self.attempt.fates.mark(batch, Fate.LOADED)
+        self.sent.rows += batch.height
+        for name in self.sent.filled:
+            self.sent.filled[name] += batch[name].count()
+        if self.writer and not self._write_error:
+            try:
+                self.writer.write(batch)
+            except HeadraceError as error:
+                # Raised only after the gate, since the refused rows may rest on a spelling that is still a guess.
+                self._write_error = error
+        return batch

@@ -1,0 +1,62 @@
+import polars as pl
+
+from config.core.errors import ReviewNeeded
+from config.core.options import Options
+from config.core.sources import native_mask
+from config.core.words import quoted
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns
+from pipelines.engine.steps.base import Step, steps
+
+
+class ColumnMapping(Options):
+    source: str | None = None
+    """None gives an empty column."""
+    target: str
+
+
+class MapOptions(Options):
+    mappings: list[ColumnMapping]
+    keep_unmapped: bool = False
+
+
+@steps.register("map")
+class Map(Step[MapOptions]):
+    label = "Map columns"
+    options_model = MapOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        found = {
+            mapping.source: find_column(mapping.source, schema) for mapping in self.options.mappings if mapping.source
+        }
+        unmapped = [name for name in schema if name not in found.values()]
+        if missing := [source for source, name in found.items() if name is None]:
+            fix = "Choose another column in the pipeline's mapping, or correct the file and upload it again."
+            raise missing_columns(missing, unmapped, fix)
+        self._sources = {mapping.target: found.get(mapping.source or "") for mapping in self.options.mappings}
+        if self.options.keep_unmapped:
+            if clashes := [name for name in unmapped if name in self._sources]:
+                cause = f"The delivery has a column {quoted(clashes)}, and a mapping would write over it."
+                raise ReviewNeeded("column_clash", cause, "Map that column to another name.")
+            self._sources |= {name: name for name in unmapped}
+        return {target: schema[source] if source else Field() for target, source in self._sources.items()}
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame:
+        present = batch.to_dict()
+        columns = {name: present[name] for name in BOOKKEEPING}
+        for target, source in self._sources.items():
+            columns[target] = present[source] if source else pl.Series(dtype=pl.String).clear(batch.height)
+            if source and native_mask(source) in present:
+                columns[native_mask(target)] = present[native_mask(source)]
+        return pl.DataFrame(columns)
+
+
+def find_column(wanted: str, names: Schema | list[str]) -> str | None:
+    """Letter case and spacing make no difference, as long as only one column fits."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if _squeezed(name) == _squeezed(wanted)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.casefold().split())

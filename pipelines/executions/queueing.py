@@ -1,0 +1,122 @@
+"""Putting executions into a pipeline's queue, and taking them out again."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from config.access.actors import Actor
+from config.celery import app
+from config.core.errors import Conflict, Invalid
+from pipelines.models import Delivery, Execution, Pipeline
+
+logger = logging.getLogger(__name__)
+Status = Execution.Status
+
+
+def wake_worker(pipeline_id: str) -> None:
+    def send() -> None:
+        try:
+            app.signature("pipelines.tasks.run_next", args=[pipeline_id]).apply_async(retry=False)
+        except OperationalError:
+            logger.warning("The broker cannot be reached. The next tick will start pipeline %s.", pipeline_id)
+
+    transaction.on_commit(send, robust=True)
+
+
+def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created_by: str, **more: Any) -> Execution:
+    """The caller holds the pipeline's lock."""
+    if delivery is None:
+        message = "Nothing new has arrived, so nothing was loaded."
+        more |= {"status": Status.SUCCEEDED, "message": message, "finished_at": timezone.now()}
+    else:
+        wake_worker(pipeline.id)
+    return Execution.unscoped.create(
+        customer_id=pipeline.customer_id,
+        pipeline=pipeline,
+        version_id=pipeline.current_version_id,
+        delivery=delivery,
+        number=(pipeline.executions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        trigger=trigger,
+        created_by=created_by,
+        **more,
+    )
+
+
+def latest_delivery(pipeline: Pipeline) -> Delivery | None:
+    meant_for_it = Q(is_broadcast=True) | Q(pk__in=pipeline.executions.values("delivery"))
+    return pipeline.input_connector.deliveries.filter(meant_for_it).order_by("-number").first()
+
+
+def taken_by(pipeline: Pipeline, delivery: Delivery) -> Execution | None:
+    """The execution that has loaded the delivery, or is about to."""
+    return pipeline.executions.filter(delivery=delivery, status__in=[Status.SUCCEEDED, *Execution.UNFINISHED]).first()
+
+
+@transaction.atomic
+def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
+    """Run the latest delivery, unless that would load it twice."""
+    _lock_unpaused(pipeline)
+    delivery = latest_delivery(pipeline)
+    earlier = taken_by(pipeline, delivery) if delivery else None
+    if earlier and earlier.is_unfinished:
+        return earlier
+    return enqueue(pipeline, None if earlier else delivery, Execution.Trigger.REQUEST, actor.name)
+
+
+@transaction.atomic
+def retry(
+    actor: Actor, execution: Execution, answers: Mapping[str, str] | None = None, confirm_older: bool = False
+) -> Execution:
+    """The same delivery through the pipeline as it is now."""
+    pipeline = execution.pipeline
+    _lock_unpaused(pipeline)
+    if execution.delivery is None:
+        raise Conflict("no_delivery", "This execution had no delivery.")
+    if earlier := taken_by(pipeline, execution.delivery):
+        state = "is taking" if earlier.is_unfinished else "has loaded"
+        raise Conflict("already_loaded", f"Execution {earlier.number} {state} this delivery.")
+    report = execution.parsed_report
+    choices = {question.column: question.choices for question in report.questions} if report else {}
+    for column, spelling in (answers or {}).items():
+        if spelling not in choices.get(column, ()):
+            raise Invalid.at(f"answers.{column}", "The execution did not offer this choice.")
+    # What was said of this delivery holds until the pipeline changes.
+    unchanged = execution.version_id == pipeline.current_version_id
+    return enqueue(
+        pipeline,
+        execution.delivery,
+        Execution.Trigger.RETRY,
+        actor.name,
+        answers=(execution.answers if unchanged else {}) | dict(answers or {}),
+        older_confirmed=confirm_older,
+    )
+
+
+@transaction.atomic
+def pause(pipeline: Pipeline) -> None:
+    pipeline.lock()
+    pipeline.status = Pipeline.Status.PAUSED
+    pipeline.save()
+
+
+@transaction.atomic
+def resume(actor: Actor, pipeline: Pipeline) -> None:
+    pipeline.lock()
+    has_loaded = pipeline.executions.filter(status=Status.SUCCEEDED, delivery__isnull=False).exists()
+    pipeline.status = Pipeline.Status.ACTIVE if has_loaded else Pipeline.Status.DRAFT
+    pipeline.save()
+    for delivery in pipeline.missed_deliveries.order_by("created_at", "number"):
+        enqueue(pipeline, delivery, Execution.Trigger.RESUME, actor.name)
+    pipeline.missed_deliveries.clear()
+    wake_worker(pipeline.id)
+
+
+def _lock_unpaused(pipeline: Pipeline) -> None:
+    pipeline.lock()
+    if pipeline.is_paused:
+        raise Conflict("paused", "The pipeline is paused.", "Resume it first.")

@@ -1,0 +1,111 @@
+"""A claimed execution through the engine."""
+
+import errno
+import logging
+import tempfile
+import traceback
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.core.files import File
+
+from config.core.errors import HeadraceError, ReviewNeeded
+from config.web.storage import local_path, replace_file
+from connectors.formats.reading import open_table
+from connectors.models import Connector
+from pipelines.engine import records
+from pipelines.engine.environment import Environment
+from pipelines.engine.report import Report
+from pipelines.engine.runner import execute, stopped
+from pipelines.engine.steps.read import ReadOptions
+from pipelines.executions.claims import Claim, ClaimLost
+from pipelines.models import Execution
+
+logger = logging.getLogger(__name__)
+
+
+def run(claim: Claim) -> None:
+    try:
+        with claim.heartbeat():
+            report = _report(claim)
+        claim.finish(report)
+        logger.info("Execution %s: %s (%s)", claim.execution.pk, report.status, report.code)
+    except ClaimLost:
+        logger.warning("Execution %s was taken from this worker.", claim.execution.pk)
+
+
+def _report(claim: Claim) -> Report:
+    try:
+        _refuse_older_delivery(claim.execution)
+        return _execute(claim)
+    except HeadraceError as error:
+        return stopped(error)
+    except (ClaimLost, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Polars is no Exception.
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return stopped(
+                HeadraceError("disk_full", "The server's disk is full.", "Make room, and run the delivery again.")
+            )
+        # Without the error's own text, which may quote a cell.
+        trace = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("Execution %s failed with %s:\n%s", claim.execution.pk, type(error).__name__, trace)
+        cause = f"Headrace met an error that it did not expect ({type(error).__name__})."
+        return stopped(HeadraceError("internal", cause, "The server's log has the details, and the delivery is kept."))
+
+
+def _execute(claim: Claim) -> Report:
+    execution = claim.execution
+    delivery, version = execution.delivery, execution.version
+    assert delivery
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        path = stack.enter_context(local_path(delivery.stored_as))
+
+        def keep_records() -> None:
+            claim.confirm()
+            for name in records.SCHEMAS:
+                if (folder / name).exists():
+                    with (folder / name).open("rb") as record:
+                        replace_file(execution.record_path(name), File(record))
+
+        environment = Environment(
+            execution_id=execution.load_id,
+            sources={
+                name: stack.enter_context(open_table(path, delivery.file_name, read.file))
+                for name, read in version.parsed_definition.options_of(ReadOptions).items()
+            },
+            destinations={load.connector: _connector(execution, load.connector).open() for load in version.loads},
+            folder=folder,
+            customer=execution.customer.external_id,
+            pinned=execution.pipeline.pinned_formats,
+            answers=execution.answers,
+            on_progress=claim.note_progress,
+            before_commit=keep_records,
+        )
+        report = execute(version.parsed_definition, environment)
+        if report.status != "succeeded":
+            keep_records()
+        return report
+
+
+def _connector(execution: Execution, id: str) -> Connector:
+    connector = Connector.objects.visible_to(execution.customer.as_actor).filter(pk=id).first()
+    if connector is None:
+        raise HeadraceError("connector_gone", "The output connector no longer exists.", "Run the delivery again.")
+    return connector
+
+
+def _refuse_older_delivery(execution: Execution) -> None:
+    assert execution.delivery
+    if execution.older_confirmed or all(load.mode == "append" for load in execution.version.loads):
+        return
+    newer = execution.pipeline.executions.filter(
+        status=Execution.Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
+    )
+    if newer.exists():
+        raise ReviewNeeded(
+            "older_delivery",
+            "A newer delivery has been loaded since this one arrived, and this one would write old values over it.",
+            "Confirm that you want that, or leave it.",
+        )

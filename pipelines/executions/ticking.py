@@ -1,0 +1,41 @@
+"""What the scheduler does every few seconds."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from pipelines.executions.claims import take_back_abandoned
+from pipelines.executions.queueing import enqueue, latest_delivery, wake_worker
+from pipelines.models import Execution, Pipeline
+
+_LONGEST_PICK_UP = timedelta(seconds=3)
+
+
+def tick() -> None:
+    for pipeline_id in list(_due().values_list("pk", flat=True)):
+        _start(pipeline_id)
+    take_back_abandoned()
+    # The broker only wakes workers, so a message that it lost is simply sent again.
+    executions = Execution.unscoped.exclude(pipeline__status=Pipeline.Status.PAUSED)
+    waiting = executions.filter(status=Execution.Status.QUEUED, created_at__lt=timezone.now() - _LONGEST_PICK_UP)
+    busy = executions.filter(status=Execution.Status.RUNNING).values("pipeline")
+    for pipeline_id in waiting.exclude(pipeline__in=busy).values_list("pipeline", flat=True).distinct():
+        wake_worker(pipeline_id)
+
+
+def _due() -> QuerySet[Pipeline]:
+    return Pipeline.unscoped.filter(next_run_at__lte=timezone.now()).exclude(status=Pipeline.Status.PAUSED)
+
+
+@transaction.atomic
+def _start(pipeline_id: str) -> None:
+    pipeline = _due().select_for_update(no_key=True).filter(pk=pipeline_id).first()
+    if pipeline is None or pipeline.parsed_schedule is None:
+        return  # Another tick was quicker.
+    pipeline.next_run_at = pipeline.parsed_schedule.next_after(timezone.now())
+    pipeline.save(update_fields=["next_run_at"])
+    delivery = latest_delivery(pipeline)
+    is_new = delivery and not pipeline.executions.filter(delivery=delivery).exists()
+    enqueue(pipeline, delivery if is_new else None, Execution.Trigger.SCHEDULE, "schedule")

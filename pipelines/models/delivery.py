@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from config.access.models import Owned
+from config.web.storage import delete_after_commit
+from connectors.models import Connector
+
+
+class Delivery(Owned):
+    """What arrived, unchanged."""
+
+    id_prefix = "del"
+
+    connector = models.ForeignKey(Connector, models.CASCADE, related_name="deliveries")
+    number = models.PositiveIntegerField(help_text="Its place among the connector's deliveries.")
+    file_name = models.CharField(max_length=255)
+    stored_as = models.CharField(max_length=255)
+    size = models.BigIntegerField()
+    sha256 = models.CharField("SHA-256", max_length=64)
+    created_by = models.CharField(max_length=250)
+    is_broadcast = models.BooleanField(default=True, help_text="It is for all of the connector's pipelines.")
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        default_related_name = "deliveries"
+        constraints = [models.UniqueConstraint(fields=["connector", "number"], name="delivery_number")]
+
+    def __str__(self) -> str:
+        return self.file_name
+
+
+@receiver(post_delete, sender=Delivery)
+def _remove_file(instance: Delivery, **_: Any) -> None:
+    delete_after_commit(instance.stored_as)

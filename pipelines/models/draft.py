@@ -1,0 +1,40 @@
+from typing import Any
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from config.access.models import Owned
+from config.web.storage import delete_after_commit
+from pipelines.models.delivery import Delivery
+from pipelines.models.pipeline import Pipeline
+
+
+class Draft(Owned):
+    """A wizard in progress."""
+
+    id_prefix = "dra"
+
+    pipeline = models.ForeignKey(
+        Pipeline, models.CASCADE, null=True, related_name="drafts", help_text="The one it edits."
+    )
+    document = models.JSONField(default=dict, help_text="As much of the pipeline as is chosen.")
+    state = models.JSONField(default=dict, help_text="What the screens remember beside the document.")
+    upload = models.JSONField(null=True, help_text="The file that was uploaded as its sample.")
+    delivery = models.ForeignKey(
+        Delivery, models.SET_NULL, null=True, related_name="+", help_text="Or the delivery that is."
+    )
+    created_by = models.CharField(max_length=250)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return str(self.document.get("name") or "New pipeline")
+
+    @property
+    def sample_path(self) -> str:
+        return f"samples/{self.id}.arrows"
+
+
+@receiver(post_delete, sender=Draft)
+def _remove_files(instance: Draft, **_: Any) -> None:
+    delete_after_commit(instance.sample_path, instance.upload["stored_as"] if instance.upload else "")

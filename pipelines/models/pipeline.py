@@ -1,0 +1,80 @@
+from functools import cached_property
+
+from django.db import models
+
+from config.access.models import Owned
+from connectors.models import Connector
+from pipelines.engine.definition import Definition
+from pipelines.engine.steps.load import LoadOptions
+from pipelines.schedules import Schedule
+from tdm.models import Tdm
+
+
+class Pipeline(Owned):
+    id_prefix = "pip"
+
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        ACTIVE = "active"
+        PAUSED = "paused"
+
+    name = models.CharField(max_length=200)
+    status = models.CharField(max_length=6, choices=Status, default=Status.DRAFT)
+    input_connector = models.ForeignKey(Connector, models.RESTRICT, related_name="fed_pipelines")
+    output_connector = models.ForeignKey(Connector, models.RESTRICT, related_name="+")
+    connectors = models.ManyToManyField(Connector, related_name="pipelines", help_text="All that its version names.")
+    tdm = models.ForeignKey(Tdm, models.RESTRICT, null=True, related_name="pipelines", verbose_name="target data model")
+    current_version = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
+    stale_reason = models.TextField(help_text="Why it could not follow the last change of its model.")
+    schedule = models.JSONField(null=True)
+    next_run_at = models.DateTimeField(null=True, db_index=True)
+    pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
+    missed_deliveries = models.ManyToManyField("Delivery", related_name="+", help_text="What arrived during a pause.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def version(self) -> "Version":
+        assert self.current_version, "A pipeline is saved together with its first version."
+        return self.current_version
+
+    @property
+    def is_paused(self) -> bool:
+        return self.status == self.Status.PAUSED
+
+    @property
+    def parsed_schedule(self) -> Schedule | None:
+        return Schedule.model_validate(self.schedule) if self.schedule else None
+
+
+class Version(Owned):
+    id_prefix = "ver"
+
+    class Dialect(models.TextChoices):
+        MAPPED = "mapped", "Mapped onto a model"
+        IMPORT = "import", "Import JSON"
+
+    pipeline = models.ForeignKey(Pipeline, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    dialect = models.CharField(max_length=10, choices=Dialect)
+    document = models.JSONField()
+    definition = models.JSONField()
+    created_by = models.CharField(max_length=250)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pipeline", "number"], name="version_number")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number}"
+
+    @cached_property
+    def parsed_definition(self) -> Definition:
+        return Definition.model_validate(self.definition)
+
+    @property
+    def loads(self) -> list[LoadOptions]:
+        return list(self.parsed_definition.options_of(LoadOptions).values())

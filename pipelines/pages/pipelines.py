@@ -1,0 +1,112 @@
+import json
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from config.web.forms import DocumentForm
+from config.web.pages import PageRequest, editable, page, paged, visible
+from connectors.views import show_table
+from pipelines.deliveries import receive_upload
+from pipelines.executions import queueing
+from pipelines.models import Pipeline
+from pipelines.pages.home import with_last_outcome
+from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
+
+
+@page
+def pipeline_list(request: PageRequest) -> HttpResponse:
+    wanted = request.GET.get("q", "")
+    found = Pipeline.objects.visible_to(request.actor).filter(
+        Q(name__icontains=wanted) | Q(customer__name__icontains=wanted)
+    )
+    return render(
+        request, "pipelines/list.html", {"page": paged(request, with_last_outcome(found).order_by("name", "id"))}
+    )
+
+
+@page
+def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
+    pipeline = visible(request, Pipeline, pk)
+    executions = paged(request, pipeline.executions.select_related("delivery").order_by("-number"))
+    context = {
+        "pipeline": pipeline,
+        "page": executions,
+        "is_busy": any(execution.is_unfinished for execution in executions),
+        "missed": pipeline.missed_deliveries.count(),
+    }
+    return render(request, "pipelines/detail.html", context)
+
+
+@page
+@require_POST
+def upload(request: PageRequest, pk: str) -> HttpResponse:
+    pipeline = editable(request, Pipeline, pk)
+    _, executions = receive_upload(request.actor, pipeline.input_connector, request)
+    if own := next((execution for execution in executions if execution.pipeline_id == pk), None):
+        return redirect("execution", own.pk)
+    messages.success(request, "The file is kept, and will run when the pipeline is resumed.")
+    return redirect("pipeline", pk)
+
+
+@page
+@require_POST
+def run_now(request: PageRequest, pk: str) -> HttpResponse:
+    return redirect("execution", queueing.run_now(request.actor, editable(request, Pipeline, pk)).pk)
+
+
+@page
+@require_POST
+def pause(request: PageRequest, pk: str) -> HttpResponse:
+    queueing.pause(editable(request, Pipeline, pk))
+    return redirect("pipeline", pk)
+
+
+@page
+@require_POST
+def resume(request: PageRequest, pk: str) -> HttpResponse:
+    queueing.resume(request.actor, editable(request, Pipeline, pk))
+    return redirect("pipeline", pk)
+
+
+@page
+@require_POST
+def delete(request: PageRequest, pk: str) -> HttpResponse:
+    delete_pipeline(editable(request, Pipeline, pk))
+    messages.success(request, "The pipeline is deleted. The rows that it loaded are untouched.")
+    return redirect("pipelines")
+
+
+@page
+def loaded_rows(request: PageRequest, pk: str) -> HttpResponseBase:
+    pipeline = visible(request, Pipeline, pk)
+    load = pipeline.version.loads[0]
+    connector = pipeline.connectors.get(pk=load.connector)
+    if connector.shared:
+        request.actor.require_staff("read a shared destination")
+    own_rows = {load.customer_column: pipeline.customer.external_id} if load.customer_column else {}
+    return show_table(request, connector, load.table_name, own_rows, back=("pipeline", pipeline))
+
+
+@page
+def edit_document(request: PageRequest, pk: str) -> HttpResponse:
+    pipeline = editable(request, Pipeline, pk)
+    form = DocumentForm(request.POST or None, initial={"document": pipeline.version.document})
+    form.fields["document"] = forms.JSONField(
+        encoder=_Indented, widget=forms.Textarea({"rows": 30, "class": "code", "spellcheck": "false"})
+    )
+    if form.is_valid():
+        with form.reporting():
+            save_pipeline(
+                request.actor, DIALECTS[pipeline.version.dialect].parse(form.cleaned_data["document"]), pipeline
+            )
+            return redirect("pipeline", pk)
+    return render(request, "pipelines/document.html", {"pipeline": pipeline, "form": form})
+
+
+class _Indented(json.JSONEncoder):
+    def __init__(self, **options: object) -> None:
+        super().__init__(indent=2, ensure_ascii=False)

@@ -1,0 +1,22 @@
+from django.urls import path
+
+from pipelines.pages import executions, home, new_model, pipelines
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("models/new", new_model.new_model, name="tdm-new"),
+    path("pipelines", pipelines.pipeline_list, name="pipelines"),
+    path("pipelines/<slug:pk>", pipelines.pipeline_detail, name="pipeline"),
+    path("pipelines/<slug:pk>/upload", pipelines.upload, name="pipeline-upload"),
+    path("pipelines/<slug:pk>/run", pipelines.run_now, name="pipeline-run"),
+    path("pipelines/<slug:pk>/pause", pipelines.pause, name="pipeline-pause"),
+    path("pipelines/<slug:pk>/resume", pipelines.resume, name="pipeline-resume"),
+    path("pipelines/<slug:pk>/delete", pipelines.delete, name="pipeline-delete"),
+    path("pipelines/<slug:pk>/rows", pipelines.loaded_rows, name="pipeline-rows"),
+    path("pipelines/<slug:pk>/document", pipelines.edit_document, name="pipeline-document"),
+    path("executions", executions.execution_list, name="executions"),
+    path("executions/<slug:pk>", executions.execution_detail, name="execution"),
+    path("executions/<slug:pk>/retry", executions.retry, name="execution-retry"),
+    path("executions/<slug:pk>/rejected", executions.rejected_rows, name="execution-rejected"),
+    path("deliveries/<slug:pk>/file", executions.delivery_file, name="delivery-file"),
+]

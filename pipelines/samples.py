@@ -1,0 +1,52 @@
+"""The first rows of a file, as the wizard and the preview endpoint see them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from config.core.options import Options
+from config.core.sources import FAULT, ROW
+from connectors.formats.base import ReadOptions
+from connectors.formats.reading import open_table
+from connectors.formats.sample import take_sample
+
+DEFAULT_SAMPLE_SIZE = 10_000
+MAX_SAMPLE_SIZE = 1_100_000
+
+
+class AboutFile(Options):
+    name: str
+    columns: list[str]
+    row_count: int | None = None
+    sheets: list[str]
+    sheet: str | None = None
+    header_row: int | None = None
+    top_rows: list[tuple[int, list[str | None]]]
+
+
+@dataclass(frozen=True)
+class Sample:
+    about: AboutFile
+    frame: pl.DataFrame
+    """One batch, as the engine takes it."""
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        present = self.frame.to_dict()
+        return pl.DataFrame([present[name] for name in self.about.columns])
+
+    @property
+    def is_partial(self) -> bool:
+        return self.about.row_count != self.frame.height
+
+    @property
+    def malformed_rows(self) -> list[int]:
+        return self.frame[ROW].filter(self.frame[FAULT].is_not_null()).to_list() if FAULT in self.frame else []
+
+
+def read_sample(path: Path, name: str, options: ReadOptions, size: int | None, count: bool) -> Sample:
+    with open_table(path, name, options) as table:
+        taken = take_sample(table, size, count)
+        described = {field: getattr(table, field) for field in AboutFile.model_fields if field != "row_count"}
+        return Sample(AboutFile(row_count=taken.row_count, **described), taken.frame)

@@ -1,0 +1,51 @@
+"""A draft's sample. It is read once and kept, so that each change of the mapping does not parse the file again."""
+
+import io
+from dataclasses import asdict
+
+import polars as pl
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from config.web.storage import delete_after_commit, local_path, replace_file
+from connectors.formats.base import ReadOptions
+from connectors.formats.limits import MB
+from pipelines.deliveries import StoredFile
+from pipelines.models import Draft
+from pipelines.samples import DEFAULT_SAMPLE_SIZE, AboutFile, Sample, read_sample
+
+# Counting the rows of a larger file would keep the person waiting.
+_LARGEST_COUNTED_BYTES = 32 * MB
+
+
+def file_of(draft: Draft) -> StoredFile | None:
+    if delivery := draft.delivery:
+        return StoredFile(delivery.file_name, delivery.stored_as, delivery.size, delivery.sha256)
+    return StoredFile(**draft.upload) if draft.upload else None
+
+
+def use_file(draft: Draft, file: StoredFile) -> None:
+    if draft.upload:
+        delete_after_commit(draft.upload["stored_as"])
+    draft.upload, draft.delivery = asdict(file), None
+    draft.save()
+
+
+def sample_of(draft: Draft) -> Sample | None:
+    """Raises a HeadraceError where the file cannot be read with the draft's options."""
+    if (file := file_of(draft)) is None:
+        return None
+    options = draft.document.get("fileOptions") or {}
+    recipe = [file.stored_as, options]
+    if draft.state.get("sample", {}).get("recipe") == recipe and default_storage.exists(draft.sample_path):
+        with default_storage.open(draft.sample_path) as kept:
+            return Sample(AboutFile.model_validate(draft.state["sample"]["about"]), pl.read_ipc_stream(kept.read()))
+    mapped = [mapping["source"] for mapping in draft.document.get("mappings", ()) if "source" in mapping]
+    hinted = ReadOptions.parse(options | {"expectedColumns": mapped if draft.pipeline_id else []})
+    with local_path(file.stored_as) as path:
+        sample = read_sample(path, file.file_name, hinted, DEFAULT_SAMPLE_SIZE, file.size <= _LARGEST_COUNTED_BYTES)
+    sample.frame.write_ipc_stream(content := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
+    replace_file(draft.sample_path, ContentFile(content.getvalue()))
+    draft.state["sample"] = {"recipe": recipe, "about": sample.about.as_json()}
+    draft.save(update_fields=["state"])
+    return sample

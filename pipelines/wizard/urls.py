@@ -1,0 +1,16 @@
+from django.urls import path
+
+from pipelines.wizard import connectors, file, mapping, model, schedule, views
+
+urlpatterns = [
+    path("wizard", views.start, name="wizard-start"),
+    path("wizard/sample", views.try_sample, name="wizard-sample"),
+    path("pipelines/<slug:pk>/edit", views.edit, name="wizard-edit"),
+    path("wizard/<slug:pk>", views.resume, name="wizard"),
+    path("wizard/<slug:pk>/cancel", views.cancel, name="wizard-cancel"),
+    path("wizard/<slug:pk>/connectors", connectors.choose_connectors, name="wizard-connectors"),
+    path("wizard/<slug:pk>/model", model.choose_model, name="wizard-model"),
+    path("wizard/<slug:pk>/file", file.choose_file, name="wizard-file"),
+    path("wizard/<slug:pk>/mapping", mapping.map_columns, name="wizard-mapping"),
+    path("wizard/<slug:pk>/schedule", schedule.choose_schedule, name="wizard-schedule"),
+]

@@ -1,0 +1,58 @@
+from typing import Any
+
+from django import forms
+
+from config.web.forms import DocumentForm
+from tdm.checks import Check
+from tdm.columns import Column
+from tdm.types.base import column_types
+
+
+class ColumnForm(DocumentForm):
+    def __init__(self, column: dict[str, Any], other_keys: list[str], data: Any = None) -> None:
+        super().__init__(data)
+        type = (data or column).get("type")
+        self._type_model = column_types[type if type in column_types else "string"].options_model
+        self._check_count = len(column.get("checks", ())) + 1
+        self.add_options(Column, only=Column.model_fields.keys() - {"checks"})
+        self.add_options(self._type_model)
+        for index in range(self._check_count):
+            self.add_options(Check, f"checks.{index}.")
+        self.fields["type"] = forms.ChoiceField(
+            label="Type",
+            choices=sorted(((name, kind.label) for name, kind in column_types.items()), key=lambda pair: pair[1]),
+        )
+        for name, field in self.fields.items():
+            if name.endswith(".column"):
+                field.widget = forms.Select(choices=[(key, key) for key in ["", *other_keys]])
+        self.show(
+            {"type": "string"}
+            | column
+            | {"checks": {str(index): check for index, check in enumerate(column.get("checks", ()))}}
+        )
+
+    def column(self) -> Column:
+        document = self.document()
+        further = [check for check in document.pop("checks", {}).values() if _says_something(check)]
+        return Column.parse(document | {"checks": further})
+
+    @property
+    def basics(self) -> list[forms.BoundField]:
+        type_options = [field.alias or name for name, field in self._type_model.model_fields.items()]
+        return [self[name] for name in ("key", "label", "type", *type_options, "default", "description")]
+
+    @property
+    def own_check(self) -> list[forms.BoundField]:
+        return [self["required"], self["unique"], *self._check("")[1:], self["uniqueWith"]]
+
+    @property
+    def further_checks(self) -> list[list[forms.BoundField]]:
+        return [self._check(f"checks.{index}.") for index in range(self._check_count)]
+
+    def _check(self, path: str) -> list[forms.BoundField]:
+        names = [path + (field.alias or name) for name, field in Check.model_fields.items()]
+        return [self[field] for name in names for field in self.fields if field == name or field.startswith(f"{name}.")]
+
+
+def _says_something(check: dict[str, Any]) -> bool:
+    return any(value is not False for name, value in check.items() if name != "level")

@@ -1,0 +1,56 @@
+"""The one way in which target data models are saved and deleted."""
+
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+from pydantic import Field
+
+from config.access.actors import Actor
+from config.access.customers import owner_for, set_shared
+from config.core.errors import Conflict, Invalid
+from config.core.options import Name, Options
+from config.core.words import quoted
+from tdm.columns import Column, Columns
+from tdm.models import Tdm
+
+columns_changed = Signal()
+"""Sent with `tdm` and `actor`, inside the transaction. Pipelines, which this app cannot import, make new versions."""
+
+
+class TdmDocument(Options):
+    name: Name = Field(title="Name")
+    columns: Columns
+    customer_id: str | None = None
+    shared: bool = Field(False, title="Shared", description="Every customer can map onto it, and none can change it.")
+
+
+@transaction.atomic
+def save_tdm(actor: Actor, document: TdmDocument, tdm: Tdm | None = None) -> Tdm:
+    customer = owner_for(actor, document.customer_id, tdm)
+    tdm = tdm or Tdm(id=Tdm.new_id(), customer=customer)
+    if tdm.shared and not document.shared and tdm.pipelines.exclude(customer=customer).exists():
+        raise Invalid.at("shared", "Other customers' pipelines use this model, so it must stay shared.")
+    set_shared(actor, tdm, document.shared)
+    before = tdm.columns
+    tdm.name, tdm.columns = document.name, [_stored(column) for column in document.columns]
+    tdm.save()
+    if before and before != tdm.columns:
+        columns_changed.send(Tdm, tdm=tdm, actor=actor)
+    return tdm
+
+
+def change_tdm(actor: Actor, tdm: Tdm, **changes: Any) -> Tdm:
+    current = {"name": tdm.name, "columns": tdm.columns, "shared": tdm.shared}
+    return save_tdm(actor, TdmDocument.parse(current | changes), tdm)
+
+
+def delete_tdm(tdm: Tdm) -> None:
+    if users := list(tdm.pipelines.values_list("name", flat=True)):
+        raise Conflict("in_use", f"The model is used by {quoted(users)}.", "Change or delete those pipelines first.")
+    tdm.delete()
+
+
+def _stored(column: Column) -> dict[str, Any]:
+    plain = {"key": column.key, "type": column.type, "required": column.required, "unique": column.unique}
+    return plain | column.model_dump(mode="json", exclude_defaults=True)

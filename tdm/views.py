@@ -1,0 +1,104 @@
+"""The model editor. A column is addressed by its key, so that two people's edits cannot land on the wrong one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from config.web.forms import DocumentForm
+from config.web.pages import PageRequest, editable, page, paged, visible
+from tdm.describing import rules_in_words
+from tdm.forms import ColumnForm
+from tdm.models import Tdm
+from tdm.saving import TdmDocument, change_tdm, delete_tdm
+from tdm.types.base import column_types
+from tdm.workbook import blank_workbook
+
+
+def described_columns(tdm: Tdm) -> list[dict[str, Any]]:
+    return [
+        {"column": column, "type": column_types[column.type].label, "rules": rules_in_words(column)}
+        for column in tdm.parsed_columns()
+    ]
+
+
+@page
+def tdm_list(request: PageRequest) -> HttpResponse:
+    tdms = Tdm.objects.editable_by(request.actor).filter(name__icontains=request.GET.get("q", ""))
+    return render(request, "tdm/list.html", {"page": paged(request, tdms.select_related("customer"))})
+
+
+@page
+def tdm_detail(request: PageRequest, pk: str) -> HttpResponse:
+    tdm = editable(request, Tdm, pk)
+    form = DocumentForm(request.POST or None)
+    form.add_options(TdmDocument, only=["name", "shared"])
+    form.show({"name": tdm.name, "shared": tdm.shared})
+    if form.is_valid():
+        with form.reporting(), transaction.atomic():
+            tdm.lock()
+            change_tdm(request.actor, tdm, **form.document())
+            return redirect("tdm", pk)
+    context = {
+        "tdm": tdm,
+        "form": form,
+        "columns": described_columns(tdm),
+        "pipelines": tdm.pipelines.order_by("-stale_reason")[:50],
+    }
+    return render(request, "tdm/detail.html", context)
+
+
+@page
+def column_form(request: PageRequest, pk: str) -> HttpResponse:
+    tdm, key = editable(request, Tdm, pk), request.GET.get("key")
+    stored = tdm.columns[_place(tdm, key)] if key else {}
+    form = ColumnForm(stored, [column["key"] for column in tdm.columns if column["key"] != key], request.POST or None)
+    if "retype" in request.POST:
+        form.errors.clear()
+    elif form.is_valid():
+        with form.reporting(), transaction.atomic():
+            tdm.lock()
+            columns: list[Any] = list(tdm.columns)
+            place = _place(tdm, key) if key else len(columns)
+            columns[place : place + 1] = [form.column()]
+            change_tdm(request.actor, tdm, columns=columns)
+            return redirect("tdm", pk)
+    return render(request, "tdm/column.html", {"tdm": tdm, "form": form, "key": key})
+
+
+@page
+@require_POST
+@transaction.atomic
+def column_move(request: PageRequest, pk: str) -> HttpResponse:
+    """Up, down, or out."""
+    tdm = editable(request, Tdm, pk)
+    tdm.lock()
+    columns = list(tdm.columns)
+    column = columns.pop(place := _place(tdm, request.POST.get("key")))
+    if step := {"up": -1, "down": 1}.get(request.POST.get("to", "")):
+        columns.insert(max(0, place + step), column)
+    change_tdm(request.actor, tdm, columns=columns)
+    return redirect("tdm", pk)
+
+
+@page
+@require_POST
+def tdm_delete(request: PageRequest, pk: str) -> HttpResponse:
+    delete_tdm(editable(request, Tdm, pk))
+    messages.success(request, "The model is deleted.")
+    return redirect("tdms")
+
+
+@page
+def tdm_workbook(request: PageRequest, pk: str) -> HttpResponseBase:
+    return blank_workbook(visible(request, Tdm, pk))
+
+
+def _place(tdm: Tdm, key: str | None) -> int:
+    keys = [column["key"] for column in tdm.columns]
+    if key not in keys:
+        raise Http404
+    return keys.index(key)
