@@ -22,8 +22,8 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	HEADRACE_DATA_DIR=.mypy_cache/data $(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 # Needs uv. This form of lock file records no registry address.
 lock:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import dj_database_url
 import django_stubs_ext
@@ -105,11 +105,8 @@ AUTH_PASSWORD_VALIDATORS = [
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-_database: dict[str, Any] = dict(dj_database_url.config(conn_max_age=600, conn_health_checks=True)) or {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": DATA_DIR / "headrace.sqlite3",
-    "CONN_MAX_AGE": 600,
-}
+_DATABASE_URL = os.environ.get("DATABASE_URL") or f"sqlite:///{quote(str(DATA_DIR))}/headrace.sqlite3"
+_database: dict[str, Any] = dict(dj_database_url.parse(_DATABASE_URL, conn_max_age=600, conn_health_checks=True))
 if _database["ENGINE"].endswith("sqlite3"):
     # Web, worker and beat share the file. Without IMMEDIATE, a transaction that reads and then writes can fail.
     _database["OPTIONS"] = {

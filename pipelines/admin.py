@@ -20,7 +20,7 @@ class PipelineForm(forms.ModelForm[Pipeline]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if version := self.instance.current_version:
-            self.initial |= {"dialect": version.dialect, "document": version.document}
+            self.initial.update(dialect=version.dialect, document=version.document)
 
 
 @admin.register(Pipeline)
@@ -33,7 +33,7 @@ class PipelineAdmin(SavingAdmin):
     search_fields = ["name", "id", "customer__name"]
     actions = ["pause_chosen", "resume_chosen"]
 
-    def view_on_site(self, pipeline: Pipeline) -> str:  # type: ignore[override]
+    def view_on_site(self, pipeline: Pipeline) -> str:
         return reverse("pipeline", args=[pipeline.pk])
 
     def save_values(self, actor: Actor, values: dict[str, Any], item: Pipeline | None) -> Pipeline:
@@ -70,5 +70,5 @@ class ExecutionAdmin(RecordAdmin):
     list_filter = ["status", "trigger", "created_at", "customer"]
     search_fields = ["id", "pipeline__name", "delivery__file_name", "message"]
 
-    def view_on_site(self, execution: Execution) -> str:  # type: ignore[override]
+    def view_on_site(self, execution: Execution) -> str:
         return reverse("execution", args=[execution.pk])

@@ -16,7 +16,7 @@ class TdmAdmin(SavingAdmin):
     list_filter = ["shared", "customer"]
     search_fields = ["name", "id", "customer__name"]
 
-    def view_on_site(self, tdm: Tdm) -> str:  # type: ignore[override]
+    def view_on_site(self, tdm: Tdm) -> str:
         return reverse("tdm", args=[tdm.pk])
 
     def save_values(self, actor: Actor, values: dict[str, Any], item: Tdm | None) -> Tdm:

@@ -11,7 +11,7 @@ from tdm.types.base import column_types
 class ColumnForm(DocumentForm):
     def __init__(self, column: dict[str, Any], other_keys: list[str], data: Any = None) -> None:
         super().__init__(data)
-        type = (data or column).get("type")
+        type = (data or column).get("type", "")
         self._type_model = column_types[type if type in column_types else "string"].options_model
         self._check_count = len(column.get("checks", ())) + 1
         self.add_options(Column, only=Column.model_fields.keys() - {"checks"})

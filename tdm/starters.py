@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
-from referencing import Registry, Resource
+from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
@@ -73,7 +73,7 @@ def from_table(columns: Mapping[str, ExistingColumn]) -> list[ColumnJson]:
 def from_json_schema(schema: Any) -> list[ColumnJson]:
     """Nested objects become columns with dotted labels, as they do when a JSON file is read."""
     try:
-        resolver = Registry().resolver_with_root(Resource(schema, DRAFT202012))  # type: ignore[var-annotated]
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
         found = dict(itertools.islice(_properties(schema, resolver, "", required=True), MAX_COLUMNS + 1))
     except Unresolvable as error:
         raise HeadraceError(

@@ -42,7 +42,7 @@ class Scoped(models.Model):
     class Meta:
         abstract = True
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.id = self.id or self.new_id()
         super().save(**options)
 

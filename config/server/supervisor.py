@@ -54,6 +54,6 @@ class Supervisor:
             try:
                 process.wait(max(0, deadline - time.monotonic()))
             except subprocess.TimeoutExpired:
-                # Celery and gunicorn take SIGQUIT as "now, and your children too". The work is taken up at the next start.
+                # SIGQUIT means "now, and your children too". The work is taken up at the next start.
                 process.send_signal(signal.SIGQUIT)
                 process.wait()

@@ -66,7 +66,8 @@ def _field_for(name: str, info: FieldInfo) -> forms.Field:
     if kind is SecretStr:
         return forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}), strip=False, **common)
     if kind is bool:
-        return forms.BooleanField(**common | {"required": False})
+        common["required"] = False
+        return forms.BooleanField(**common)
     classes: dict[Any, type[forms.Field]] = {
         int: forms.IntegerField,
         float: forms.FloatField,
@@ -83,9 +84,6 @@ def _placed(fault: Fault) -> str:
 
 class DocumentForm(forms.Form):
     """Its fields are named as in JSON, with a dot for each level, so that a fault's path finds its field."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
 
     def add_options(self, model: type[Options], path: str = "", only: Collection[str] | None = None) -> None:
         for name, info in model.model_fields.items():

@@ -92,7 +92,9 @@ class _Writer:
         self._table = f"main.{_quote(target.table)}"
         present = transaction.columns(target.table)
         storages = {name: present.get(name.lower(), storage) for name, storage in target.columns.items()}
-        self.existing = {name: ExistingColumn(storages[name]) for name in storages if name.lower() in present}
+        self.existing: Mapping[str, ExistingColumn] = {
+            name: ExistingColumn(storages[name]) for name in storages if name.lower() in present
+        }
         self._run(f"create temp table {stage} ({_declarations(storages)})")
         self._same_key = " and ".join(f"t.{_quote(key)} = s.{_quote(key)}" for key in target.keys) or "false"
 
@@ -118,8 +120,9 @@ class _Writer:
         if target.keys:
             index = _quote(f"headrace_key {target.table} {target.keys}")
             self._run(f"create index if not exists main.{index} on {_quote(target.table)} ({_listed(target.keys)})")
+            changes = _listed(target.columns, "{} = s.{}")
             updated = self._changed(
-                f"update {self._table} as t set {_listed(target.columns, '{} = s.{}')} from {self._stage} s where {self._same_key}"
+                f"update {self._table} as t set {changes} from {self._stage} s where {self._same_key}"
             )
         return updated + self._changed(
             f"insert into {self._table} ({columns}) select {columns} from {self._stage} s"

@@ -89,7 +89,7 @@ class Pipelines(Collection[Pipeline]):
         if state.pinned_formats is not None:
             item.pinned_formats = state.pinned_formats
             item.save()
-        if state.status == Pipeline.Status.PAUSED:
+        if state.status == "paused":
             queueing.pause(item)
         elif state.status:
             queueing.resume(self.actor, item)

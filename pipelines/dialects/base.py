@@ -23,7 +23,7 @@ class ErrorConfig(Options):
         ge=0,
         le=100,
         title="Error threshold (%)",
-        description="While a smaller share of the cells is bad, the good rows load. Otherwise the delivery waits for review.",
+        description="While fewer cells than this are bad, the good rows load. Otherwise nothing does.",
     )
 
 

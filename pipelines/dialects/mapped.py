@@ -150,7 +150,7 @@ class MappedPipeline(Document):
             raise Invalid.at("destination.keyFields", f"{quoted(unwritten)} is no mapped column of the model.")
         stamp = (destination.customer_column or DEFAULT_CUSTOMER_COLUMN) if stamped else None
         if stamp and stamp.casefold() in (column.key.casefold() for column in columns):
-            message = f'The model has a column "{stamp}", which in a shared table only the server may fill. Name another one here.'
+            message = f'The model has a column "{stamp}", which only the server may fill. Name another one.'
             raise Invalid.at("destination.customerColumn", message)
         options = destination.as_json() | {
             "connector": self.output_connector_id,

@@ -28,7 +28,7 @@ class Attempt:
     def flag(
         self, batch: pl.DataFrame, column: str | None, field: Field, problems: Iterable[Problem], level: str = "error"
     ) -> pl.DataFrame:
-        """Report the problems' cells, and return the batch with their rows marked as rejected, unless they only warn."""
+        """Report the problems' cells, and return the batch with the rows of errors marked as rejected."""
         for problem in problems:
             if not problem.rows.any():
                 continue

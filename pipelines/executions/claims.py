@@ -76,7 +76,7 @@ class Claim:
         result = {"status": report.status, "message": report.message, "report": report.as_json()}
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost
-        if report.status == Status.SUCCEEDED:
+        if report.status == "succeeded":
             if pipeline.current_version_id == self.execution.version_id:
                 pipeline.pinned_formats |= report.spellings
             if not pipeline.is_paused:

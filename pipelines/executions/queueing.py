@@ -38,7 +38,7 @@ def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created
     return Execution.unscoped.create(
         customer_id=pipeline.customer_id,
         pipeline=pipeline,
-        version_id=pipeline.current_version_id,
+        version=pipeline.version,
         delivery=delivery,
         number=(pipeline.executions.aggregate(last=Max("number"))["last"] or 0) + 1,
         trigger=trigger,

@@ -1,4 +1,4 @@
-"""Starting a target data model. It stands here because it needs connectors and files, which the model's app does not know."""
+"""Starting a target data model. It needs connectors and files, which the model's own app cannot import."""
 
 import json
 from pathlib import Path

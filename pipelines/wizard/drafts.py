@@ -27,7 +27,7 @@ def start_editing(actor: Actor, pipeline: Pipeline, delivery: Delivery | None = 
         pipeline=pipeline,
         document=pipeline.version.document,
         delivery=delivery or queueing.latest_delivery(pipeline),
-        state={"version": pipeline.version.number},
+        state={"edits": pipeline.version.document},
         created_by=actor.name,
     )
 
@@ -47,13 +47,9 @@ def can_load_sample(draft: Draft) -> bool:
 @transaction.atomic
 def finish(actor: Actor, draft: Draft, *, load_sample: bool) -> tuple[Pipeline, Execution | None]:
     draft.lock()
-    if draft.pipeline and draft.pipeline.version.number != draft.state["version"]:
-        if draft.pipeline.versions.get(number=draft.state["version"]).document != draft.pipeline.version.document:
-            raise Conflict(
-                "edited_meanwhile",
-                "Somebody changed the pipeline while you were editing it.",
-                "Cancel, and edit it again.",
-            )
+    if draft.pipeline and draft.pipeline.version.document != draft.state["edits"]:
+        cause = "Somebody changed the pipeline while you were editing it."
+        raise Conflict("edited_meanwhile", cause, "Cancel, and edit it again.")
     document = MappedPipeline.parse(draft.document | {"customerId": draft.customer_id})
     pipeline, execution = save_pipeline(actor, document, draft.pipeline), None
     if load_sample and can_load_sample(draft):

@@ -131,7 +131,9 @@ def accept_sample(wizard: Wizard, sample: Sample) -> None:
         m["target"] for m in kept
     }
     used = {mapping["source"] for mapping in kept}
-    found = suggest(draft.customer, tdm, names, sample.cells.head(ROWS_LOOKED_AT).rows()) if wanted else []
-    suggestions = [suggestion for suggestion in found if suggestion.target in wanted and suggestion.source not in used]
+    offered = suggest(draft.customer, tdm, names, sample.cells.head(ROWS_LOOKED_AT).rows()) if wanted else []
+    suggestions = [
+        suggestion for suggestion in offered if suggestion.target in wanted and suggestion.source not in used
+    ]
     draft.state |= {"suggested_for": seen, "reasons": {s.target: [s.source, s.reason] for s in suggestions}}
     drafts.update(draft, mappings=kept + [{"source": s.source, "target": s.target} for s in suggestions])

@@ -119,6 +119,6 @@ def _packed(run: list[NDArray[Any]], height: int) -> pa.Array:
 
 
 def _binary(records: NDArray[Any], validity: pa.Buffer | None = None) -> pa.Array:
-    offsets = np.arange(0, records.nbytes + 1, records.itemsize, np.int64)
+    offsets = np.arange(0, records.nbytes + 1, records.itemsize, dtype=np.int64)
     buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(records.view(np.uint8))]
     return pa.Array.from_buffers(pa.large_binary(), len(records), buffers)

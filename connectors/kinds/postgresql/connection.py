@@ -78,6 +78,6 @@ def _explained(config: PostgresConfig, message: str) -> HeadraceError:
     return HeadraceError(
         "destination_unreachable",
         f"Could not connect to the database at {config.host}:{config.port} ({reason}).",
-        "Check that it is running and reachable, and the output connector's host and port. Then run the delivery again.",
+        "Check that it is running, and the output connector's host and port. Then run the delivery again.",
         retryable=True,
     )

@@ -34,7 +34,8 @@ class Command(BaseCommand):
             call_command("migrate", verbosity=0, interactive=False)
             broker.prepare()
             self._say(
-                f"Headrace is at http://127.0.0.1:{listener.getsockname()[1]}  (data in {settings.DATA_DIR}; Ctrl+C stops it)"
+                f"Headrace is at http://127.0.0.1:{listener.getsockname()[1]}\n"
+                f"Its data is in {settings.DATA_DIR}. Ctrl+C stops it."
             )
             self._create_first_admin()
             connections.close_all()

@@ -1,0 +1,49 @@
+import httpx
+import pytest
+from django.core.wsgi import get_wsgi_application
+
+from config.access import keys
+from config.access.actors import SCOPES
+from config.access.models import ApiKey
+from tests.support.api import Api
+from tests.support.postgres import running_postgres
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty database."""
+    return postgres_server.fresh()
+
+
+@pytest.fixture
+def new_key(transactional_db):
+    def issue(customer=None, scopes=SCOPES, **more):
+        return keys.issue(ApiKey(name="tests", customer_id=customer, scopes=list(scopes), **more))
+
+    return issue
+
+
+@pytest.fixture
+def api(new_key):
+    """In this process, with a key for all customers. An execution has ended by the time that its request has."""
+    return Api(new_key(), transport=httpx.WSGITransport(get_wsgi_application()))
+
+
+@pytest.fixture
+def staff(transactional_db, client, django_user_model):
+    """Django's test client, logged in as an admin."""
+    client.force_login(django_user_model.objects.create_superuser("sam"))
+    return client
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running

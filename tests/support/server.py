@@ -1,0 +1,55 @@
+"""`manage.py serve`, with its real worker and scheduler."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from tests.support.api import Api
+from tests.support.programs import free_port
+
+MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+
+
+class Server:
+    def __init__(self, folder, **environment):
+        self.port, self.log, self.data = free_port(), folder / "serve.log", folder / "data"
+        self.url = f"http://127.0.0.1:{self.port}"
+        own = {"HEADRACE_DATA_DIR": str(self.data), "DJANGO_SETTINGS_MODULE": "config.settings"}
+        self._environment = os.environ | own | environment
+
+    def __enter__(self):
+        self.start()
+        self.password = re.search(r"password (\S+)", self.log.read_text())[1]
+        self.api = Api(self.manage("create_api_key", "tests").strip(), self.url)
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            command = [*MANAGE, "serve", "--port", str(self.port)]
+            self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log, process_group=0)
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(httpx.TransportError):
+                if httpx.get(f"{self.url}/healthz", trust_env=False).is_success:
+                    return
+            time.sleep(0.1)
+        self.kill()
+        raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+
+    def kill(self):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def manage(self, *arguments):
+        return subprocess.check_output([*MANAGE, *arguments], env=self._environment, text=True)
