@@ -31,14 +31,14 @@ _COMPARISONS = {
 }
 
 
-def _for_polars(pattern: str) -> str:
+def for_polars(pattern: str) -> str:
     # Polars takes the digits of every script for \d, which nobody who writes ^\d{5}$ means.
     return re.sub(r"\\.", lambda escape: {r"\d": "[0-9]", r"\D": "[^0-9]"}.get(escape[0], escape[0]), pattern)
 
 
-def _usable(pattern: str) -> str:
+def usable_pattern(pattern: str) -> str:
     try:
-        pl.Series([""]).str.contains(_for_polars(pattern))
+        pl.Series([""]).str.contains(for_polars(pattern))
     except pl.exceptions.PolarsError:
         raise ValueError(
             "This is not a usable regular expression. Look-around and back-references do not work."
@@ -46,7 +46,12 @@ def _usable(pattern: str) -> str:
     return pattern
 
 
-Pattern = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_usable)]
+def count_groups(pattern: str) -> int:
+    # A group of its own is added, because Polars answers otherwise where there is none.
+    return len(pl.Series([""]).str.extract_groups(f"(){for_polars(pattern)}").struct.fields) - 1
+
+
+Pattern = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(usable_pattern)]
 
 
 class RequiredWhen(Options):
@@ -109,7 +114,7 @@ class Check(Options):
         if self.required_when:
             yield _required_when(values, batch[self.required_when.column], self.required_when)
         if self.pattern:
-            matches = as_text(values).str.contains(_for_polars(self.pattern))
+            matches = as_text(values).str.contains(for_polars(self.pattern))
             yield Problem(~matches, f"This does not match the pattern {self.pattern}.")
         if self.min_length:
             too_short = as_text(values).str.len_chars() < self.min_length

@@ -12,7 +12,7 @@ from pydantic import AfterValidator
 from config.core.options import Name
 from config.core.storage_types import Storage
 
-Mode = Literal["append", "upsert"]
+Mode = Literal["append", "upsert", "replace"]
 
 LEDGER = "headrace_ledger"
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names without a word.
@@ -44,6 +44,8 @@ class Target:
     """The columns that are written."""
     layout: Mapping[str, Storage]
     """All columns of the table, should it have to be created."""
+    owner: Mapping[str, str] = field(default_factory=dict)
+    """In a shared table, the customer's column and id. A replace deletes no other rows."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,11 @@ class Totals:
     rows: int = 0
     filled: dict[str, int] = field(default_factory=dict)
 
+    def add(self, batch: pl.DataFrame) -> None:
+        self.rows += batch.height
+        for name in self.filled:
+            self.filled[name] += batch[name].count()
+
 
 class TableWriter(Protocol):
     existing: Mapping[str, ExistingColumn]
@@ -77,7 +84,9 @@ class TableWriter(Protocol):
         """Take the target's columns of a batch. With `upsert`, no key comes twice."""
 
     def publish(self) -> int:
-        """Bring all that was written into the table, and return the number of rows that it took."""
+        """Bring all that was written into the table, and return the number of rows that it took.
+
+        With `replace`, the old rows are deleted by then."""
 
     def read_back(self) -> Totals:
         """Count what the table now holds of this transaction's rows."""

@@ -34,6 +34,10 @@ def _listed(names: Iterable[str], template: str = "{}", separator: str = ", ") -
     return separator.join(template.replace("{}", _quote(name)) for name in names)
 
 
+def _matching(columns: Iterable[str]) -> str:
+    return _listed(columns, "{} = ?", " and ") or "true"
+
+
 def _declarations(columns: Mapping[str, Storage]) -> str:
     return ", ".join(f"{_quote(name)} {_DECLARED[storage]}" for name, storage in columns.items())
 
@@ -115,6 +119,8 @@ class _Writer:
         for name, storage in target.layout.items():
             if name.lower() not in present:
                 self._run(f"alter table {self._table} add column {_declarations({name: storage})}")
+        if target.mode == "replace":
+            self._run(f"delete from {self._table} where {_matching(target.owner)}", *target.owner.values())
         [(self._last_old_row,)] = self._run(f"select coalesce(max(_rowid_), 0) from {self._table}")
         updated = 0
         if target.keys:
@@ -174,7 +180,7 @@ class BuiltIn(Kind[Options]):
 
     def count(self, table: str, where: Mapping[str, str]) -> int:
         with self._reader() as reader:
-            query = f"select count(*) from {_quote(table)} where {_listed(where, '{} = ?', ' and ') or 'true'}"
+            query = f"select count(*) from {_quote(table)} where {_matching(where)}"
             return int(reader.execute(query, list(where.values())).fetchone()[0])
 
     def rows(self, table: str, where: Mapping[str, str], offset: int = 0, limit: int = -1) -> Iterator[pl.DataFrame]:
@@ -184,8 +190,7 @@ class BuiltIn(Kind[Options]):
             wording = {"boolean": "case {} when 1 then 'true' when 0 then 'false' end"}
             cells = ", ".join(_listed([name], wording.get(declared[name], "{}")) for name in declared)
             found = reader.execute(
-                f"select {cells} from {_quote(table)} where {_listed(where, '{} = ?', ' and ') or 'true'}"
-                " order by _rowid_ limit ? offset ?",
+                f"select {cells} from {_quote(table)} where {_matching(where)} order by _rowid_ limit ? offset ?",
                 [*where.values(), limit, offset],
             )
             types = {

@@ -35,6 +35,8 @@ class Resolver:
     customer: Customer
     previous: dict[str, Any] = field(default_factory=dict)
     """The document that this one replaces."""
+    destination_is_trusted: bool = False
+    """A shared template fixed it, so a customer may use it on a shared connector."""
     connectors: dict[str, Connector] = field(default_factory=dict)
 
     def connector(self, id: str, direction: str, path: str) -> Connector:

@@ -16,8 +16,8 @@ from config.core.registry import unknown_name
 from connectors.formats.base import ReadOptions
 from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
 from pipelines.dialects.import_rules import QUALITY_RULES, TRANSFORM_RULES, VALIDATE_RULES, Rule, Translator
-from pipelines.dialects.mapped import SourceName
 from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.schema import SourceName
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.reconcile import ReconcileOptions
 from pipelines.schedules import Frequency, Schedule

@@ -7,7 +7,7 @@ from config.core.errors import Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from config.core.storage_types import Storage
-from pipelines.dialects.mapped import SourceName
+from pipelines.engine.schema import SourceName
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
 from pipelines.engine.steps.deduplicate import KeyOptions

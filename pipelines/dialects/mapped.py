@@ -1,10 +1,10 @@
 """The pipeline of the wizard and of REST: a file's columns mapped onto a target data model."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any, Self
 
 from django.utils import timezone
-from pydantic import Field, StringConstraints
+from pydantic import Field, model_validator
 
 from config.core.destinations import Identifier, Mode, TableName
 from config.core.errors import Fault, Invalid
@@ -14,9 +14,12 @@ from config.core.words import quoted
 from connectors.formats.base import ReadOptions
 from connectors.models import Connector
 from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
+from pipelines.dialects.transformations import TRANSFORMATIONS, TransformationSpec, settings_of
 from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.schema import SourceName, as_arrived
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
+from pipelines.engine.steps.filter import FilterOptions, RowFilter
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.map import ColumnMapping, MapOptions
 from pipelines.schedules import Schedule
@@ -25,15 +28,40 @@ from tdm.models import Tdm
 from tdm.starters import snake_name
 from tdm.types.base import column_types
 
-SourceName = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00\x1f]*$")]
+__all__ = [
+    "DEVELOPER_ROWS",
+    "Destination",
+    "MappedPipeline",
+    "Mapping",
+    "RowFilter",
+    "SourceName",
+    "default_table_name",
+]
+
+DEVELOPER_ROWS = 100
 
 
 class Mapping(Options):
-    source: SourceName = Field(description="A column of the file.")
+    source: SourceName | None = Field(None, description="A column of the file. A constant or a formula needs none.")
     target: str = Field(description="The key of a column of the model.")
     format: str | None = Field(
         None, max_length=100, description="How its dates or numbers are written, if not as found."
     )
+    transformations: list[TransformationSpec] = Field(
+        [], max_length=20, description="Applied in order to the text, before it is converted to the column's type."
+    )
+
+    @model_validator(mode="after")
+    def _has_something_to_start_from(self) -> Self:
+        first = self.transformations[0] if self.transformations else None
+        if self.source is None and (not first or TRANSFORMATIONS[first["type"]].needs_source):
+            raise ValueError("Choose a source column, or start with a constant or a formula.")
+        return self
+
+    @property
+    def other_columns(self) -> list[str]:
+        """The file's columns that its transformations read."""
+        return [name for transformation in self.transformations for name in settings_of(transformation).file_columns]
 
 
 class Destination(Options):
@@ -53,9 +81,22 @@ class MappedPipeline(Document):
     output_connector_id: str
     tdm_id: str
     mappings: list[Mapping]
+    filters: list[RowFilter] = Field([], max_length=20, description="A row is kept if it meets all of them.")
     file_options: ReadOptions | None = None
     destination: Destination | None = None
     schedule_config: Schedule | None = None
+    developer_mode: bool = Field(
+        False,
+        title="Developer mode",
+        description=f"Loads only the first {DEVELOPER_ROWS} good rows, and deletes nothing.",
+    )
+    template_id: str | None = None
+
+    @property
+    def used_columns(self) -> list[str]:
+        """The file's columns that it reads."""
+        mapped = (name for mapping in self.mappings for name in (mapping.source, *mapping.other_columns) if name)
+        return list(dict.fromkeys([*mapped, *(name for rule in self.filters for name in rule.file_columns)]))
 
     def translate(self, resolver: Resolver) -> Translation:
         source = resolver.connector(self.input_connector_id, "input", "inputConnectorId")
@@ -74,19 +115,32 @@ class MappedPipeline(Document):
 
     def definition(self, columns: list[Column], destination: Destination, stamped: bool = False) -> Definition:
         mappings = {mapping.target: mapping for mapping in self.mappings}
-        written = [column for column in columns if column.key in mappings or column.default is not None]
-        checks = [ColumnCheck(column=column.key, check=check) for column in columns for check in column.all_checks]
-        # An unmapped column is not written, but the checks see it, as empty.
+        written = {column.key: column for column in columns if column.key in mappings or column.default is not None}
+        # An unmapped column is not written, but the checks that look at empty cells see it.
+        checks = [
+            ColumnCheck(column=column.key, check=check)
+            for column in columns
+            for check in column.all_checks
+            if column.key in written or check.required or check.required_when
+        ]
         needed = {name for rule in checks for name in (rule.column, *rule.check.other_columns)}
-        present = [column for column in columns if column in written or column.key in needed]
-        keys = [key for key in unique_keys(columns) if {column.key for column in written}.issuperset(key)]
+        present = [column for column in columns if column.key in written or column.key in needed]
+        keys = [key for key in unique_keys(columns) if set(key) <= written.keys()]
 
         chain = Chain()
-        sources = [mapping.source for mapping in self.mappings]
-        file = (self.file_options or ReadOptions()).model_copy(update={"expected_columns": sources})
+        file = (self.file_options or ReadOptions()).model_copy(update={"expected_columns": self.used_columns})
         chain.add("Read the file", "read", {"connector": self.input_connector_id, "file": file})
+        if self.filters:
+            chain.add("Filter rows", "filter", FilterOptions(filters=self.filters))
         pairs = [ColumnMapping(source=getattr(mappings.get(c.key), "source", None), target=c.key) for c in present]
+        applied = [mappings[key] for key in written if key in mappings]
+        others = dict.fromkeys(name for mapping in applied for name in mapping.other_columns)
+        pairs += [ColumnMapping(source=name, target=as_arrived(name)) for name in others]
         chain.add("Map columns", "map", MapOptions(mappings=pairs))
+        for mapping in applied:
+            for place, transformation in enumerate(mapping.transformations, 1):
+                options = settings_of(transformation).as_json() | {"column": mapping.target}
+                chain.add(f"Transformation {place} of {mapping.target}", transformation["type"], options)
         chain.add(
             "Convert types",
             "convert",
@@ -94,12 +148,12 @@ class MappedPipeline(Document):
         )
         if checks:
             chain.add("Check values", "check", CheckOptions(checks=checks))
-        if len(written) < len(present):
-            kept = [ColumnMapping(source=column.key, target=column.key) for column in written]
+        if len(written) < len(pairs):
+            kept = [ColumnMapping(source=key, target=key) for key in written]
             chain.add("Leave out unmapped columns", "map", MapOptions(mappings=kept))
         for key in keys:
             chain.add(f"Check that {' + '.join(key)} is unique", "unique", {"keys": key})
-        chain.add("Load", "load", self._load(columns, [column.key for column in written], keys, destination, stamped))
+        chain.add("Load", "load", self._load(columns, list(written), keys, destination, stamped))
         chain.add("Reconcile", "reconcile", {})
         return Definition(steps=chain.steps, error_threshold=self.error_threshold)
 
@@ -133,11 +187,11 @@ class MappedPipeline(Document):
         if output.shared and not resolver.actor.is_staff:
             if not tdm.shared:
                 raise Invalid.at("tdmId", "A shared output connector takes only a shared model.")
-            if given not in (Destination(), before):
-                raise Invalid.at(
-                    "destination", "On a shared output connector, only staff choose the table and the mode."
-                )
-            given = before
+            if not resolver.destination_is_trusted:
+                if given not in (Destination(), before):
+                    message = "On a shared output connector, only staff choose the table and the mode."
+                    raise Invalid.at("destination", message)
+                given = before
         if given.customer_column and not output.shared:
             raise Invalid.at("destination.customerColumn", "This applies only to a shared output connector.")
         return given.model_copy(update={"table_name": given.table_name or named.table_name})
@@ -157,6 +211,7 @@ class MappedPipeline(Document):
             "mode": destination.mode or ("upsert" if key_fields else "append"),
             "keyFields": key_fields,
             "customerColumn": stamp,
+            "rowLimit": DEVELOPER_ROWS if self.developer_mode else None,
             "layout": [(column.key, column.storage) for column in columns],
         }
         return LoadOptions.parse(options, "destination")

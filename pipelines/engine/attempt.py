@@ -8,6 +8,7 @@ from config.core.destinations import Transaction
 from config.core.sources import ROW
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate, Fates, rows_by_file
+from pipelines.engine.fixes import FixedTable, Fixes
 from pipelines.engine.keys import TWIN_ROW
 from pipelines.engine.quarantine import Finding, Quarantine
 from pipelines.engine.schema import FILE, REJECTED, Field
@@ -21,8 +22,10 @@ class Attempt:
         self.transactions = transactions
         """By connector. One that an earlier attempt has committed is left out."""
         self.spellings = spellings
-        self.tables = list(environment.sources.values())
-        self.fates = Fates(environment.folder)
+        first, *others = environment.sources.values()
+        self.tables = [FixedTable(first, environment.fixes, environment.only_rows)]
+        self.tables += [FixedTable(table, Fixes()) for table in others]
+        self.fates = Fates(environment.folder, environment.only_rows)
         self.quarantine = Quarantine(self.tables, environment.folder)
 
     def flag(
@@ -34,7 +37,7 @@ class Attempt:
                 continue
             mask = problem.rows.fill_null(False)
             bad = pl.DataFrame([batch[name] for name in (FILE, ROW, TWIN_ROW) if name in batch]).filter(mask)
-            for file, rows in rows_by_file(bad).items():
+            for file, rows in rows_by_file(bad).items() if self.fates.counts(bad) else ():
                 ordered = rows if rows[ROW].is_sorted() else rows.sort(ROW)
                 self.quarantine.add(file, Finding(ordered, column, field.origins.get(file), problem.message, level))
             if level == "error":
@@ -46,6 +49,6 @@ class Attempt:
         rejected = batch[REJECTED]
         if not rejected.any():
             return batch
-        if self.environment.on_rejected:
+        if self.environment.on_rejected and self.fates.counts(batch):
             self.environment.on_rejected(batch.filter(rejected))
         return batch.filter(~rejected)

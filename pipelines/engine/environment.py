@@ -8,9 +8,10 @@ import polars as pl
 
 from config.core.destinations import Destination
 from config.core.sources import Table
+from pipelines.engine.fixes import Fixes
 
 
-def _ignore(*_: object) -> None:
+def ignore(*_: object) -> None:
     pass
 
 
@@ -29,9 +30,20 @@ class Environment:
     """By column, the spellings that earlier deliveries settled."""
     answers: Mapping[str, str] = field(default_factory=dict)
     """By column, the spellings that a person chose for this delivery."""
-    on_progress: Callable[[int, float], None] = _ignore
+    fixes: Fixes = field(default_factory=Fixes)
+    """Hand edits of the first source."""
+    good_rows_only: bool = False
+    """A person has waived the threshold, and the rule that a replace has no rejected rows."""
+    only_rows: pl.Series | None = None
+    """In a child execution, the rows of the first source that its parent rejected. Only these are counted, reported
+    and loaded, and nothing is deleted. The other rows are loaded already, so they win wherever keys are the same."""
+    earlier_fixes: Fixes = field(default_factory=Fixes)
+    """In a child execution, the parent's: the other rows are seen with these."""
+    earlier_dropped_rows: pl.Series | None = None
+    """In a child execution, the rows that the parent filtered or deduplicated. They are not loaded, so win nothing."""
+    on_progress: Callable[[int, float], None] = ignore
     """Called with the rows read and the share of the input done. It may raise to stop the run."""
     on_rejected: Callable[[pl.DataFrame], None] | None = None
     """Called with rejected rows as they leave the flow, converted as far as they got."""
-    before_commit: Callable[[], None] = _ignore
+    before_commit: Callable[[], None] = ignore
     """The last moment at which raising leaves the destinations untouched."""

@@ -26,13 +26,22 @@ class Fate(IntEnum):
 
 
 class Fates:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, only_rows: pl.Series | None = None) -> None:
         self._folder = folder
+        self._only_rows = None if only_rows is None else only_rows.cast(pl.UInt32).sort()
         self._by_file: dict[int, NDArray[np.uint8]] = defaultdict(lambda: np.zeros(0, np.uint8))
         self._dropped = Spool(folder)
 
+    def counts(self, batch: pl.DataFrame) -> bool:
+        """Whether this execution answers for the batch. A child's own rows never share one with the others."""
+        if self._only_rows is None or not batch.height:
+            return True
+        row = batch[ROW][0]
+        place = self._only_rows.search_sorted(row, "left")
+        return bool(batch[FILE][0] == 0 and place < len(self._only_rows) and self._only_rows[place] == row)
+
     def mark(self, batch: pl.DataFrame, fate: Fate) -> None:
-        for file, rows in rows_by_file(batch).items():
+        for file, rows in rows_by_file(batch).items() if self.counts(batch) else ():
             numbers, fates = rows[ROW].to_numpy(), self._by_file[file]
             if (last := int(numbers.max())) >= len(fates):
                 fates = self._by_file[file] = np.pad(fates, (0, 2 * last + 1 - len(fates)))
@@ -40,7 +49,7 @@ class Fates:
 
     def drop(self, batch: pl.DataFrame, fate: Fate, step: str) -> None:
         """Record good rows that a step leaves out on purpose."""
-        if batch.height:
+        if batch.height and self.counts(batch):
             self.mark(batch, fate)
             twins = {"twin_file": TWIN_FILE, "twin_row": TWIN_ROW} if TWIN_ROW in batch else {}
             self._dropped.add(

@@ -7,7 +7,7 @@ import polars as pl
 from config.core.destinations import ExistingColumn
 from config.core.storage_types import Storage, as_text
 from config.core.words import counted
-from pipelines.engine.schema import cells_of
+from pipelines.engine.schema import cells_of, edited_of
 from pipelines.engine.spellings import Spellings
 from tdm.checks import above, below
 from tdm.columns import type_for_storage
@@ -26,7 +26,9 @@ class Fitting:
 
     def apply(self, batch: pl.DataFrame) -> Converted:
         given = batch[self._column]
-        fitted = self._converter.convert(cells_of(batch, self._column)) if self._converter else Converted(given)
+        fitted = Converted(given)
+        if self._converter:
+            fitted = self._converter.convert(cells_of(batch, self._column), edited_of(batch, self._column))
         return Converted(fitted.values, [*fitted.problems, *self._refusals(fitted.values)])
 
     def _refusals(self, values: pl.Series) -> Iterator[Problem]:

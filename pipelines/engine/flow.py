@@ -10,6 +10,7 @@ import polars as pl
 
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.definition import Definition
+from pipelines.engine.fixes import FixedTable
 from pipelines.engine.steps.base import Step, steps
 
 
@@ -26,17 +27,31 @@ class Flow:
 
     def run(self) -> None:
         environment, rows_read = self._attempt.environment, 0
-        for file, (name, table) in enumerate(environment.sources.items()):
-            with closing(_read_ahead(table.batches())) as batches:
+        readings = self._readings()
+        for done, (file, source) in enumerate(readings):
+            step = self.steps[list(environment.sources)[file]]
+            is_own = environment.only_rows is None or source is self._attempt.tables[0]
+            with closing(_read_ahead(source.batches())) as batches:
                 for batch in batches:
-                    self._pass_on(self.steps[name], self.steps[name].push(batch))
-                    self._attempt.quarantine.collect(file, batch)
-                    rows_read += batch.height
-                    environment.on_progress(rows_read, (file + table.share_read) / len(environment.sources))
+                    self._pass_on(step, step.push(batch))
+                    if is_own:
+                        self._attempt.quarantine.collect(file, batch)
+                        rows_read += batch.height
+                    environment.on_progress(rows_read, (done + source.table.share_read) / len(readings))
         for step in self.steps.values():
             for batch in step.finish():
                 self._pass_on(step, batch)
                 environment.on_progress(rows_read, 1)
+
+    def _readings(self) -> list[tuple[int, FixedTable]]:
+        """In a child execution, the rows that are loaded already go first, and so keep their keys."""
+        environment, (first, *others) = self._attempt.environment, enumerate(self._attempt.tables)
+        if environment.only_rows is None:
+            return [first, *others]
+        fixes = environment.earlier_fixes
+        unloaded = [environment.only_rows, environment.earlier_dropped_rows, pl.Series(fixes.dropped_rows)]
+        without = pl.concat(rows.cast(pl.UInt32) for rows in unloaded if rows is not None)
+        return [(0, FixedTable(first[1].table, fixes, without_rows=without)), *others, first]
 
     def _pass_on(self, producer: Step[Any], batch: pl.DataFrame | None) -> None:
         # A stack rather than recursion: an imported pipeline may have a step for each of a thousand rules.

@@ -1,9 +1,11 @@
 """Whether a delivery may load."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 from config.core.errors import ReviewNeeded
-from config.core.words import counted
+from config.core.words import counted, quoted
 from pipelines.engine.report import Counts, ProblemGroup, Question
 
 
@@ -11,31 +13,50 @@ def error_rate(counts: Counts, output_columns: int) -> Fraction:
     return Fraction(100 * counts.error_cells, max(1, counts.rows_read * output_columns))
 
 
-def objection(
-    counts: Counts, rate: Fraction, threshold: float, problems: list[ProblemGroup], questions: list[Question]
-) -> ReviewNeeded | None:
-    if questions:
-        doubts = " ".join(f'Column "{question.column}": {question.reason}' for question in questions)
-        return ReviewNeeded(
-            "ambiguous_spelling", f"Nothing was loaded. {doubts}", "Say how it is meant, and run it again."
-        )
-    if not counts.error_cells:
+@dataclass(frozen=True)
+class Gate:
+    threshold: float
+    good_rows_only: bool
+    replacements: Mapping[str, int]
+    """For each table whose old rows would be deleted, how many would take their place."""
+
+    def objection(
+        self, counts: Counts, rate: Fraction, problems: list[ProblemGroup], questions: list[Question]
+    ) -> ReviewNeeded | None:
+        if questions:
+            doubts = " ".join(f'Column "{question.column}": {question.reason}' for question in questions)
+            return ReviewNeeded(
+                "ambiguous_spelling", f"Nothing was loaded. {doubts}", "Say how it is meant, and run it again."
+            )
+        if counts.error_cells and (objection := self._to_errors(counts, rate, problems[0])):
+            return objection
+        if counts.rows_read and (emptied := [table for table, rows in self.replacements.items() if not rows]):
+            cause = f"Nothing was changed: no row of the delivery is left to replace those of {quoted(emptied)}."
+            return ReviewNeeded("replace_with_nothing", cause, "Check the row filters and the file.")
         return None
-    worst = problems[0]
-    place = f'in "{worst.column}", first in row' if worst.column else "first in row"
-    detail = f"Most often ({place} {worst.first_row}): {worst.message}"
-    if counts.rows_rejected == counts.rows_read:
-        cause = f"Nothing was loaded, because every row has a bad cell. {detail}"
-        return ReviewNeeded("all_rows_rejected", cause, "Check the mapping, or correct the file and upload it again.")
-    # Through its text, so that a threshold of 0.1 is one tenth and not the float next to it.
-    if rate >= Fraction(str(threshold)):
-        share = f"{counted(counts.error_cells, 'cell is', 'cells are')} bad ({percent(rate)})"
-        return ReviewNeeded(
-            "too_many_errors",
-            f"Nothing was loaded: {share}, and the error threshold is {threshold:g}%. {detail}",
-            "Correct the file and upload it again, or raise the threshold to load the good rows.",
-        )
-    return None
+
+    def _to_errors(self, counts: Counts, rate: Fraction, worst: ProblemGroup) -> ReviewNeeded | None:
+        place = f'in "{worst.column}", first in row' if worst.column else "first in row"
+        detail = f"Most often ({place} {worst.first_row}): {worst.message}"
+        if counts.rows_rejected == counts.rows_read - counts.rows_filtered:
+            cause = f"Nothing was loaded, because every row has a bad cell. {detail}"
+            fix = "Check the mapping, or correct the file and upload it again."
+            return ReviewNeeded("all_rows_rejected", cause, fix)
+        if self.good_rows_only:
+            return None
+        if self.replacements:
+            rejected = counted(counts.rows_rejected, "row is", "rows are")
+            cause = f"Nothing was loaded: {rejected} rejected, and replacing would delete the old copies. {detail}"
+            return ReviewNeeded("replace_with_rejected", cause, "Correct the bad cells, or load the good rows only.")
+        # Through its text, so that a threshold of 0.1 is one tenth and not the float next to it.
+        if rate >= Fraction(str(self.threshold)):
+            share = f"{counted(counts.error_cells, 'cell is', 'cells are')} bad ({percent(rate)})"
+            return ReviewNeeded(
+                "too_many_errors",
+                f"Nothing was loaded: {share}, and the error threshold is {self.threshold:g}%. {detail}",
+                "Correct the file and upload it again, or raise the threshold to load the good rows.",
+            )
+        return None
 
 
 def percent(rate: Fraction | float) -> str:

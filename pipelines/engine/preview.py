@@ -1,22 +1,28 @@
-"""The engine on a sample, with nothing written."""
+"""The engine with nothing written: on a sample, or on a whole file."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 
 import polars as pl
 
 from config.core.destinations import ExistingColumn, Target, Totals
-from config.core.sources import ROW
+from config.core.sources import ROW, Table
 from pipelines.engine.definition import Definition
-from pipelines.engine.environment import Environment
+from pipelines.engine.environment import Environment, ignore
+from pipelines.engine.fixes import Fixes
 from pipelines.engine.records import ERRORS, SCHEMAS, with_full_message
 from pipelines.engine.report import Report
 from pipelines.engine.runner import execute
+from pipelines.engine.schema import REJECTED
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
+
+_NO_SPELLINGS: Mapping[str, str] = MappingProxyType({})
+_NO_FIXES = Fixes()
 
 
 @dataclass
@@ -33,34 +39,41 @@ class FrameTable:
 
 
 @dataclass
-class _Memory:
-    """Destination, transaction and table in one."""
+class _Tally:
+    """A table that only counts what it is given."""
 
+    on_written: Callable[[pl.DataFrame], None]
+    totals: Totals
     existing: Mapping[str, ExistingColumn] = field(default_factory=dict)
-    written: list[pl.DataFrame] = field(default_factory=list)
-    rejected: list[pl.DataFrame] = field(default_factory=list)
+
+    def write(self, batch: pl.DataFrame) -> None:
+        self.totals.add(batch)
+        self.on_written(batch)
+
+    def publish(self) -> int:
+        return self.totals.rows
+
+    def read_back(self) -> Totals:
+        return self.totals
+
+
+@dataclass
+class _Nowhere:
+    """Destination and transaction in one."""
+
+    keeps_rows: bool = False
+    rows: list[pl.DataFrame] = field(default_factory=list)
 
     @contextmanager
-    def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator["_Memory"]:
-        self.written.clear()
-        self.rejected.clear()
+    def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator["_Nowhere"]:
+        self.rows.clear()
         yield self
 
     def receipt(self) -> None:
         return None
 
-    def open_table(self, target: Target) -> "_Memory":
-        return self
-
-    def write(self, batch: pl.DataFrame) -> None:
-        self.written.append(batch)
-
-    def publish(self) -> int:
-        return sum(batch.height for batch in self.written)
-
-    def read_back(self) -> Totals:
-        rows = pl.concat(self.written, how="diagonal_relaxed")
-        return Totals(rows.height, {column.name: column.count() for column in rows})
+    def open_table(self, target: Target) -> _Tally:
+        return _Tally(self.rows.append if self.keeps_rows else ignore, Totals(filled=dict.fromkeys(target.columns, 0)))
 
     def commit(self, receipt: str) -> None:
         pass
@@ -74,21 +87,54 @@ class Preview:
     errors: pl.DataFrame
 
 
-def preview(definition: Definition, sample: FrameTable, pinned: Mapping[str, str]) -> Preview:
-    """For a definition with one source and one load."""
-    memory = _Memory()
-    (source,), (load,) = definition.options_of(ReadOptions), definition.options_of(LoadOptions).values()
+def _environment(definition: Definition, table: Table, folder: Path, nowhere: _Nowhere) -> Environment:
+    (source,) = definition.options_of(ReadOptions)
+    destinations = {load.connector: nowhere for load in definition.options_of(LoadOptions).values()}
+    return Environment("preview", {source: table}, destinations, folder)
+
+
+def preview(
+    definition: Definition,
+    sample: FrameTable,
+    pinned: Mapping[str, str],
+    *,
+    answers: Mapping[str, str] = _NO_SPELLINGS,
+    fixes: Fixes = _NO_FIXES,
+) -> Preview:
+    """For a definition with one source. A row that reaches several loads is shown as the last one gets it."""
+    nowhere = _Nowhere(keeps_rows=True)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        environment = Environment(
-            "preview",
-            {source: sample},
-            {load.connector: memory},
-            folder,
-            pinned=pinned,
-            on_rejected=memory.rejected.append,
+        environment = _environment(definition, sample, Path(name), nowhere)
+        report = execute(
+            definition,
+            replace(environment, pinned=pinned, answers=answers, fixes=fixes, on_rejected=nowhere.rows.append),
         )
-        report = execute(definition, environment)
-        errors = pl.read_parquet(folder / ERRORS) if report.problems else pl.DataFrame(schema=SCHEMAS[ERRORS])
-    rows = pl.concat([sample.frame.select(ROW).clear(), *memory.written, *memory.rejected], how="diagonal_relaxed")
-    return Preview(report, rows.sort(ROW), with_full_message(errors))
+        errors = pl.read_parquet(Path(name, ERRORS)) if report.problems else pl.DataFrame(schema=SCHEMAS[ERRORS])
+    return Preview(report, _in_order(nowhere.rows), with_full_message(errors))
+
+
+def _in_order(batches: list[pl.DataFrame]) -> pl.DataFrame:
+    if not batches:
+        return pl.DataFrame(schema={ROW: pl.UInt32, REJECTED: pl.Boolean})
+    if len(batches) == 1:
+        return batches[0]
+    rows = pl.concat(batches, how="diagonal_relaxed")
+    places = rows.select(ROW, REJECTED).with_row_index("place").sort(ROW, REJECTED, "place")
+    return rows[places.filter(pl.col(ROW).is_last_distinct())["place"]]
+
+
+def dry_run(
+    definition: Definition,
+    table: Table,
+    folder: Path,
+    *,
+    pinned: Mapping[str, str] = _NO_SPELLINGS,
+    answers: Mapping[str, str] = _NO_SPELLINGS,
+    fixes: Fixes = _NO_FIXES,
+    on_progress: Callable[[int, float], None] = ignore,
+) -> Report:
+    """A whole file in bounded memory. The files that `records` names are left in `folder`."""
+    environment = _environment(definition, table, folder, _Nowhere())
+    return execute(
+        definition, replace(environment, pinned=pinned, answers=answers, fixes=fixes, on_progress=on_progress)
+    )

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from config.core.sources import FAULT_VALUE, ROW, Table
+from config.core.sources import FAULT_VALUE, ROW
+from pipelines.engine.fixes import FixedTable
 from pipelines.engine.keys import TWIN_ROW
 from pipelines.engine.records import ERRORS, REJECTED_ROWS, SCHEMAS, write_record
 from pipelines.engine.report import ProblemGroup
@@ -30,7 +31,7 @@ class Quarantine:
     """Steps name bad cells by row number alone. The original values are fetched from the source's own batch:
     while it is still at hand, or, for what a whole-set step finds afterwards, by reading the source once more."""
 
-    def __init__(self, tables: Sequence[Table], folder: Path) -> None:
+    def __init__(self, tables: Sequence[FixedTable], folder: Path) -> None:
         self._tables, self._folder = tables, folder
         self._pending: dict[int, list[Finding]] = defaultdict(list)
         self._errors, self._rows = Spool(folder), Spool(folder)
@@ -56,7 +57,7 @@ class Quarantine:
         if errors:
             found = pl.concat(errors, rechunk=True)
             rejected = batch[batch[ROW].search_sorted(found.filter(level="error")["row"].unique())]
-            cells = pl.concat_list(pl.nth(rejected.get_column_index(name)) for name in self._tables[file].columns)
+            cells = pl.concat_list(pl.nth(rejected.get_column_index(name)) for name in self._tables[file].table.columns)
             self._rows.add(rejected.select(file=pl.lit(file, pl.UInt16), row=ROW, cells=cells))
             self._parts[file, first].append(self._errors.add(found))
 

@@ -22,7 +22,8 @@ SCHEMAS: dict[str, pl.Schema] = {
         _IDENTITY | {"fate": pl.String, "step": pl.String, "twin_file": pl.UInt16, "twin_row": pl.UInt32}
     ),
 }
-_ROWS_PER_GROUP = 20_000
+# A page of the fix grid decodes whole row groups, so they are kept small.
+_MOST_ROWS_PER_GROUP, _BYTES_PER_GROUP = 20_000, 2**20
 
 
 def write_record(folder: Path, name: str, batches: Iterable[pl.DataFrame]) -> None:
@@ -32,8 +33,11 @@ def write_record(folder: Path, name: str, batches: Iterable[pl.DataFrame]) -> No
         writer = None
         for batch in batches:
             if batch.height:
-                writer = writer or stack.enter_context(pq.ParquetWriter(folder / name, empty.to_arrow().schema))
-                writer.write_table(pl.concat([empty, batch], how="diagonal").to_arrow(), _ROWS_PER_GROUP)
+                rows = pl.concat([empty, batch], how="diagonal").to_arrow()
+                writer = writer or stack.enter_context(
+                    pq.ParquetWriter(folder / name, rows.schema, write_statistics=["row"])
+                )
+                writer.write_table(rows, min(_MOST_ROWS_PER_GROUP, 1 + _BYTES_PER_GROUP * len(rows) // rows.nbytes))
 
 
 def read_record(file: IO[bytes], offset: int = 0) -> Iterator[pl.DataFrame]:
@@ -44,6 +48,16 @@ def read_record(file: IO[bytes], offset: int = 0) -> Iterator[pl.DataFrame]:
         if offset < size:
             yield pl.DataFrame(parquet.read_row_group(group)).slice(offset)
         offset = max(0, offset - size)
+
+
+def read_rows(file: IO[bytes] | Path, first_row: int, last_row: int) -> pl.DataFrame:
+    """The entries for the file's rows from `first_row` to `last_row`, both included. Other row groups are not read."""
+    with pq.ParquetFile(file) as parquet:
+        metadata, place = parquet.metadata, list(_IDENTITY).index("row")
+        spans = (metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups))
+        groups = [group for group, span in enumerate(spans) if span.min <= last_row and span.max >= first_row]
+        found = pl.DataFrame(parquet.read_row_groups(groups, use_threads=False))
+    return found.filter(pl.col("row").is_between(first_row, last_row))
 
 
 def with_full_message(errors: pl.DataFrame) -> pl.DataFrame:

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from config.core.destinations import Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.words import counted
-from pipelines.engine import gate
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
 from pipelines.engine.flow import Flow
+from pipelines.engine.gate import Gate, error_rate
 from pipelines.engine.report import Counts, ProblemGroup, Report, SourceSummary
 from pipelines.engine.spellings import Spellings, Verdict
 from pipelines.engine.steps.load import Load, LoadOptions
@@ -59,23 +59,26 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
     attempt.fates.save()
     counts = _counts(attempt, problems)
     loads = [step for step in flow.steps.values() if isinstance(step, Load)]
-    rate = gate.error_rate(counts, len({column for load in loads for column in load.schema}))
+    rate = error_rate(counts, len({column for load in loads for column in load.schema}))
     findings = {
         "error_rate": float(rate),
         "problems": problems[:MOST_PROBLEM_GROUPS],
         "questions": verdict.questions,
+        "spellings": verdict.to_pin,
         "sources": _sources(attempt.environment),
     }
+    replacements = {load.options.table_name: load.sent.rows for load in loads if load.mode == "replace"}
+    gate = Gate(definition.error_threshold, attempt.environment.good_rows_only, replacements)
     try:
-        if objection := gate.objection(counts, rate, definition.error_threshold, problems, verdict.questions):
+        if objection := gate.objection(counts, rate, problems, verdict.questions):
             raise objection
-        report = Report(
-            status="succeeded", code="loaded", message=_summary(counts), counts=counts, spellings=verdict.to_pin
+        report = Report(status="succeeded", code="loaded", message=_summary(counts), counts=counts).model_copy(
+            update=findings
         )
         if counts.rows_read:
             for step in flow.steps.values():
                 step.publish()
-            report = report.model_copy(update=findings | {"reconciled": all(load.reconciled for load in loads)})
+            report = report.model_copy(update={"reconciled": all(load.reconciled for load in loads)})
             attempt.environment.before_commit()
             for transaction in attempt.transactions.values():
                 transaction.commit(report.model_dump_json())

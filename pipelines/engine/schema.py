@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import reduce
+from operator import or_
+from typing import Annotated
 
 import polars as pl
+from pydantic import StringConstraints
 
 from config.core.errors import ReviewNeeded
 from config.core.sources import HIDDEN, ROW, native_mask
@@ -18,6 +22,18 @@ REJECTED = f"{HIDDEN}rejected"
 """Boolean. A rejected row flows on until a step needs good rows, so that all its bad cells are found at once."""
 IDENTITY = (FILE, ROW)
 BOOKKEEPING = (*IDENTITY, REJECTED)
+
+SourceName = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00\x1f]*$")]
+
+
+def edited_mask(column: str) -> str:
+    """Boolean, optional: true where a person gave the text, which then says nothing about the column's spelling."""
+    return f"{HIDDEN}edited {column}"
+
+
+def as_arrived(column: str) -> str:
+    """The name under which a column of the file travels beside the mapped ones, for transformations to read."""
+    return f"{HIDDEN}arrived {column}"
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,16 @@ def cells_of(batch: pl.DataFrame, column: str) -> Cells:
     if values.dtype != pl.String:
         return Cells(as_text(values), values.is_not_null())
     return Cells(values, batch.get_column(native_mask(column), default=None))
+
+
+def edited_of(batch: pl.DataFrame, column: str) -> pl.Series | None:
+    mask: pl.Series | None = batch.get_column(edited_mask(column), default=None)
+    return mask
+
+
+def any_of(masks: Iterable[pl.Series | None]) -> pl.Series | None:
+    present = [mask for mask in masks if mask is not None]
+    return reduce(or_, present) if present else None
 
 
 def with_values(batch: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.DataFrame:

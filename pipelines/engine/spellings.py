@@ -5,12 +5,47 @@ proves wrong, the attempt is rolled back and the next one starts from what was s
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+
+import polars as pl
 
 from config.core.options import Options
 from pipelines.engine.report import Question
-from tdm.types.base import ColumnType, Spelling, column_types
+from tdm.types.base import Cells, ColumnType, Converted, Settlement, Spelling, column_types
+from tdm.types.reading import only
+
+
+class Converter:
+    """Cells that a person typed are read in the spelling of the file's own cells, and have no say in it."""
+
+    def __init__(self, column_type: type[ColumnType[Any]], options: Options, known: Spelling) -> None:
+        self._type, self._options, self._known = column_type, options, known
+        self._of_file = column_type(options, known)
+        self._guesses: set[str | None] = set()
+        self.rests_on_edits = False
+
+    @cached_property
+    def _of_all(self) -> ColumnType[Any]:
+        return self._type(self._options, self._known)
+
+    def convert(self, cells: Cells, edited: pl.Series | None = None) -> Converted:
+        if edited is None or self._known.given or not self._type.spellings or not edited.any():
+            return self._of_file.convert(cells)
+        self._of_file.convert(Cells(only(~edited, cells.text), cells.native))
+        guess = self._of_file.settle().spelling
+        self._guesses.add(guess)
+        return (self._type(self._options, Spelling(given=guess)) if guess else self._of_all).convert(cells)
+
+    def settle(self) -> Settlement:
+        settlement = self._of_file.settle()
+        if settlement.doubt or not self._guesses:
+            return settlement
+        if settlement.spelling:
+            return replace(settlement, reread=settlement.reread or self._guesses != {settlement.spelling})
+        self.rests_on_edits = True
+        return self._of_all.settle()
 
 
 @dataclass
@@ -24,34 +59,38 @@ class Spellings:
     def __init__(self, pinned: Mapping[str, str], answers: Mapping[str, str]) -> None:
         self._pinned, self._answers = pinned, answers
         self._settled: dict[tuple[str, str], str] = {}
-        self._open: dict[tuple[str, str], ColumnType[Any]] = {}
+        self._open: dict[tuple[str, str], Converter] = {}
+        self._from_edits: set[tuple[str, str]] = set()
 
-    def converter(
-        self, step: str, column: str, type: str, options: Options, format: str | None = None
-    ) -> ColumnType[Any]:
+    def converter(self, step: str, column: str, type: str, options: Options, format: str | None = None) -> Converter:
         column_type = column_types[type]
         if format:
-            return column_type(options, Spelling(given=format))
+            return Converter(column_type, options, Spelling(given=format))
         # What was pinned before the column changed its type means nothing now.
         answer, pinned = (
             spelling if spelling in column_type.spellings else None
             for spelling in (self._answers.get(column), self._pinned.get(column))
         )
-        converter = column_type(options, Spelling(given=answer or self._settled.get((step, column)), pinned=pinned))
-        self._open[step, column] = converter
+        known = Spelling(given=answer or self._settled.get((step, column)), pinned=pinned)
+        converter = self._open[step, column] = Converter(column_type, options, known)
         return converter
 
     def settle(self) -> Verdict:
         verdict = Verdict()
-        for (step, column), converter in self._open.items():
-            settlement = converter.settle()
+        for key, converter in self._open.items():
+            column, settlement = key[1], converter.settle()
+            if converter.rests_on_edits:
+                self._from_edits.add(key)
             if settlement.doubt:
-                verdict.questions.append(
-                    Question(column=column, reason=settlement.doubt, choices=dict(settlement.choices))
-                )
+                if all(question.column != column for question in verdict.questions):
+                    verdict.questions.append(
+                        Question(column=column, reason=settlement.doubt, choices=dict(settlement.choices))
+                    )
             elif settlement.spelling:
-                verdict.to_pin[column] = settlement.spelling
-                if settlement.reread and (step, column) not in self._settled:
+                if key not in self._from_edits:
+                    verdict.to_pin[column] = settlement.spelling
+                if settlement.reread and key not in self._settled:
                     verdict.reread = True
-                    self._settled[step, column] = settlement.spelling
+                    self._settled[key] = settlement.spelling
+        self._open.clear()
         return verdict

@@ -29,6 +29,9 @@ class Spool:
             self._batches.append(path)
         return len(self._batches) - 1
 
+    def extend(self, other: "Spool") -> None:
+        self._batches += other._batches
+
     def __len__(self) -> int:
         return len(self._batches)
 

@@ -53,6 +53,22 @@ class _Writer:
     def _prepare(self) -> None:
         raise NotImplementedError
 
+    def _take_turn(self) -> None:
+        self._session.lock("change", self._name.as_string())
+
+    def _delete_old_rows(self) -> None:
+        """Unlike TRUNCATE, this lets readers see the old rows until the commit."""
+        self._take_turn()
+        owned = [SQL("{} = {}").format(Identifier(name), value) for name, value in self._target.owner.items()]
+        parts = {"table": self._name, "owned": SQL(" and ").join([SQL("true"), *owned])}
+        self._session.run("delete from {table} where {owned}", **parts)
+        if (
+            not self._table.is_plain
+            and self._session.run("select from {table} where {owned} limit 1", **parts).rowcount
+        ):
+            cause = f'The table "{self._target.table}" kept old rows that were to be replaced, so nothing was changed.'
+            raise HeadraceError("rows_not_deleted", cause, "Look for triggers, rules or row security on the table.")
+
     def _count(self, rows: str, **parts: Any) -> Totals:
         counts = listed(self._target.columns, "count(t.{0})")
         found = self._session.run(
@@ -68,6 +84,8 @@ class _Direct(_Writer):
         self._rows = 0
 
     def write(self, batch: pl.DataFrame) -> None:
+        if self._target.mode == "replace" and not self._rows and not self._is_new:
+            self._delete_old_rows()
         self._session.copy(self._name, batch, self._types)
         self._rows += batch.height
 
@@ -127,9 +145,11 @@ class _Staged(_Writer):
             "same_key": SQL(" and ").join(SQL("t.") + pairs[key] for key in target.keys),
         }
         insert = "insert into {table} as t ({columns}) select {values} from {stage} s"
+        if target.mode == "replace":
+            self._delete_old_rows()
         if not target.keys:
             return self._recorded(insert, parts)
-        self._session.lock("upsert", self._name.as_string())
+        self._take_turn()
         self._session.run("analyze {stage} ({keys})", stage=self._stage, keys=listed(target.keys))
         updated = self._recorded("update {table} t set {assignments} from {stage} s where {same_key}", parts)
         return updated + self._recorded(

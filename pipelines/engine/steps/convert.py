@@ -4,7 +4,7 @@ from typing import Any
 import polars as pl
 
 from config.core.options import Options
-from pipelines.engine.schema import Schema, cells_of, with_values
+from pipelines.engine.schema import Schema, cells_of, edited_of, with_values
 from pipelines.engine.steps.base import Step, steps
 from tdm.checks import is_blank
 from tdm.columns import TypeName
@@ -44,7 +44,8 @@ class Convert(Step[ConvertOptions]):
         values = {}
         for conversion in self.options.conversions:
             column = conversion.column
-            converted = self._converters[column].convert(_with_default(cells_of(batch, column), conversion.default))
+            cells = _with_default(cells_of(batch, column), conversion.default)
+            converted = self._converters[column].convert(cells, edited_of(batch, column))
             batch = self.attempt.flag(batch, column, self.schema[column], converted.problems)
             values[column] = converted.values
         return with_values(batch, values)

@@ -3,17 +3,23 @@ from typing import Literal
 import polars as pl
 from pydantic import Field
 
-from pipelines.engine.steps.base import ColumnOptions, TextStep, steps
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Settings, Transformation
 
 
-class LetterCaseOptions(ColumnOptions):
-    case: Literal["upper", "lower"] = Field(title="Letter case")
+class Casing(Settings):
+    case: Literal["upper", "lower", "title"] = Field(title="Letter case")
+
+
+class LetterCaseOptions(Casing, ColumnOptions):
+    pass
 
 
 @steps.register("letter_case")
-class LetterCase(TextStep[LetterCaseOptions]):
+class LetterCase(Transformation[LetterCaseOptions]):
     label = "Change letter case"
-    options_model = LetterCaseOptions
+    settings_model, options_model = Casing, LetterCaseOptions
 
-    def rewrite(self, text: pl.Series) -> pl.Series:
-        return text.str.to_uppercase() if self.options.case == "upper" else text.str.to_lowercase()
+    def rewrite(self, text: pl.Series, batch: pl.DataFrame) -> Rewritten:
+        changes = {"upper": text.str.to_uppercase, "lower": text.str.to_lowercase, "title": text.str.to_titlecase}
+        return Rewritten(changes[self.options.case]())

@@ -26,6 +26,8 @@ class LoadOptions(Options):
     key_fields: list[str] = []
     customer_column: Identifier | None = None
     """Set on a shared connector. It takes the customer's external id, and leads the key."""
+    row_limit: int | None = None
+    """Good rows beyond these count as filtered."""
     layout: list[tuple[str, Storage]] = []
     """The columns of a new table, in order, also those that nothing is written to."""
 
@@ -52,9 +54,11 @@ class Load(Step[LoadOptions]):
             raise ReviewNeeded("customer_column", cause, "Map that column to another name.")
         columns = stamp | {name: field.storage for name, field in schema.items()}
         keys = (*stamp, *dict.fromkeys(options.key_fields)) if options.mode == "upsert" else ()
-        target = Target(
-            options.schema_name, options.table_name, options.mode, keys, columns, stamp | dict(options.layout) | columns
-        )
+        environment = self.attempt.environment
+        is_partial = environment.only_rows is not None or options.row_limit is not None
+        self.mode: Mode = "append" if options.mode == "replace" and is_partial else options.mode
+        layout, owner = stamp | dict(options.layout) | columns, dict.fromkeys(stamp, environment.customer)
+        target = Target(options.schema_name, options.table_name, self.mode, keys, columns, layout, owner)
         transaction = self.attempt.transactions.get(options.connector)
         self.writer = transaction.open_table(target) if transaction else None
         existing = self.writer.existing if self.writer else {}
@@ -63,7 +67,7 @@ class Load(Step[LoadOptions]):
             for name, storage in columns.items()
             if name in existing
         }
-        self._held = Spool(self.attempt.environment.folder)
+        self._held, self._loaded_earlier = Spool(environment.folder), Spool(environment.folder)
         self._write_error: HeadraceError | None = None
         self.sent = Totals(filled=dict.fromkeys(columns, 0))
         self.reconciled = False
@@ -74,12 +78,13 @@ class Load(Step[LoadOptions]):
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         batch = self.attempt.good_rows(self._fitted(batch))
-        if self.options.mode == "append":
+        if self.mode != "upsert":
             return self._write(batch)
-        self._held.add(batch)
+        (self._held if self.attempt.fates.counts(batch) else self._loaded_earlier).add(batch)
         return None
 
     def finish(self) -> Iterator[pl.DataFrame]:
+        self._held.extend(self._loaded_earlier)  # Last, so that they win over a child execution's rows.
         for lasts, superseded in last_of_key(self._held, self.options.key_fields, self.attempt.environment.folder):
             self.attempt.fates.drop(superseded, Fate.DEDUPLICATED, self.name)
             yield self._write(lasts)
@@ -108,12 +113,16 @@ class Load(Step[LoadOptions]):
         return with_values(batch, values) if values else batch
 
     def _write(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if not self.attempt.fates.counts(batch):
+            return batch
+        if self.options.row_limit is not None:
+            room = self.options.row_limit - self.sent.rows
+            self.attempt.fates.drop(batch[room:], Fate.FILTERED, self.name)
+            batch = batch[:room]
         if not batch.height:
             return batch
         self.attempt.fates.mark(batch, Fate.LOADED)
-        self.sent.rows += batch.height
-        for name in self.sent.filled:
-            self.sent.filled[name] += batch[name].count()
+        self.sent.add(batch)
         if self.writer and not self._write_error:
             try:
                 self.writer.write(batch)

@@ -4,8 +4,9 @@ from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.sources import native_mask
 from config.core.words import quoted
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, edited_mask, missing_columns
 from pipelines.engine.steps.base import Step, steps
+from tdm.types.reading import nulls
 
 
 class ColumnMapping(Options):
@@ -25,13 +26,8 @@ class Map(Step[MapOptions]):
     options_model = MapOptions
 
     def plan(self, schema: Schema) -> Schema:
-        found = {
-            mapping.source: find_column(mapping.source, schema) for mapping in self.options.mappings if mapping.source
-        }
+        found = find_columns([mapping.source for mapping in self.options.mappings if mapping.source], schema)
         unmapped = [name for name in schema if name not in found.values()]
-        if missing := [source for source, name in found.items() if name is None]:
-            fix = "Choose another column in the pipeline's mapping, or correct the file and upload it again."
-            raise missing_columns(missing, unmapped, fix)
         self._sources = {mapping.target: found.get(mapping.source or "") for mapping in self.options.mappings}
         if self.options.keep_unmapped:
             if clashes := [name for name in unmapped if name in self._sources]:
@@ -44,10 +40,19 @@ class Map(Step[MapOptions]):
         present = batch.to_dict()
         columns = {name: present[name] for name in BOOKKEEPING}
         for target, source in self._sources.items():
-            columns[target] = present[source] if source else pl.Series(dtype=pl.String).clear(batch.height)
-            if source and native_mask(source) in present:
-                columns[native_mask(target)] = present[native_mask(source)]
+            columns[target] = present[source] if source else nulls(pl.String, batch.height)
+            for mask in (native_mask, edited_mask):
+                if source and mask(source) in present:
+                    columns[mask(target)] = present[mask(source)]
         return pl.DataFrame(columns)
+
+
+def find_columns(wanted: list[str], schema: Schema) -> dict[str, str]:
+    found = {name: column for name in wanted if (column := find_column(name, schema))}
+    if missing := [name for name in dict.fromkeys(wanted) if name not in found]:
+        fix = "Choose another column in the pipeline's mapping, or correct the file and upload it again."
+        raise missing_columns(missing, [name for name in schema if name not in found.values()], fix)
+    return found
 
 
 def find_column(wanted: str, names: Schema | list[str]) -> str | None:

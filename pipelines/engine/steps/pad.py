@@ -3,13 +3,14 @@ from typing import Literal
 import polars as pl
 from pydantic import Field
 
-from config.core.options import Options
 from config.core.words import counted
-from pipelines.engine.steps.base import ColumnOptions, TextStep, empty_as_null, steps
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Settings, Transformation
 from tdm.types.base import Problem
+from tdm.types.reading import trimmed
 
 
-class Padding(Options):
+class Padding(Settings):
     length: int = Field(ge=1, le=1000, title="Length")
     pad_char: str = Field(" ", min_length=1, max_length=1, title="Fill with")
     side: Literal["left", "right"] = Field("left", title="Fill on the")
@@ -21,16 +22,16 @@ class PadOptions(Padding, ColumnOptions):
 
 
 @steps.register("pad")
-class Pad(TextStep[PadOptions]):
+class Pad(Transformation[PadOptions]):
     label = "Pad to a length"
-    options_model = PadOptions
+    settings_model, options_model = Padding, PadOptions
 
-    def rewrite(self, text: pl.Series) -> pl.Series:
-        text = empty_as_null(text.str.strip_chars())
-        pad = text.str.pad_start if self.options.side == "left" else text.str.pad_end
-        padded = pad(self.options.length, self.options.pad_char)
-        return padded.str.head(self.options.length) if self.options.truncate else padded
-
-    def problems(self, text: pl.Series) -> list[Problem]:
-        limit = counted(self.options.length, "character")
-        return [Problem(text.str.len_chars() > self.options.length, f"This is too long: the most is {limit}.")]
+    def rewrite(self, text: pl.Series, batch: pl.DataFrame) -> Rewritten:
+        length, bare = self.options.length, trimmed(text)
+        padded = (bare.str.pad_start if self.options.side == "left" else bare.str.pad_end)(
+            length, self.options.pad_char
+        )
+        if self.options.truncate:
+            return Rewritten(padded.str.head(length))
+        message = f"This is too long: the most is {counted(length, 'character')}."
+        return Rewritten(padded, [Problem(padded.str.len_chars() > length, message)])

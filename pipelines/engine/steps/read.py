@@ -4,6 +4,7 @@ from config.core.options import Options
 from config.core.sources import FAULT, FAULT_VALUE
 from connectors.formats.base import ReadOptions as FileOptions
 from pipelines.engine.fates import Fate
+from pipelines.engine.fixes import among
 from pipelines.engine.schema import FILE, REJECTED, Field, Schema
 from pipelines.engine.steps.base import Step, steps
 from tdm.types.base import Problem
@@ -28,6 +29,10 @@ class Read(Step[ReadOptions]):
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         batch = batch.with_columns(pl.lit(self._file, pl.UInt16).alias(FILE), pl.lit(False).alias(REJECTED))
         self.attempt.fates.mark(batch, Fate.READ)
+        if (rows := self.attempt.tables[self._file].fixes.dropped_rows) and self.attempt.fates.counts(batch):
+            dropped = among(batch, rows)
+            self.attempt.fates.drop(batch.filter(dropped), Fate.FILTERED, "Dropped by hand")
+            batch = batch.filter(~dropped)
         if FAULT not in batch:
             return batch
         faults = [Problem(batch[FAULT] == reason, reason) for reason in batch[FAULT].drop_nulls().unique()]

@@ -1,12 +1,14 @@
 import polars as pl
 
-from pipelines.engine.steps.base import ColumnOptions, TextStep, empty_as_null, steps
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Transformation
+from pipelines.engine.texts import stripped
 
 
 @steps.register("trim")
-class Trim(TextStep[ColumnOptions]):
+class Trim(Transformation[ColumnOptions]):
     label = "Trim spaces"
     options_model = ColumnOptions
 
-    def rewrite(self, text: pl.Series) -> pl.Series:
-        return empty_as_null(text.str.strip_chars())
+    def rewrite(self, text: pl.Series, batch: pl.DataFrame) -> Rewritten:
+        return Rewritten(stripped(text))
