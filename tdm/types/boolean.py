@@ -6,12 +6,12 @@ from tdm.types.base import column_types
 from tdm.types.reading import BadCell, ReadByValue, unaccented
 
 _YES = (
-    "true t yes y 1 1.0 on x checked ✓ ✔ ☑ ✅ ja j wahr waar oui vrai si sim verdadero verdadeiro vero "
+    "true t yes y 1 1.0 on x checked enabled ✓ ✔ ☑ ✅ ja j wahr waar oui vrai si sim verdadero verdadeiro vero "
     "sant sand kylla tosi tak prawda ano igen da evet да так истина ναι はい 是 예"
 )
 _NO = (
-    "false f no n 0 0.0 off unchecked ☐ ❌ nein falsch nee onwaar non faux nao falso nej nei falskt falsk usant "
-    "ei epatosi nie fałsz ne nem nu hayir нет ні ложь οχι いいえ 否 아니요"
+    "false f no n 0 0.0 off unchecked disabled ☐ ❌ nein falsch nee onwaar non faux nao falso nej nei falskt falsk "
+    "usant ei epatosi nie fałsz ne nem nu hayir нет ні ложь οχι いいえ 否 아니요"
 )
 _MEANINGS = dict.fromkeys(unaccented(_YES).split(), True) | dict.fromkeys(unaccented(_NO).split(), False)
 

@@ -1,6 +1,7 @@
 """Reads times of day and their offsets from UTC."""
 
 from functools import cache
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -18,7 +19,19 @@ _HOURS_AHEAD = {
     "mdt": -6,
     "pst": -8,
     "pdt": -7,
+    "hst": -10,
+    "akst": -9,
+    "akdt": -8,
     "jst": 9,
+    "kst": 9,
+    "hkt": 8,
+    "sgt": 8,
+    "awst": 8,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+    "sast": 2,
     "wet": 0,
     "west": 1,
     "cet": 1,
@@ -28,15 +41,18 @@ _HOURS_AHEAD = {
     "eet": 2,
     "eest": 3,
 }
-_HALF = r"[ap]\.? ?m\.?"
+_HALF = r"[ap]\.? ?m(?-u:\b)\.?"
 _OFFSET = r"(?:utc|gmt)?[-+−][0-9]{1,2}(?::?[0-9]{2})?"
-_ZONE_NOTE = r"(?: ?\([a-z ]+\)|\[[a-z_/]+\]| utc)?"
+_PLACE = r"[a-z]+/[a-z_/-]+"
+_ZONE_NOTE = rf"(?: ?\([a-z ]+\)| ?[\[(]?{_PLACE}[\])]?|\[utc\]| [a-z]{{3,4}})?"
 _PARTS = (
     r"^(?<hour>[0-9]{1,2})(?:[:h.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?)?"
-    rf" ?(?:(?<half>{_HALF})|uhr|h)? ?(?:(?<offset>{_OFFSET}){_ZONE_NOTE}|(?<zone>[a-z]+))?$"
+    rf" ?(?:(?<half>{_HALF})|uhr|h)? ?"
+    rf"(?:(?<offset>{_OFFSET}){_ZONE_NOTE}|[\[(]?(?:(?<place>{_PLACE})|(?<zone>[a-z]+))[\])]?(?:\[utc\])?)?$"
 )
 _CLOCK_START = rf"[0-9]{{1,2}}(?:[:h][0-9]{{2}}| ?{_HALF}| uhr)"
-_BEFORE_CLOCK = r"(?:t|,? (?:(?:at|um|à|a las|às|om|kl\.?|-) )?|,)"
+_THREE_FIELDS = r"[0-9]{1,4}(?:[-/.][0-9]{1,2}[-/.]|[-/]?[a-z]{3}[-/]?)[0-9]{2,4}"
+_BEFORE_CLOCK = r"(?:t|,? (?:(?:at|um|à|a las|às|om|klo|kl\.?|-) )?|,)"
 
 
 def normalised(text: pl.Series) -> pl.Series:
@@ -46,12 +62,15 @@ def normalised(text: pl.Series) -> pl.Series:
 
 def split_clock(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The date part and the time part, null where there is none, of `normalised` text."""
-    if not text.str.contains(r"[:a-z]|[0-9]{14}").any():
+    if not text.str.contains(r"[:a-z]|.{13}").any():
         return text, nulls(pl.String, len(text))
     usual = (
         TEXT.str.replace(r"^([0-9]{8})t?([0-9]{2})([0-9]{2})([0-9]{2})", "$1 $2:$3:$4")
         # The year comes last in "Tue Mar 5 10:00:00 UTC 2024".
         .str.replace(r"^([a-z]{3} [a-z]{3} [0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})$", "$1 $3 $2")
+        .str.replace(rf"^([0-9]{{1,2}}:[0-9:]{{2,5}}(?: ?{_HALF})?),? ({_THREE_FIELDS})$", "$2 $1")
+        # After a whole date, points can only be those of a time: Oracle and Db2 write them, and so do Finns.
+        .str.replace(rf"^({_THREE_FIELDS})(?:[-:]|,? (?:klo |kl\.? )?)([0-9]{{1,2}})[.:]([0-9]{{2}})", "$1 $2:$3")
     )
     text = text.to_frame("text").select(usual).to_series()
     day = text.str.replace(f"{_BEFORE_CLOCK}{_CLOCK_START}.*", "")
@@ -59,9 +78,20 @@ def split_clock(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def read_clocks(text: pl.Series) -> pl.DataFrame:
-    """Of `normalised` text: `microseconds` since midnight, minutes `ahead` of UTC if stated, and `clock_problem`."""
+    """Of `normalised` text: `microseconds` since midnight, and `clock_problem`.
+
+    Where the text states them, also the minutes `ahead` of UTC, or the `place` whose time it is, such as Europe/Rome.
+    """
     parts = text.to_frame("text").with_columns(TEXT.str.extract_groups(_PARTS).struct.unnest())
-    return parts.lazy().select(_outcome()).collect()
+    if parts["place"].null_count() < parts.height:
+        place = pl.col("place").replace_strict(_places(), default=None)
+        parts = parts.with_columns(place, zone=pl.when(place.is_null()).then(pl.coalesce("zone", "place")))
+    return parts.lazy().select(*_outcome(), "place").collect()
+
+
+@cache
+def _places() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 @cache

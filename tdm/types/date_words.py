@@ -28,7 +28,7 @@ class Wording(NamedTuple):
 
 def read_wording(shape: str) -> Wording | None:
     """Of a date with `0` for each of its numbers, such as "tue, 0th march 0". None if that is no date."""
-    shape = unaccented(shape)
+    shape = re.sub("[‐‑–]", "-", unaccented(shape))
     if re.search(r"[^\w\s,./'’°-]|_|^[^0]+ 0 ?- ?0$", shape):  # The last is a span of days: "May 5-10".
         return None
     tokens = [token for token in re.findall(r"0|[^\W0]+", shape) if token not in _FILLERS]

@@ -61,28 +61,27 @@ class Datetime(Moment[DatetimeOptions]):
         values = alike.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
         if iso["zone"]:
             return values.cast(_UTC)
-        return values.to_frame("wall").select(self._from_local(pl.col("wall"))).to_series()
-
-    def _from_local(self, wall: pl.Expr) -> pl.Expr:
-        local = wall.dt.replace_time_zone(self.options.timezone, ambiguous="null", non_existent="null")
-        return local.dt.convert_time_zone("UTC")
+        return values.to_frame("wall").select(_from_local(pl.col("wall"), self.options.timezone)).to_series()
 
     def _read_any(self, marked: pl.Series) -> Converted:
         text, mismatch = self.prepared(marked)
         day, clock = split_clock(text)
         date, problem = self.days.choose(self._read_days(day), marked)
         frame = read_clocks(clock).with_columns(date=date, problem=problem, mismatch=mismatch)
-        return converted(*frame.lazy().with_columns(self._instant).select("value", self._problem).collect())
+        instant = self._instant(frame["place"].drop_nulls().unique().to_list())
+        return converted(*frame.lazy().with_columns(instant).select("value", self._problem).collect())
 
     @cached_property
     def _read_days(self) -> Memo:
         return Memo(self.days.read)
 
-    @cached_property
-    def _instant(self) -> pl.Expr:
+    def _instant(self, places: list[str]) -> pl.Expr:
         wall = pl.col("date").cast(pl.Int64) * _MICROSECONDS_A_DAY + pl.col("microseconds").fill_null(0)
         stated = (wall - pl.col("ahead") * MICROSECONDS_A_MINUTE).cast(_UTC)
-        return pl.coalesce(stated, self._from_local(wall.cast(pl.Datetime("us")))).alias("value")
+        local, place = wall.cast(pl.Datetime("us")), pl.col("place")
+        placed = (pl.when(place == name).then(_from_local(local, name)) for name in places)
+        usual = pl.when(place.is_null()).then(_from_local(local, self.options.timezone))
+        return pl.coalesce(stated, *placed, usual).alias("value")
 
     @cached_property
     def _problem(self) -> pl.Expr:
@@ -90,12 +89,18 @@ class Datetime(Moment[DatetimeOptions]):
         unplaced = first_problem(
             (
                 value.is_null() & pl.col("date").is_not_null(),
-                f"The clocks change in {self.options.timezone}, so this time was skipped or came twice. "
-                "Add its offset, such as +02:00.",
+                pl.format(
+                    "The clocks change in {}, so this time was skipped or came twice. Add its offset, such as +02:00.",
+                    pl.col("place").fill_null(self.options.timezone),
+                ),
             ),
             (~value.dt.year().is_between(1, 9999), "In UTC this is outside the years 1 to 9999."),
         )
         return pl.coalesce("mismatch", PROBLEM, "clock_problem", unplaced)
+
+
+def _from_local(wall: pl.Expr, zone: str) -> pl.Expr:
+    return wall.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
 
 
 def _first_iso_cell(text: pl.Series) -> re.Match[str] | None:

@@ -23,6 +23,11 @@ class DecimalOptions(Options):
         title="Decimal places",
         description="A number with more is reported, never rounded. Leave it empty to keep every digit.",
     )
+    mixed_currencies: bool = Field(
+        False,
+        title="Amounts may be in several currencies",
+        description="Their signs are dropped, so another column must hold the currency.",
+    )
 
 
 @column_types.register("decimal")
@@ -45,6 +50,9 @@ class Decimal(Number[DecimalOptions]):
         values = only(safe, text).cast(pl.Decimal(MOST_DIGITS, widest), strict=False)
         needed = _most(only(values.is_not_null(), places))  # The widest may have been no number.
         return (values if needed == widest else values.cast(pl.Decimal(MOST_DIGITS, needed))), places
+
+    def in_other_currencies(self, amounts: pl.Series) -> pl.Series | None:
+        return None if self.options.mixed_currencies else super().in_other_currencies(amounts)
 
     def from_canonical(self, numbers: pl.Series, plain: pl.Series, written: pl.Series) -> Converted:
         return exact_decimals(numbers, plain, self.options.scale)

@@ -3,7 +3,6 @@
 import polars as pl
 
 from tdm.types.base import Cells, column_types
-from tdm.types.number_grammar import currency_pattern
 from tdm.types.reading import trimmed
 
 # What every cell must look like before a type is tried. Types accept more than it is safe to assume.
@@ -42,17 +41,13 @@ def _is_plausible(name: str, text: pl.Series) -> bool:
         return False
     match name:
         case "integer" | "decimal":
-            return not text.str.contains(_CODE).any() and not _has_several_currencies(text)
+            return not text.str.contains(_CODE).any()
         case "boolean":
             # A column of nothing but "F" or "NO" is as likely to hold sexes or countries.
             return text.str.contains("(?i)^(?:true|false|yes)$").any() or _values(name, Cells(text)).n_unique() > 1
         case "date" | "datetime":
             return not text.str.contains(_VERSION).all()
     return True
-
-
-def _has_several_currencies(text: pl.Series) -> bool:
-    return text.str.extract(currency_pattern(), 0).drop_nulls().n_unique() > 1
 
 
 def _values(name: str, cells: Cells) -> pl.Series:

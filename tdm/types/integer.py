@@ -2,9 +2,9 @@ import polars as pl
 
 from config.core.options import Options
 from config.core.storage_types import Storage
-from tdm.types.base import Converted, Settlement, column_types
-from tdm.types.number_grammar import COMMA, measured, scaled
-from tdm.types.numbers import EITHER, Number
+from tdm.types.base import Converted, column_types
+from tdm.types.number_grammar import measured, scaled
+from tdm.types.numbers import Number
 from tdm.types.reading import converted, first_problem
 
 
@@ -12,9 +12,6 @@ from tdm.types.reading import converted, first_problem
 class Integer(Number[Options]):
     label = "Whole number"
     storage = Storage.INTEGER
-
-    _whole_only_with_thousands_comma = False
-    _has_doubtful_point = False
 
     def first_try(self, text: pl.Series) -> tuple[pl.Series, None]:
         return text.cast(pl.Int64, strict=False), None
@@ -36,15 +33,3 @@ class Integer(Number[Options]):
         )
         frame = measured(numbers).with_columns(value=scaled(0).cast(pl.Int64, strict=False))
         return converted(*frame.select(value, problem))
-
-    def note_doubtful(self, text: pl.Series, doubtful: pl.Series) -> None:
-        if doubtful.any():
-            cells = text.filter(doubtful)
-            self._whole_only_with_thousands_comma |= not cells.str.contains(",000", literal=True).all()
-            self._has_doubtful_point |= cells.str.contains(".", literal=True).any()
-
-    def settle(self) -> Settlement:
-        # "1,234" is whole in one reading only, and "2,000" in both. "1.234" is too often a stray fraction to trust.
-        only_doubtful = set(self.evidence.counts) == {EITHER}
-        clear = only_doubtful and self._whole_only_with_thousands_comma and not self._has_doubtful_point
-        return self.evidence.settle(ruled_out=[COMMA] if clear else [])

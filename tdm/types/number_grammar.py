@@ -1,8 +1,5 @@
 """Numbers as people write them, turned into canonical text such as `-1234.5` or `1.5e-3`."""
 
-import re
-from functools import cache
-
 import polars as pl
 
 POINT = "1,234.56"
@@ -11,10 +8,6 @@ MOST_DIGITS = 38
 
 _MINUS = r"[-−–‒﹣－]"
 _PAD = r"[\s¤]*"
-_CURRENCY_WORDS = (
-    "US$ U$S CA$ C$ AU$ A$ NZ$ HK$ SG$ S$ MX$ NT$ R$ CN¥ JP¥ kr. kr Kr. Kr zł Kč Ft SFr. Fr. Rs. Rs Rp RM TL lei "
-    "руб. руб грн 円 元 원 Euros euros EURO Euro euro eur usd gbp chf RMB"
-)
 
 
 def _grammar(decimal: str, thousands: str, *more_groupings: str) -> str:
@@ -31,21 +24,6 @@ GRAMMARS = {
     COMMA: _grammar(",", r"\."),
 }
 """What fits each spelling, once its currency is written as ¤."""
-
-
-@cache
-def currency_pattern() -> str:
-    import pycountry
-
-    words = [*_CURRENCY_WORDS.split(), *(currency.alpha_3 for currency in pycountry.currencies)]
-    # Not the cent signs: 50¢ is not 50.
-    return "|".join([*map(re.escape, sorted(words, key=len, reverse=True)), r"[\p{Sc}--[¢￠]]"])
-
-
-def with_neutral_currency(text: pl.Series) -> pl.Series:
-    if not text.str.contains(r"[^0-9.,()' +-]").any():
-        return text
-    return text.str.replace_all(currency_pattern(), "¤")
 
 
 def canonical(text: pl.Series, spelling: str) -> pl.Series:

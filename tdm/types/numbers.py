@@ -6,10 +6,12 @@ from collections.abc import Callable
 import polars as pl
 
 from tdm.types.base import Cells, ColumnType, Converted, OptionsT, Problem, Settlement, Spelling
+from tdm.types.currency_marks import ColumnCurrency, with_neutral_currency
 from tdm.types.evidence import Evidence
-from tdm.types.number_grammar import COMMA, GRAMMARS, POINT, canonical, with_neutral_currency
+from tdm.types.number_grammar import COMMA, GRAMMARS, POINT, canonical
 from tdm.types.reading import leftovers, nulls, only, patched, trimmed
 
+MARKS = {POINT: f"Decimal point ({POINT})", COMMA: f"Decimal comma ({COMMA})"}
 ONLY_POINT, ONLY_COMMA, EITHER = (1, 0), (0, 1), (1, 2)
 
 _NOT_A_NUMBER = "This is not a number."
@@ -20,11 +22,12 @@ _MISFIT = {
 
 
 class Number(ColumnType[OptionsT]):
-    spellings = {POINT: f"Decimal point ({POINT})", COMMA: f"Decimal comma ({COMMA})"}
+    spellings = MARKS
 
     def __init__(self, options: OptionsT, spelling: Spelling | None = None) -> None:
         super().__init__(options, spelling)
-        self.evidence = Evidence(self.spellings, self.spelling)
+        self.evidence = Evidence(MARKS, self.spelling)
+        self.currency = ColumnCurrency()
 
     @abstractmethod
     def first_try(self, text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
@@ -37,8 +40,8 @@ class Number(ColumnType[OptionsT]):
     def without_unit(self, text: pl.Series) -> pl.Series:
         return with_neutral_currency(text)
 
-    def note_doubtful(self, text: pl.Series, doubtful: pl.Series) -> None:
-        """For a type that can tell more from cells that fit both spellings."""
+    def in_other_currencies(self, amounts: pl.Series) -> pl.Series | None:
+        return self.currency.strangers(amounts)
 
     def convert(self, cells: Cells) -> Converted:
         plain, places = self.first_try(cells.text)
@@ -84,7 +87,6 @@ class Number(ColumnType[OptionsT]):
         self.evidence.add(ONLY_POINT, point & ~comma, rest.written)
         self.evidence.add(ONLY_COMMA, comma & ~point, rest.written)
         self.evidence.add(EITHER, doubtful, rest.written)
-        self.note_doubtful(rest.bare, doubtful)
 
     def _completed(self, plain: pl.Series, rest: "_Rest", spelling: str) -> Converted:
         unread = rest.written.is_not_null()
@@ -94,9 +96,13 @@ class Number(ColumnType[OptionsT]):
             numbers = rest.canonical(spelling)
             unread &= numbers.is_null()
             misfit = unread & (rest.fits[POINT] | rest.fits[COMMA])
+            problems = [Problem(unread & ~misfit, _NOT_A_NUMBER), Problem(misfit, _MISFIT[spelling])]
+            if (strangers := self.in_other_currencies(only(numbers.is_not_null(), rest.written))) is not None:
+                message = f"This amount is in another currency than the column's first one, {self.currency.mark}."
+                problems.append(Problem(strangers, message))
+                numbers = only(~strangers, numbers)
             read = self.from_canonical(numbers, plain, rest.written)
-            problems = [Problem(unread & ~misfit, _NOT_A_NUMBER), Problem(misfit, _MISFIT[spelling]), *read.problems]
-            patch = Converted(read.values, problems)
+            patch = Converted(read.values, problems + read.problems)
         patch = Converted(patch.values, [problem for problem in patch.problems if problem.rows.any()])
         return patched(plain.cast(patch.values.dtype), rest.positions, patch)
 

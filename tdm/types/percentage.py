@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Literal
 
 import polars as pl
@@ -5,18 +6,26 @@ from pydantic import Field
 
 from config.core.options import Options
 from config.core.storage_types import Storage
-from tdm.types.base import Converted, Problem, column_types
+from tdm.types.base import Converted, Settlement, Spelling, column_types
 from tdm.types.decimal import exact_decimals
-from tdm.types.number_grammar import MOST_DIGITS
-from tdm.types.numbers import Number
+from tdm.types.number_grammar import COMMA, MOST_DIGITS, POINT
+from tdm.types.numbers import MARKS, Number
 from tdm.types.reading import nulls, only
 
 _SIGN = "[%％]"
 
+# Spellings that also say what a number without a sign is: each is 12.5% as such a column writes it.
+_UNSIGNED = {
+    "12.5": (POINT, "percent"),
+    "0.125": (POINT, "fraction"),
+    "12,5": (COMMA, "percent"),
+    "0,125": (COMMA, "fraction"),
+}
+
 
 class PercentageOptions(Options):
-    without_sign: Literal["report", "percent", "fraction"] = Field(
-        "report",
+    without_sign: Literal["ask", "percent", "fraction"] = Field(
+        "ask",
         title="Numbers without %",
         description='With "percent", 50 means 50%. With "fraction", 0.5 does, as in a workbook\'s percent cells.',
     )
@@ -29,6 +38,14 @@ class Percentage(Number[PercentageOptions]):
     label = "Percentage"
     storage = Storage.DECIMAL
     options_model = PercentageOptions
+    spellings = MARKS | {name: f"{unit.title()} ({name} is 12.5%)" for name, (_, unit) in _UNSIGNED.items()}
+
+    def __init__(self, options: PercentageOptions, spelling: Spelling | None = None) -> None:
+        spelling = spelling or Spelling()
+        (given, given_unit), (pinned, pinned_unit) = _parts(spelling.given), _parts(spelling.pinned)
+        super().__init__(options, Spelling(given, pinned))
+        self._unit = given_unit or (pinned_unit if options.without_sign == "ask" else options.without_sign)
+        self._unsigned_example: str | None = None
 
     def first_try(self, text: pl.Series) -> tuple[pl.Series, None]:
         return nulls(pl.Decimal(MOST_DIGITS, 0), len(text)), None
@@ -39,15 +56,32 @@ class Percentage(Number[PercentageOptions]):
 
     def from_canonical(self, numbers: pl.Series, plain: pl.Series, written: pl.Series) -> Converted:
         signed = written.str.contains(_SIGN)
+        if self._unit is None and self._unsigned_example is None:
+            unsigned = written.filter(~signed & written.str.contains("[1-9]") & numbers.is_not_null())
+            self._unsigned_example = unsigned[0][:60] if len(unsigned) else None
         hundredths = _hundredths(numbers)
-        if self.options.without_sign == "percent":
-            return exact_decimals(hundredths, plain)
-        if self.options.without_sign == "fraction":
-            return exact_decimals(hundredths.zip_with(signed, numbers), plain)
-        unclear = ~signed & numbers.str.contains("[1-9]")
-        read = exact_decimals(only(~unclear, hundredths), plain)
-        message = "Without a % sign this could be a percentage or a fraction. Add the sign."
-        return Converted(read.values, [*read.problems, Problem(unclear, message)])
+        return exact_decimals(hundredths if self._unit == "percent" else hundredths.zip_with(signed, numbers), plain)
+
+    def settle(self) -> Settlement:
+        marks = super().settle()
+        if self._unsigned_example:
+            possible = marks.choices or [marks.spelling or self.evidence.likeliest()]
+            return Settlement(
+                doubt=f'"{self._unsigned_example}" has no % sign, so it may be a percentage or a fraction. '
+                "A workbook's cells that show a % sign hold fractions.",
+                choices={name: self.spellings[name] for name, parts in _UNSIGNED.items() if parts[0] in possible},
+            )
+        names = {mark: name for name, (mark, unit) in _UNSIGNED.items() if unit == self._unit}
+        choices = (names.get(mark, mark) for mark in marks.choices)
+        return replace(
+            marks,
+            spelling=marks.spelling and names.get(marks.spelling, marks.spelling),
+            choices={name: self.spellings[name] for name in choices},
+        )
+
+
+def _parts(spelling: str | None) -> tuple[str | None, str | None]:
+    return _UNSIGNED.get(spelling or "") or (spelling, None)
 
 
 def _hundredths(numbers: pl.Series) -> pl.Series:

@@ -50,9 +50,10 @@ def only(keep: pl.Series, values: pl.Series) -> pl.Series:
     return values.zip_with(keep, nulls(values.dtype))
 
 
-def first_problem(*rules: tuple[pl.Expr, str]) -> pl.Expr:
+def first_problem(*rules: tuple[pl.Expr, str | pl.Expr]) -> pl.Expr:
     """The message of the first rule whose condition holds, else null."""
-    return pl.coalesce(pl.when(broken).then(pl.lit(message)) for broken, message in rules).alias("problem")
+    messages = (pl.when(broken).then(pl.lit(text) if isinstance(text, str) else text) for broken, text in rules)
+    return pl.coalesce(messages).alias("problem")
 
 
 def converted(values: pl.Series, messages: pl.Series) -> Converted:

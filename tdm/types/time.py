@@ -18,7 +18,7 @@ class Time(ColumnType[Options]):
     def convert(self, cells: Cells) -> Converted:
         clocks = read_clocks(normalised(cells.text).str.replace(_DAY_ZERO, ""))
         has_zone = first_problem(
-            (pl.col("ahead").is_not_null(), "This has a time zone, which a time column would lose.")
+            (pl.coalesce("ahead", "place").is_not_null(), "This has a time zone, which a time column would lose.")
         )
         nanoseconds = pl.when(pl.col("clock_problem").is_null()).then(pl.col("microseconds") * 1000)
         return converted(*clocks.select(nanoseconds.cast(pl.Time), pl.coalesce("clock_problem", has_zone)))

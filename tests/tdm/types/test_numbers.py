@@ -53,7 +53,7 @@ def test_numbers_as_people_write_them(type_name, cell, value):
 
 
 def test_decimal_commas():
-    cells = ["1.234,56", "0,5", "2.000", "-7,25 €", "1 234,5 zł", "5,-", "(1,5)", "1,5E3", "12", "1,234"]
+    cells = ["1.234,56", "0,5", "2.000", "-7,25 €", "1 234,5 EUR", "5,-", "(1,5)", "1,5E3", "12", "1,234"]
     assert loaded("decimal", cells) == ["1234.56", "0.5", "2000", "-7.25", "1234.5", "5", "-1.5", "1500", "12", "1.234"]
 
 
@@ -76,7 +76,6 @@ def test_an_id_that_a_spreadsheet_shortened_is_reported():
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
-        (["1,234", "2,000"], ["1234", "2000"]),
         (["1,234,567", "2,000"], ["1234567", "2000"]),
         (["1.234.567", "2.000"], ["1234567", "2000"]),
         (["12.0", "2.000", "1.234"], ["12", "2", BAD]),
@@ -87,7 +86,7 @@ def test_marks_in_an_integer_column(cells, values):
     assert loaded("integer", cells) == values
 
 
-@pytest.mark.parametrize("cells", [["2,000"], ["2.000"], ["7", "3.142"], ["1,234", "1.234"]])
+@pytest.mark.parametrize("cells", [["2,000"], ["2.000"], ["1,000", "2,500"], ["7", "3.142"], ["1,234", "1.234"]])
 def test_integers_that_could_be_a_thousand_times_off_are_a_question(cells):
     assert list(deliver("integer", cells).settlement.choices) == [POINT, COMMA]
 
@@ -121,8 +120,8 @@ def test_floats_out_of_range_are_reported():
 
 
 def test_percentages_load_as_fractions():
-    cells = ["12.5%", "-3 %", "(2%)", "100%", "0", "12", "1%2", "5%%", "$5"]
-    assert loaded("percentage", cells) == ["0.125", "-0.03", "-0.02", "1", "0", BAD, BAD, BAD, BAD]
+    cells = ["12.5%", "-3 %", "(2%)", "100%", "0", "1%2", "5%%", "$5"]
+    assert loaded("percentage", cells) == ["0.125", "-0.03", "-0.02", "1", "0", BAD, BAD, BAD]
     assert loaded("percentage", ["12,5 %", "%7"]) == ["0.125", "0.07"]
     assert loaded("percentage", ["50", "5%"], withoutSign="percent") == ["0.5", "0.05"]
     assert loaded("percentage", [Native("0.125"), Native("1e-05"), "5%"], withoutSign="fraction") == [
@@ -130,6 +129,37 @@ def test_percentages_load_as_fractions():
         "0.00001",
         "0.05",
     ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "choices"),
+    [
+        ([Native("0.125")], ["12.5", "0.125"]),
+        (["5%", "12,5"], ["12,5", "0,125"]),
+        (["1,234"], ["12.5", "0.125", "12,5", "0,125"]),
+    ],
+)
+def test_a_percentage_without_its_sign_is_a_question(cells, choices):
+    assert list(deliver("percentage", cells).settlement.choices) == choices
+
+
+@pytest.mark.parametrize(("answer", "value"), [("0.125", "0.5"), ("12.5", "0.005")])
+@pytest.mark.parametrize("known_as", ["given", "pinned"])
+def test_the_answer_about_percentages_holds_and_stays_pinned(known_as, answer, value):
+    outcome = deliver("percentage", [Native("0.5"), "2.5%"], **{known_as: answer})
+    assert (outcome.values, outcome.settlement.spelling) == ([value, "0.025"], answer)
+
+
+@pytest.mark.parametrize("type_name", ["integer", "decimal"])
+@pytest.mark.parametrize("batch_size", [1, 100])
+def test_a_column_keeps_to_one_currency(type_name, batch_size):
+    outcome = deliver(type_name, ["$5", "€5", "6 USD", "7", "CAD 8", "($9)"], batch_size=batch_size)
+    assert outcome.values == ["5", BAD, "6", "7", BAD, "-9"]
+    assert "another currency" in outcome.messages[1]
+
+
+def test_currencies_may_be_mixed_on_request():
+    assert loaded("decimal", ["$5", "€6"], mixedCurrencies=True) == ["5", "6"]
 
 
 @pytest.mark.parametrize("type_name", ["decimal", "float"])

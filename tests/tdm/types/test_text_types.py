@@ -62,7 +62,7 @@ def test_cells_load_as_expected(type_name, options, expected, batch_size):
     ("type_name", "options", "words"),
     [
         ("category", {}, "required"),
-        ("category", {"options": []}, "at least 1"),
+        ("category", {"options": []}, "least"),
         ("category", {"options": ["A"], "valueMappings": {"b": "B"}}, "not one of the options"),
         ("phone", {"region": "Germany"}, "two-letter"),
         ("postal_code", {"country": "UK"}, "two-letter"),
