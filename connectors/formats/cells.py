@@ -15,6 +15,10 @@ _EXCEL_DIGITS = 15
 _LARGEST_EXPONENT = 400
 
 
+class Digits(str):
+    """A whole number with digits that a float would lose: leading zeros, or more than fifteen."""
+
+
 def number_text(number: Decimal) -> str:
     """Every digit, without an exponent or a fraction of only zeros."""
     if not number.is_finite() or abs(number.adjusted()) > _LARGEST_EXPONENT:
@@ -52,6 +56,7 @@ _SPELLINGS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
     str: lambda cells: pl.Series(cells, dtype=pl.String).replace("", None),
     float: lambda cells: floats_as_text(pl.Series(cells, dtype=pl.Float64), _as_excel_shows, _EXCEL_DIGITS + 1),
     int: lambda cells: pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String),
+    Digits: lambda cells: pl.Series(cells, dtype=pl.String),
     bool: lambda cells: pl.Series(cells, dtype=pl.Boolean).cast(pl.String),
     date: lambda cells: pl.Series(cells, dtype=pl.Date).cast(pl.String),
     datetime: lambda cells: datetimes_as_text(pl.Series(cells, dtype=pl.Datetime)).str.strip_suffix("T00:00:00"),

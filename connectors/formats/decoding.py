@@ -26,9 +26,11 @@ _ENCODINGS = (
     *("mac-roman", "koi8-r", "euc_jis_2004", "gb18030", "big5hkscs"),
 )
 _COMMONEST = "cp1252"
-_CLOSE_SECOND = 0.7
+_CLOSE_SECOND = 0.85
 _CLOSE_SECOND_ON_LITTLE = 0.5
-_LITTLE_EVIDENCE = 20
+_LITTLE_EVIDENCE = 3
+# Digits and punctuation between ASCII letters say nothing of the language, and drown out the few letters that do.
+_NOISE = re.compile(rb"(?<![\x80-\xff])[\x01-\x3f]+(?![\x80-\xff])")
 _DECLARATION = re.compile(rb"""\s*<.*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE | re.DOTALL)
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DOCUMENTS = ("%PDF-", "{\\rtf", "%!PS", "MIME-Version:")
@@ -89,7 +91,7 @@ class Text:
         # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
         if _is_utf8(lines) or not lines:
             return "utf-8"
-        return _declared(head) or _likeliest(b"\n".join(lines).replace(b"\0", b""))
+        return _declared(head) or _likeliest(_NOISE.sub(b" ", b"\n".join(lines).replace(b"\0", b"")))
 
 
 def _declared(head: bytes) -> str | None:
@@ -122,7 +124,7 @@ def _likeliest(sample: bytes) -> str:
         no_match_encoding=None,
     )
     # A few accents or a pound sign fit many code pages about equally well.
-    is_little = len(sample) - len(sample.decode("ascii", "ignore")) < _LITTLE_EVIDENCE
+    is_little = len(sample) - len(sample.decode("ascii", "ignore")) <= _LITTLE_EVIDENCE
     least = found[0]["confidence"] * (_CLOSE_SECOND_ON_LITTLE if is_little else _CLOSE_SECOND)
     close = [guess["encoding"] for guess in found if guess["confidence"] >= least]
     best = _COMMONEST if _COMMONEST in close else close[0]

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 import polars as pl
 
 from config.core.sources import ROW
 from connectors.formats.base import Batches, Evidence, File, FileTable, Row, formats
-from connectors.formats.decoding import Blocks
+from connectors.formats.decoding import HEAD_BYTES, Blocks
 from connectors.formats.dialect import find_quoting, numbered, split_rows
-from connectors.formats.grid import Layout, column_key, grid_table, plan_layout
+from connectors.formats.grid import column_key, grid_table, plan_layout
 from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS
 from connectors.formats.quoting import Quoting
@@ -21,6 +21,7 @@ _BLOCK_CELLS = 3_000_000
 _NEARLY_ALL = 0.999  # A share of 1 marks the end of the text.
 _FIRST_ROWS = 20_000
 _FIRST_BYTES = 64_000
+_BLOCKS_AHEAD = 6
 
 # Excel obeys this line and does not show it, so it is not counted as a row.
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x00\x80-\xff])"?[,;\t]*(?:\r\n?|\n|$)', re.IGNORECASE)
@@ -51,8 +52,14 @@ class Delimited:
 
         rows = _first_rows(quoting.pieces(blocks()), quoting, SEARCHED_ROWS + (file.options.header_row or 0))
         layout = plan_layout(rows, file.options)
-        usual_width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
-        parser = _Parser(quoting, layout, min(usual_width, MAX_COLUMNS))
+        usual_width = min(Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0], MAX_COLUMNS)
+        header_width = next((len(cells) for number, cells in rows if number == layout.header_row), 0)
+        if header_width > len(layout.columns) and (file.size > HEAD_BYTES or len(rows) >= _FIRST_ROWS):
+            # An edge column without a name may have its first value far down.
+            grid = islice(_Parser(quoting, header_width, usual_width).grid(blocks()), _BLOCKS_AHEAD)
+            under_header = pl.selectors.by_name(*map(column_key, range(header_width)), require_all=False)
+            layout = plan_layout(rows, file.options, [block.select(ROW, under_header) for block, _ in grid])
+        parser = _Parser(quoting, max(layout.columns) + 1, usual_width)
         table = grid_table(file, rows, layout, lambda: parser.grid(blocks()), quoting.separator)
         table.encoding = file.text.encoding
         return table
@@ -84,9 +91,9 @@ def _located(refusal: Refusal, row: int) -> Refusal:
 class _Parser:
     """Arrow parses the rows of the usual width. The others are split in Python and put back in their places."""
 
-    def __init__(self, quoting: Quoting, layout: Layout, usual_width: int) -> None:
+    def __init__(self, quoting: Quoting, kept_width: int, usual_width: int) -> None:
         self._quoting = quoting
-        self._kept_width = max(layout.columns) + 1
+        self._kept_width = kept_width
         self._keys = [column_key(index) for index in range(usual_width)]
 
     def grid(self, blocks: Blocks) -> Batches:

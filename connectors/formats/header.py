@@ -15,6 +15,7 @@ SEARCHED_ROWS = 100
 _ROWS_COMPARED = 20
 _USUAL_PREAMBLE = 10
 _PERIOD = re.compile(r"\b(19|20)\d\d\b")
+_COMMENT = re.compile(r"//|#(?!\w| of )")  # But `#id` and `# of items` are names.
 _VALUE = re.compile(
     r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false|n/?a|null",
     re.IGNORECASE,
@@ -84,10 +85,14 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
     """Whether the row at `index` shows that the one at `current` is only a title or a note."""
     old, new = filled(rows[current][1]), filled(rows[index][1])
     after_gap = rows[index][0] > rows[index - 1][0] + 1
-    if len(new) < len(old) + (not after_gap and not _is_comment(old)) or _heads_a_table(rows, current, index):
-        return False
     labels = [cell for cell in new.values() if is_label(cell)]
     all_labels = len(labels) == len(new)
+    if all_labels and index == current + 1 and _is_title_in_cells(old):
+        is_far_wider = len(set(labels)) > len(old) + any(": " not in cell for cell in old.values())
+        if is_far_wider or (after_gap and 2 * len(new) > len(old) and heads_values(rows, index)):
+            return True
+    if len(new) < len(old) + (not after_gap and not _is_comment(old)) or _heads_a_table(rows, current, index):
+        return False
     if after_gap and all_labels and _is_caption(old):
         return True
     if len(new) == len(old):
@@ -102,7 +107,11 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
             names_periods = all(is_label(cell) or _PERIOD.search(cell) for cell in new.values())
             return after_gap or names_periods or len(rows[current][1]) < len(new) or heads_values(rows, index)
         only_titles_above = all(len(filled(cells)) == 1 for _, cells in rows[current:index])
-        return only_titles_above and all_labels and (after_gap or (len(new) > 2 and index <= 3))
+        # In a list of one column, a value with separators in it is no header.
+        has_table_below = any(len(columns) > 1 for columns in below) or index == 1
+        return only_titles_above and all_labels and (after_gap or (len(new) > 2 and index <= 3 and has_table_below))
+    if index > current + 1 and _may_be_data(rows, current, index, after_gap):
+        return False
     twice_as_wide = len(new) >= 2 * max(len(old), 2)
     if not outgrown:
         return all_labels and after_gap and twice_as_wide
@@ -126,8 +135,25 @@ def _heads_a_table(rows: list[Row], start: int, end: int) -> bool:
     return height > min(2 * _USUAL_PREAMBLE, height_of_rest) or not any(map(is_label, first_cells))
 
 
+def _may_be_data(rows: list[Row], start: int, end: int, after_gap: bool) -> bool:
+    """Whether the rows from `start` on may be one table, whose rows merely have a value or two more from `end` on."""
+    header, wider = filled(rows[start][1]), filled(rows[end][1])
+    above = [filled(cells) for _, cells in rows[start:end]]
+    if any(_is_note(cells) or _is_title_in_cells(cells) or cells.keys() != header.keys() for cells in above):
+        return False
+    if heads_values(rows, end):
+        return not after_gap and len(wider) == len(header) + 1
+    return len(wider) <= len(header) + 2
+
+
+def _is_title_in_cells(cells: dict[int, str]) -> bool:
+    """Like `Sales, March 2024` or `By: Ann, Page: 1`."""
+    return 1 < len(cells) <= 4 and any(_PERIOD.search(cell) or ": " in cell for cell in cells.values())
+
+
 def _is_comment(cells: dict[int, str]) -> bool:
-    return next(iter(cells.values())).startswith(("#", "//"))
+    first = next(iter(cells.values()))
+    return bool(_COMMENT.match(first)) or (len(cells) == 1 and first.startswith("#"))
 
 
 def _is_caption(cells: dict[int, str]) -> bool:

@@ -1,7 +1,8 @@
 """What calamine loses from an xlsx sheet, found by a quick search of its XML.
 
-That is: formulas without a saved result, whole numbers too long for a float, and dates before the first day of the
-workbook's calendar. Merged ranges are taken on the way, which spares calamine a second pass.
+That is: formulas without a saved result, whole numbers too long for a float, the zeros that a format puts before a
+postcode, and dates before the first day of the workbook's calendar. Merged ranges are taken on the way, which spares
+calamine a second pass.
 """
 
 import html
@@ -13,16 +14,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
-from decimal import Decimal
 from itertools import chain, repeat
 
+from connectors.formats.cells import Digits
 from connectors.formats.grid import Merge
 from connectors.formats.refusals import damaged, uncalculated
 from connectors.formats.sheets import Sheet, check_extent
 from connectors.formats.xml_events import Handler, parse_xml, whole_elements
 
+_STYLES = "xl/styles.xml"
 _ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,7})["']""")
 _TEXT_TYPE = re.compile(rb"""\st=["'](?!n["'])""")
+# Such as 00000, 000\-00\-0000, and Excel's "ZIP code + 4".
+_ZERO_PADDED = re.compile(r"(?:\[\$-\w+\])?(0(?:[\\\" -]*0)+)(?:;@)?")
 
 
 @dataclass
@@ -32,6 +36,8 @@ class Details:
     formulas: defaultdict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     numbers: defaultdict[int, dict[int, bytes]] = field(default_factory=lambda: defaultdict(dict))
     """Like `formulas`, by row and column."""
+    padded_styles: dict[bytes, int] = field(default_factory=dict)
+    """How many digits each style shows at least."""
 
     def applied_to(self, sheet: Sheet) -> Sheet:
         if not self.formulas and not self.numbers:
@@ -62,26 +68,36 @@ class Details:
             with suppress(OverflowError):
                 return -shift if shift.days == 0 else self.epoch - shift
             return float(digits)
-        return Decimal(digits.decode()) if len(digits) > 15 and b"." not in digits and cell is not None else cell
+        is_exact = (len(digits) > 15 or digits.startswith(b"0")) and b"." not in digits
+        return Digits(digits.decode()) if is_exact and cell is not None else cell
 
 
 class _Elements(Handler):
+    """The attributes of a part's elements, by `parent/tag`."""
+
     def __init__(self, package: zipfile.ZipFile, part: str) -> None:
         self.found: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
+        self._tags: list[str] = []
         with package.open(_part(package, part)) as stream:
             parse_xml(iter(lambda: stream.read(io.DEFAULT_BUFFER_SIZE), b""), self, encoding=None)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.found[tag].append({name.rpartition(":")[2]: value for name, value in attributes.items()})
+        self._tags.append(tag)
+        self.found["/".join(self._tags[-2:])].append({key.rpartition(":")[2]: text for key, text in attributes.items()})
+
+    def end(self) -> None:
+        self._tags.pop()
 
 
 def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
     book = _Elements(package, "xl/workbook.xml").found
-    links = _Elements(package, "xl/_rels/workbook.xml.rels").found["Relationship"]
-    ids = [sheet.get("id") for sheet in book["sheet"] if sheet.get("name") == sheet_name]
+    links = _Elements(package, "xl/_rels/workbook.xml.rels").found["Relationships/Relationship"]
+    ids = [sheet.get("id") for sheet in book["sheets/sheet"] if sheet.get("name") == sheet_name]
     target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
-    is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book["workbookPr"])
+    is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book["workbook/workbookPr"])
     details = Details(datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))
+    if any(name.lower() == _STYLES for name in package.namelist()):
+        details.padded_styles = _padded_styles(_Elements(package, _STYLES).found)
     part = _part(package, "xl/" + target.lstrip("/").removeprefix("xl/"))
     with package.open(part) as stream:
         root = re.search(rb"<([\w.-]+:|)worksheet\b", stream.read(4096))
@@ -90,6 +106,18 @@ def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
         for xml in whole_elements(stream, b"</%brow>" % prefix):
             _search(xml, prefix, details)
     return details
+
+
+def _padded_styles(styles: dict[str, list[dict[str, str]]]) -> dict[bytes, int]:
+    widths = {
+        number_format.get("numFmtId"): zeros[1].count("0")
+        for number_format in styles["numFmts/numFmt"]
+        if (zeros := _ZERO_PADDED.fullmatch(number_format.get("formatCode", "")))
+    }
+    formats = (style.get("numFmtId") for style in styles["cellXfs/xf"])
+    return {
+        b"%d" % index: widths[number_format] for index, number_format in enumerate(formats) if number_format in widths
+    }
 
 
 def _search(xml: bytes, prefix: bytes, details: Details) -> None:
@@ -113,6 +141,17 @@ def _search(xml: bytes, prefix: bytes, details: Details) -> None:
         may_be_date_or_id = b" s=" in tag or len(number[1]) > 15
         if may_be_date_or_id and not _TEXT_TYPE.search(tag) and (address := _ADDRESS.search(tag)):
             details.numbers[int(address[2])][_column(address[1])] = number[1]
+    if details.padded_styles:
+        styles = b"|".join(details.padded_styles)
+        formula_if_any = rb"(?:<~f[^>]*/>|<~f[^<]*</~f>)?"
+        for cell in matches(rb"""\ss=["'](%b)["'][^>]*>%b<~v>(\d++)(?:\.0)?<""" % (styles, formula_if_any)):
+            width = details.padded_styles[cell[1]]
+            if (
+                len(cell[2]) < width
+                and not _TEXT_TYPE.search(tag := cell_tag(cell))
+                and (address := _ADDRESS.search(tag))
+            ):
+                details.numbers[int(address[2])][_column(address[1])] = cell[2].zfill(width)
     for merge in matches(rb"""<~mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"""):
         rows, columns = range(int(merge[2]), int(merge[4]) + 1), range(_column(merge[1]), _column(merge[3]) + 1)
         details.merges.append(Merge(rows, columns))

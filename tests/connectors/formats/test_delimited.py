@@ -118,6 +118,13 @@ def test_limits(refused):
         ("cp1252", "£5"),
         ("cp1252", "it’s\xa0here"),
         ("cp1250", "Łukasz Wałęsa z Łodzi"),
+        ("cp1250", "Jiří Dvořák"),
+        ("cp1250", "Małgorzata Wójcik"),
+        ("cp1254", "Ayşe Yılmaz"),
+        ("cp1257", "Jānis Bērziņš"),
+        ("cp1252", "Søren Müller"),
+        ("cp1252", "François Lefèvre"),
+        ("cp1252", "João Conceição"),
         ("cp1251", "Иван Петров из Москвы"),
         ("cp932", "すずき たろう 表"),
         ("utf-8-sig", "Zoë"),
@@ -141,6 +148,12 @@ def test_the_first_accent_may_come_late(read, small_blocks, encoding):
 def test_mixed_encodings_are_refused(refused, small_blocks, first, second, gap):
     content = f"id,name\n1,Hélène\n{many_rows(gap)}".encode(first) + "2,René\n".encode(second)
     assert refused(content).code == "unreadable_text"
+
+
+def test_a_late_value_makes_an_unnamed_edge_column(read):
+    result = read("id,name,\n" + "1,Ann,\n" * 50_000 + "2,Bo,vip\n3,Cy,,surplus\n")
+    assert (result.columns, result.rows[-2]) == (["id", "name", "Column 3"], ["2", "Bo", "vip"])
+    assert result.faults == {50_003: "surplus"}
 
 
 def test_the_encoding_can_be_set(read):

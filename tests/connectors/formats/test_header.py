@@ -33,6 +33,18 @@ import pytest
         ("Phone list\n\nphone\n+4712345678\n+4787654321\n", 3),
         (",Plan,,Actual,\nname,net,tax,net,tax\nAnn,1,2,3,4\n", 2),
         ("Report\n\nid,name\n", 3),
+        ("Report,Q1 2024,,\nname,city,country,job\nAnn,Oslo,Norway,Cook\nBo,Rome,Italy,Vet\n", 2),
+        ("Prepared by: Bob,Page: 1,\nname,city,country\nAnn,Oslo,Norway\n", 2),
+        ("Sales report, March 2024\n\nid,name\n1,Ann\n2,Bo\n", 3),
+        ("From,2024-01-01,To,2024-01-31\n\nid,name,city\n1,Ann,Oslo\n2,Bo,Rome\n", 3),
+        (",Winner 2023,Winner 2024\nChess,Ann,Bo\nGo,Cy,Di\n", 1),
+        ("name,Team 2024,\nAnn,Red,new\nBo,Blue,\nCy,Red,\n", 1),
+        ("name,city\nAnn,Oslo\n\nBo,Rome,Italy\nCy,Bern,Swiss\n", 1),
+        ("name,city,\nAnn,Oslo,\n\nBo,Rome,vip\nCy,Bern,vip\n", 1),
+        ("sku,name,\nA,Tea,\nB,Nuts,old\nC,Rice,5\nD,Oil,6\n", 1),
+        ("tags\nred\nred,green,blue\nblue\n", 1),
+        ("# of items,name\nmany,Ann\n2,Bo\n3,Cy\n", 1),
+        ("#id,name\nA,Ann\n2,Bo\n3,Cy\n", 1),
     ],
 )
 def test_the_header_is_found(read, text, header_row):

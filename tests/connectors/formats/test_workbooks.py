@@ -1,6 +1,7 @@
 import io
 import zipfile
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
@@ -175,3 +176,30 @@ def test_a_cover_sheet_is_passed_over_only_for_a_table(read):
     cover = [["Exported from the shop"], ["Do not edit"]]
     assert read(xlsx(cover, lambda book: book.create_sheet("Orders").append(["id", "n"]))).table.sheet == "Orders"
     assert read(xlsx(cover)).rows == [["Do not edit"]]
+
+
+@pytest.mark.parametrize(
+    ("number", "number_format", "text"),
+    [
+        (2134, "00000", "02134"),
+        (0, "000", "000"),
+        (123456, "00000", "123456"),
+        (12345678, "000\\-00\\-0000", "012345678"),
+        (21.5, "00000", "21.5"),
+        (5, "0.00", "5"),
+        (0.125, "0.0%", "0.125"),
+    ],
+)
+def test_a_number_keeps_the_leading_zeros_that_its_format_shows(read, number, number_format, text):
+    def style(book):
+        book.active["B2"].number_format = number_format
+
+    result = read(xlsx([["id", "code"], [7, number], [8, 42]], style))
+    assert (result.rows, result.native("code")) == ([["7", text], ["8", "42"]], [True, True])
+
+
+def test_xls(read):
+    result = read((Path(__file__).parent / "orders.xls").read_bytes())
+    assert (result.table.sheets, result.table.header_row) == (["Hidden", "Orders"], 3)
+    assert result.columns == ["code", "amount", "day", "paid"]
+    assert result.rows == [["007", "12.5", "2024-03-05", "true"], ["Zoë", "3", "2024-03-05T10:30:00", "#DIV/0!"]]
