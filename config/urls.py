@@ -20,6 +20,7 @@ urlpatterns = [
     path("", include("pipelines.pages.urls")),
     path("", include("tdm.urls")),
     path("", include("pipelines.wizard.urls")),
+    path("", include("pipelines.embed.urls")),
 ]
 
 handler400 = "config.web.error_pages.bad_request"

@@ -25,6 +25,10 @@ class ConnectorForm(DocumentForm):
                     f"config.{name}"
                 ].help_text = "Leave it empty to keep the stored one. A new address clears it."
 
+    @property
+    def can_test(self) -> bool:
+        return bool(self.connector.kind_class.address_fields)
+
     def prepared(self) -> Connector:
         old = self.connector
         fixed = {"kind": old.kind, "direction": old.direction, "customerId": old.customer_id or None}

@@ -7,10 +7,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from config.access.actors import Actor
-from config.web.admin_base import RecordAdmin, SavingAdmin, admin_actor
+from config.web.admin_base import PartAdmin, RecordAdmin, SavingAdmin, admin_actor
 from pipelines.executions.queueing import pause, resume
-from pipelines.models import Delivery, Execution, Pipeline, Version
+from pipelines.models import Delivery, Execution, Pipeline, Template, Version
 from pipelines.saving import DIALECTS, save_pipeline
+from pipelines.template_saving import save_template
+from pipelines.templating import TemplateDocument
 
 
 class PipelineForm(forms.ModelForm[Pipeline]):
@@ -50,8 +52,21 @@ class PipelineAdmin(SavingAdmin):
             resume(admin_actor(request), pipeline)
 
 
+@admin.register(Template)
+class TemplateAdmin(SavingAdmin):
+    fields = ["name", "customer", "shared", "fixed"]
+    list_display = ["name", "customer", "shared", "tdm", "output_connector"]
+    list_filter = ["shared", "customer"]
+    search_fields = ["name", "id", "customer__name"]
+
+    def save_values(self, actor: Actor, values: dict[str, Any], item: Template | None) -> Template:
+        own = {"name": values["name"], "shared": values["shared"], "customerId": values["customer"].pk}
+        fixed = values["fixed"] or {}
+        return save_template(actor, TemplateDocument.parse(fixed | own if isinstance(fixed, dict) else fixed), item)
+
+
 @admin.register(Version)
-class VersionAdmin(RecordAdmin):
+class VersionAdmin(PartAdmin):
     list_display = ["__str__", "pipeline", "customer", "dialect", "created_by", "created_at"]
     list_filter = ["dialect", "created_at", "customer"]
     search_fields = ["id", "pipeline__name", "created_by"]

@@ -60,7 +60,7 @@ def receive_upload(actor: Actor, connector: Connector, request: HttpRequest) -> 
 
 @transaction.atomic
 def deliver(
-    actor: Actor, connector: Connector, file: StoredFile, only_to: Pipeline | None = None
+    actor: Actor, connector: Connector, file: StoredFile, only_to: Pipeline | None = None, **for_executions: Any
 ) -> tuple[Delivery, list[Execution]]:
     connector.lock()
     delivery = Delivery.unscoped.create(
@@ -77,5 +77,5 @@ def deliver(
         if pipeline.is_paused:
             pipeline.missed_deliveries.add(delivery)
         else:
-            executions.append(enqueue(pipeline, delivery, Execution.Trigger.UPLOAD, actor.name))
+            executions.append(enqueue(pipeline, delivery, Execution.Trigger.UPLOAD, actor.name, **for_executions))
     return delivery, executions

@@ -1,19 +1,25 @@
 """The one way in which every front door saves a pipeline."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
 from config.access.actors import Actor
 from config.access.customers import owner_for
+from config.access.models import Customer
 from config.core.errors import Conflict, Invalid
+from connectors.models import Connector
 from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.mapped import MappedPipeline
+from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.map import MapOptions
 from pipelines.models import Execution, Pipeline, Version
+from pipelines.templating import enforce, fixed_fields, template_for
 from tdm.models import Tdm
 from tdm.saving import columns_changed
 
@@ -21,17 +27,27 @@ DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (Mapped
 
 
 @transaction.atomic
-def save_pipeline(actor: Actor, document: Document, pipeline: Pipeline | None = None) -> Pipeline:
+def save_pipeline(
+    actor: Actor, document: Document, pipeline: Pipeline | None = None, *, schedule_is_accepted: bool = False
+) -> Pipeline:
+    """`schedule_is_accepted` says that its dates were checked when they were given, and may have passed since."""
     customer = owner_for(actor, document.customer_id, pipeline)
     if pipeline:
         pipeline.lock()
     previous = pipeline.version if pipeline else None
     resolver = Resolver(actor, customer, previous.document if previous else {})
+    template = template_for(actor, customer, getattr(document, "template_id", None), pipeline)
+    if template:
+        enforce(template, document, resolver)
+    if schedule_is_accepted or "scheduleConfig" in fixed_fields(template):
+        resolver.previous = resolver.previous | {"scheduleConfig": document.as_json().get("scheduleConfig")}
     translation = document.translate(resolver)
+    _refuse_second_replace(customer, pipeline, translation, resolver)
 
     pipeline = pipeline or Pipeline(customer=customer)
     pipeline.name, pipeline.tdm, pipeline.stale_reason = document.name, translation.tdm, ""
     pipeline.input_connector, pipeline.output_connector = translation.source, translation.output
+    pipeline.template, pipeline.developer_mode = template, getattr(document, "developer_mode", False)
     _schedule(pipeline, translation, previous)
     pipeline.save()
     pipeline.connectors.set(resolver.connectors.values())
@@ -66,15 +82,42 @@ def delete_pipeline(pipeline: Pipeline) -> None:
     pipeline.delete()
 
 
+def follow_change(actor: Actor, pipelines: QuerySet[Pipeline]) -> None:
+    """After an edit of their model or template. A pipeline that it would break keeps its version, and says why."""
+    for pipeline in pipelines.select_related("current_version", "customer", "template"):
+        try:
+            change_pipeline(actor, pipeline, fixed_fields(pipeline.template))
+        except Invalid as error:
+            reason = " ".join(fault.message for fault in error.faults)
+            Pipeline.unscoped.filter(pk=pipeline.pk).update(stale_reason=reason)
+
+
 @receiver(columns_changed)
 def _follow_model(tdm: Tdm, actor: Actor, **_: Any) -> None:
-    for pipeline in tdm.pipelines.select_related("current_version", "customer"):
-        try:
-            change_pipeline(actor, pipeline, {})
-        except Invalid as error:
-            Pipeline.unscoped.filter(pk=pipeline.pk).update(
-                stale_reason=" ".join(fault.message for fault in error.faults)
-            )
+    follow_change(actor, tdm.pipelines.all())
+
+
+def _refuse_second_replace(customer: Customer, pipeline: Pipeline | None, translation: Translation, resolver: Resolver) -> None:
+    """Each would delete what the other has loaded."""
+
+    def replaced(loads: Iterable[LoadOptions], connectors: Mapping[str, Connector]) -> set[tuple[Any, ...]]:
+        return {_table(connectors[load.connector], load) for load in loads if load.mode == "replace"}
+
+    if not (own := replaced(translation.definition.options_of(LoadOptions).values(), resolver.connectors)):
+        return
+    customer.lock()
+    others = customer.pipelines.exclude(pk=pipeline.pk if pipeline else None)
+    for other in others.select_related("current_version").prefetch_related("connectors"):
+        if own & replaced(other.version.loads, {connector.id: connector for connector in other.connectors.all()}):
+            raise Invalid.at("destination.mode", f'The pipeline "{other}" already replaces these rows. Edit that one.')
+
+
+def _table(connector: Connector, load: LoadOptions) -> tuple[Any, ...]:
+    """Two connectors may well lead to one database."""
+    config = connector.config
+    if "database" not in config:
+        return (connector.id, load.table_name.lower())
+    return (config["host"], config["port"], config["database"], load.schema_name or config["schema"], load.table_name)
 
 
 def _schedule(pipeline: Pipeline, translation: Translation, previous: Version | None) -> None:
@@ -85,7 +128,7 @@ def _schedule(pipeline: Pipeline, translation: Translation, previous: Version | 
     now = timezone.now()
     schedule = translation.schedule.anchored(now) if translation.schedule else None
     pipeline.schedule = schedule.as_json() if schedule else None
-    pipeline.next_run_at = schedule.next_after(now) if schedule else None
+    pipeline.next_run_at = translation.schedule.first_run(now) if translation.schedule else None
 
 
 def _unpin_remapped_columns(pipeline: Pipeline, previous: Version) -> None:

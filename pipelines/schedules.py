@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from dateutil.relativedelta import relativedelta
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from config.core.errors import Invalid
 from config.core.options import Options, TimeZone
@@ -23,10 +23,12 @@ _UNITS = {
 _GRACE = timedelta(minutes=5)
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _in_utc(moment: datetime, info: ValidationInfo) -> datetime:
     if not 1970 <= moment.year < 9000:
         raise ValueError("The year is out of range.")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    # A time without an offset is meant in the schedule's zone, which is why that field comes first.
+    zone = moment.tzinfo or ZoneInfo((info.data or {}).get("timezone", "UTC"))
+    return moment.replace(tzinfo=zone).astimezone(UTC)
 
 
 def _upper(value: Any) -> Any:
@@ -40,9 +42,9 @@ Frequency = Annotated[Literal["HOURLY", "DAILY", "WEEKLY", "MONTHLY", "ONCE", "C
 class Schedule(Options):
     frequency: Frequency
     interval: int = Field(1, ge=1, title="Every")
+    timezone: TimeZone = Field("UTC", title="Time zone", description="Runs keep their local time over clock changes.")
     starts_on: Moment | None = Field(None, description="The first run. Without it, one interval after saving.")
     ends_on: Moment | None = None
-    timezone: TimeZone = Field("UTC", title="Time zone", description="Runs keep their local time over clock changes.")
     cron: str | None = Field(None, max_length=200, description="Five fields, for the frequency CRON.")
 
     @model_validator(mode="after")
@@ -71,6 +73,11 @@ class Schedule(Options):
 
     def anchored(self, now: datetime) -> Self:
         return self if self.starts_on else self.model_copy(update={"starts_on": now.replace(microsecond=0)})
+
+    def first_run(self, now: datetime) -> datetime | None:
+        """For a schedule that is being saved. A start that has only just passed still counts."""
+        just_passed = self.starts_on and now - _GRACE <= self.starts_on <= now and not self.cron
+        return self.starts_on if just_passed else self.anchored(now).next_after(now)
 
     def next_after(self, moment: datetime) -> datetime | None:
         """For a schedule that has a start."""

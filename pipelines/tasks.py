@@ -6,6 +6,7 @@ from pipelines.executions.claims import claim_next
 from pipelines.executions.queueing import wake_worker
 from pipelines.executions.running import run
 from pipelines.models import Execution
+from pipelines.wizard import checking
 
 
 @app.task  # type: ignore[untyped-decorator]
@@ -15,6 +16,11 @@ def run_next(pipeline_id: str) -> None:
         # One at a time, so that a long queue takes turns with other pipelines.
         if Execution.unscoped.filter(pipeline=pipeline_id, status=Execution.Status.QUEUED).exists():
             wake_worker(pipeline_id)
+
+
+@app.task  # type: ignore[untyped-decorator]
+def check_draft(draft_id: str) -> None:
+    checking.check(draft_id)
 
 
 @app.task  # type: ignore[untyped-decorator]

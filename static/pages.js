@@ -1,4 +1,4 @@
-// The little that htmx and CSS leave to do: local times, upload progress and word of a lost connection.
+// The little that htmx and CSS leave to do.
 "use strict";
 
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -30,4 +30,28 @@ document.addEventListener("htmx:sendError", ({ target }) => {
     target.reset();
     Object.assign(target.querySelector("progress"), { hidden: true, value: 0 });
   }
+});
+
+// "Create …" opens the form in place, by choosing the list's first new item. In an iframe, the host may take it over.
+document.addEventListener("click", ({ target }) => {
+  const list = document.getElementById(target.closest("[data-creates]")?.dataset.creates);
+  if (list && !list.value.startsWith("new:")) {
+    list.value = list.querySelector("[value^='new:']").value;
+    list.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+});
+
+// A new page starts at its heading, for the keyboard and for screen readers.
+document.addEventListener("htmx:afterSettle", ({ detail }) => {
+  const heading = detail.target === document.body && document.hasFocus() && document.querySelector("h1");
+  if (heading && document.activeElement === document.body) {
+    heading.tabIndex = -1;
+    heading.focus({ preventScroll: true });
+  }
+});
+
+htmx.onLoad((root) => {
+  const grid = root.querySelector("#fix-grid");
+  const cell = grid?.querySelector("td:has(small)");
+  if (cell && cell.offsetLeft + cell.offsetWidth > grid.clientWidth) grid.scrollLeft = cell.offsetLeft - grid.clientWidth / 2;
 });

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from config.access.actors import Actor
+from config.access.actors import Actor, rights_of
 from config.access.models import ApiKey
 from config.core.errors import HeadraceError
 
@@ -38,4 +38,4 @@ def actor_for_key(secret: str) -> Actor:
     now = timezone.now()
     if key.last_used_at is None or key.last_used_at < now - _USE_RESOLUTION:
         ApiKey.unscoped.filter(pk=key.pk).update(last_used_at=now)
-    return Actor(f"key {key.name}", key.customer_id, frozenset(key.scopes))
+    return Actor(f"key {key.name}", key.customer_id, rights_of(key.scopes))

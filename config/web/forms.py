@@ -62,7 +62,7 @@ def _field_for(name: str, info: FieldInfo) -> forms.Field:
     if get_origin(kind) is Literal or name == "timezone":
         values = get_args(kind) or time_zones()
         blank = [("", "")] if common["initial"] is None else []
-        return forms.ChoiceField(choices=blank + [(value, value) for value in values], **common)
+        return forms.ChoiceField(choices=blank + [(value, value.replace("_", " ")) for value in values], **common)
     if kind is SecretStr:
         return forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}), strip=False, **common)
     if kind is bool:

@@ -1,30 +1,40 @@
 """What every page does: find the actor, and show errors in plain words."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
-from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
 from django.utils.cache import add_never_cache_headers
-from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from config.access.actors import Actor
+from config.access.keys import NotAuthenticated
 from config.access.scoping import Scoped
+from config.access.tokens import actor_for_token
 from config.core.errors import HeadraceError
 from config.web.api.problems import problem_of
+from config.web.embedding import HOST_ORIGIN_HEADER, bearer, is_embedded
 from config.web.error_pages import error_page
 
-P = ParamSpec("P")
 ModelT = TypeVar("ModelT", bound=Scoped)
+View = Callable[..., HttpResponseBase]
 
 ROWS_PER_PAGE = 50
+_FOR_THE_EMBEDDED = {
+    "token_expired": "Your session has expired. Reload the page to go on: your work is saved.",
+    "misconfigured": "This importer is not set up correctly. Please tell the site's support.",
+}
+
+
+class Misconfigured(HeadraceError):
+    """The host page's mistake. Its developer gets the details in the console, and its user a plain word."""
 
 
 class PageRequest(HttpRequest):
@@ -32,14 +42,28 @@ class PageRequest(HttpRequest):
     htmx: HtmxDetails
 
 
-def page(view: Callable[Concatenate[PageRequest, P], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+def page(view: View) -> View:
+    """For staff alone."""
+    return _guarded(view, lambda actor: actor.require_staff("see this page"))
+
+
+def embeddable(right: str) -> Callable[[View], View]:
+    """For staff, and in the iframe for a token with this right."""
+    return lambda view: _guarded(view, lambda actor: actor.require(right))
+
+
+def _guarded(view: View, admit: Callable[[Actor], None]) -> View:
     @wraps(view)
-    def guarded(request: PageRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
-        if not request.user.is_authenticated:
+    def guarded(request: PageRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not is_embedded(request) and not request.user.is_authenticated:
             login = redirect_to_login("/" if request.htmx else request.get_full_path())
             return HttpResponseClientRedirect(login.url) if request.htmx else login
-        request.actor = Actor(request.user.get_username(), customer_id=None)
         try:
+            if is_embedded(request):
+                request.actor = actor_for_token(bearer(request), request.headers[HOST_ORIGIN_HEADER])
+            else:
+                request.actor = Actor(request.user.get_username(), customer_id=None)
+            admit(request.actor)
             response = view(request, *args, **kwargs)
         except HeadraceError as error:
             response = _refusal(request, error)
@@ -49,14 +73,18 @@ def page(view: Callable[Concatenate[PageRequest, P], HttpResponseBase]) -> Calla
     return guarded
 
 
-def _refusal(request: PageRequest, error: HeadraceError) -> HttpResponseBase:
-    came_from = request.headers.get("Referer", "")
-    if request.method == "POST" and url_has_allowed_host_and_scheme(came_from, request.get_host()):
-        messages.error(request, str(error))
-        return HttpResponseClientRedirect(came_from) if request.htmx else redirect(came_from)
+def _refusal(request: PageRequest, error: HeadraceError) -> HttpResponse:
     found = problem_of(error)
     assert found
-    return error_page(request, found)
+    if not request.htmx:
+        return error_page(request, found)
+    plain = _FOR_THE_EMBEDDED["misconfigured"] if isinstance(error, NotAuthenticated | Misconfigured) else found.detail
+    # The page stays as it is, with whatever was typed into it, and gets a notice.
+    response = render(request, "parts/refusal.html", {"text": _FOR_THE_EMBEDDED.get(found.code, plain)}, status=found.status)
+    response["HX-Retarget"], response["HX-Reselect"] = "#notices", ".notice"
+    response["HX-Reswap"], response["HX-Push-Url"] = "innerHTML show:window:top", "false"
+    response["X-Problem"] = json.dumps({"code": found.code, "detail": found.detail[:1000]})
+    return response
 
 
 def visible(request: PageRequest, model: type[ModelT], pk: str) -> ModelT:
@@ -67,5 +95,5 @@ def editable(request: PageRequest, model: type[ModelT], pk: str) -> ModelT:
     return get_object_or_404(model.objects.editable_by(request.actor), pk=pk)
 
 
-def paged(request: HttpRequest, rows: QuerySet[Any] | range) -> Page[Any]:
-    return Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
+def paged(request: HttpRequest, rows: QuerySet[Any] | range, size: int = ROWS_PER_PAGE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))

@@ -58,6 +58,7 @@ class Accepted(Options):
 
 class Uploads(APIView):
     parser_classes = [MultiPartParser]
+    scope = "upload"
 
     @extend_schema(
         summary="Upload a file",

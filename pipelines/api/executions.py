@@ -12,10 +12,11 @@ from rest_framework.utils.urls import replace_query_param
 
 from config.access.actors import Actor
 from config.core.options import Options
-from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, replies
+from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, json_object, replies
 from config.web.exports import download
 from pipelines.engine.report import Counts, ProblemGroup, Question
-from pipelines.executions import queueing, results
+from pipelines.executions import results, reviewing
+from pipelines.executions.reviewing import Decision, Retry
 from pipelines.models import Execution
 
 
@@ -23,6 +24,9 @@ class ExecutionResource(Resource):
     customer_id: str
     pipeline_id: str
     delivery_id: str | None
+    parent_id: str | None = Field(description="The execution whose rejected rows it loads.")
+    developer_mode: bool
+    created_by: str
     number: int
     trigger: str
     status: Literal["queued", "running", "succeeded", "needs_review", "failed", "cancelled"]
@@ -52,11 +56,6 @@ class BadCells(Options):
 class _Window(Options):
     offset: int = Field(0, ge=0)
     limit: int = Field(1000, ge=1, le=10_000)
-
-
-class Retry(Options):
-    answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
-    confirm_older: bool = Field(False, description="Load it although a newer delivery has been loaded.")
 
 
 def present_execution(actor: Actor, execution: Execution) -> ExecutionResource:
@@ -106,7 +105,21 @@ class Executions(ReadOnlyCollection[Execution]):
     )
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
-        wanted = Retry.parse(request.data or {})
-        return answer(
-            self.present(queueing.retry(self.actor, self.get_object(), wanted.answers, wanted.confirm_older)), 202
-        )
+        return answer(self.present(reviewing.retry(self.actor, self.get_object(), Retry.parse(json_object(request)))), 202)
+
+    @extend_schema(
+        summary="Load its rejected rows, fixed",
+        description="For a successful execution, and once. Rows that are still bad wait in the child.",
+        request=Decision,
+        responses=replies(202, ExecutionResource),
+    )
+    @action(detail=True, methods=["post"])
+    def children(self, request: Request, pk: str) -> Response:
+        child = reviewing.load_fixed_rows(self.actor, self.get_object(), Decision.parse(json_object(request)))
+        return answer(self.present(child), 202)
+
+    @extend_schema(summary="Discard it", request=None, responses=replies(200, ExecutionResource))
+    @action(detail=True, methods=["post"])
+    def discard(self, request: Request, pk: str) -> Response:
+        reviewing.discard(self.actor, execution := self.get_object())
+        return answer(self.present(execution))

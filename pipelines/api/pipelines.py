@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.decorators import action
@@ -8,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.options import Options
-from config.web.api.collections import Collection, Resource, answer, documented, replies
+from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
 from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import MappedPipeline
@@ -16,6 +17,7 @@ from pipelines.executions import queueing
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
 from pipelines.schedules import Schedule
+from pipelines.templating import filled_in
 
 
 class PipelineResource(Resource):
@@ -26,6 +28,9 @@ class PipelineResource(Resource):
     output_connector_id: str
     tdm_id: str | None
     mappings: list[dict[str, Any]] | None = None
+    filters: list[dict[str, Any]] | None = None
+    template_id: str | None
+    developer_mode: bool
     file_options: dict[str, Any] | None = None
     destination: dict[str, Any] | None = None
     error_config: ErrorConfig
@@ -79,8 +84,10 @@ class Pipelines(Collection[Pipeline]):
     def present(self, item: Pipeline) -> Resource:
         return present_pipeline(item)
 
-    def save(self, document: MappedPipeline, item: Pipeline | None) -> Pipeline:
-        return save_pipeline(self.actor, document, item)
+    def create(self, request: Request) -> Response:
+        data = json_object(request)
+        with transaction.atomic():
+            return answer(self.present(save_pipeline(self.actor, filled_in(self.actor, data))), 201)
 
     def patch_item(self, item: Pipeline, changes: dict[str, Any]) -> Pipeline:
         state = _State.parse({name: changes.pop(name) for name in ("status", "pinnedFormats") if name in changes})

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from config.access.customers import owner_for
 from config.core.options import Options
 from config.web.api.authentication import actor_of
-from config.web.api.collections import answer, replies
+from config.web.api.collections import answer, json_object, replies
 from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MAX_COLUMNS
 from pipelines.api.deliveries import multipart
@@ -83,7 +83,7 @@ class MappingSuggestions(APIView):
 
     @extend_schema(summary="Suggest mappings", request=SuggestionRequest, responses=replies(200, SuggestedMappings))
     def post(self, request: Request) -> Response:
-        actor, asked = actor_of(request), SuggestionRequest.parse(request.data)
+        actor, asked = actor_of(request), SuggestionRequest.parse(json_object(request))
         tdm = get_object_or_404(Tdm.objects.visible_to(actor), pk=asked.tdm_id)
         customer = owner_for(actor, asked.customer_id or actor.customer_id or tdm.customer_id)
         rows = [[None if cell is None else str(cell) for cell in row] for row in asked.rows[:ROWS_LOOKED_AT]]

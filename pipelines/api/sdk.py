@@ -12,6 +12,7 @@ from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.web.api.authentication import actor_of
 from config.web.api.collections import answer
+from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import FaultView, problem_of, respond
 from pipelines.dialects.import_json import STEP_LABELS, ImportPayload
 from pipelines.saving import save_pipeline
@@ -62,13 +63,14 @@ class ImportPipeline(APIView):
     @extend_schema(
         summary="Import a pipeline",
         request=ImportPayload,
-        responses={201: Imported, 400: NotImported, 401: NotAllowed, 403: NotAllowed},
+        responses={201: Imported, 401: NotAllowed, 403: NotAllowed, "4XX": NotImported},
     )
     def post(self, request: Request) -> Response:
-        name = request.data.get("name") if isinstance(request.data, dict) else None
+        body = json_body(request)
+        name = body.get("name") if isinstance(body, dict) else None
         if not isinstance(name, str) or not name.strip():
             raise HeadraceError("name_missing", "Pipeline JSON must include a name.")
-        payload = ImportPayload.parse(request.data)
+        payload = ImportPayload.parse(storable_object(body))
         pipeline = save_pipeline(actor_of(request), payload)
         stamp = int(pipeline.created_at.timestamp() * 1000)
         steps = [

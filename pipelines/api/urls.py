@@ -4,20 +4,23 @@ from rest_framework.routers import SimpleRouter
 from config.web.customers.api import Customers
 from connectors.api import Connectors
 from pipelines.api.deliveries import Deliveries, Uploads
+from pipelines.api.embed_tokens import EmbedTokens
 from pipelines.api.executions import Executions
 from pipelines.api.pipelines import Pipelines
 from pipelines.api.previews import MappingSuggestions, Previews
 from pipelines.api.sdk import ImportPipeline
+from pipelines.api.templates import Templates
 from tdm.api import Tdms
 
 router = SimpleRouter(trailing_slash=False)
-for collection in (Customers, Connectors, Tdms, Pipelines, Deliveries, Executions):
+for collection in (Customers, Connectors, Tdms, Templates, Pipelines, Deliveries, Executions):
     name = collection.__name__.lower()
     router.register(name, collection, basename=f"api-{name}")
 
 urlpatterns = [
     *router.urls,
     path("connectors/<slug:id>/files", Uploads.as_view()),
+    path("embed-tokens", EmbedTokens.as_view()),
     path("previews", Previews.as_view()),
     path("mapping-suggestions", MappingSuggestions.as_view()),
     path("sdk/import-pipeline", ImportPipeline.as_view()),

@@ -77,7 +77,7 @@ class Claim:
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost
         if report.status == "succeeded":
-            if pipeline.current_version_id == self.execution.version_id:
+            if pipeline.current_version_id == self.execution.version_id and not self.execution.parent_id:
                 pipeline.pinned_formats |= report.spellings
             if not pipeline.is_paused:
                 pipeline.status = Pipeline.Status.ACTIVE

@@ -1,7 +1,6 @@
 """Putting executions into a pipeline's queue, and taking them out again."""
 
 import logging
-from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
@@ -11,7 +10,7 @@ from kombu.exceptions import OperationalError
 
 from config.access.actors import Actor
 from config.celery import app
-from config.core.errors import Conflict, Invalid
+from config.core.errors import Conflict
 from pipelines.models import Delivery, Execution, Pipeline
 
 logger = logging.getLogger(__name__)
@@ -30,6 +29,7 @@ def wake_worker(pipeline_id: str) -> None:
 
 def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created_by: str, **more: Any) -> Execution:
     """The caller holds the pipeline's lock."""
+    version = more.pop("version", None) or pipeline.version
     if delivery is None:
         message = "Nothing new has arrived, so nothing was loaded."
         more |= {"status": Status.SUCCEEDED, "message": message, "finished_at": timezone.now()}
@@ -38,7 +38,8 @@ def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created
     return Execution.unscoped.create(
         customer_id=pipeline.customer_id,
         pipeline=pipeline,
-        version=pipeline.version,
+        version=version,
+        developer_mode=bool(version.document.get("developerMode")),
         delivery=delivery,
         number=(pipeline.executions.aggregate(last=Max("number"))["last"] or 0) + 1,
         trigger=trigger,
@@ -52,49 +53,24 @@ def latest_delivery(pipeline: Pipeline) -> Delivery | None:
     return pipeline.input_connector.deliveries.filter(meant_for_it).order_by("-number").first()
 
 
-def taken_by(pipeline: Pipeline, delivery: Delivery) -> Execution | None:
-    """The execution that has loaded the delivery, or is about to."""
-    return pipeline.executions.filter(delivery=delivery, status__in=[Status.SUCCEEDED, *Execution.UNFINISHED]).first()
+def taken_by(pipeline: Pipeline, delivery: Delivery, parent: Execution | None = None) -> Execution | None:
+    """The execution that has loaded the delivery (or the parent's rejected rows), or is about to.
+
+    A trial in developer mode does not use a delivery up.
+    """
+    taking = Q(status=Status.SUCCEEDED, developer_mode=False) | Q(status__in=Execution.UNFINISHED)
+    return pipeline.executions.filter(taking, delivery=delivery, parent=parent).first()
 
 
 @transaction.atomic
 def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
     """Run the latest delivery, unless that would load it twice."""
-    _lock_unpaused(pipeline)
+    lock_unpaused(pipeline)
     delivery = latest_delivery(pipeline)
     earlier = taken_by(pipeline, delivery) if delivery else None
     if earlier and earlier.is_unfinished:
         return earlier
     return enqueue(pipeline, None if earlier else delivery, Execution.Trigger.REQUEST, actor.name)
-
-
-@transaction.atomic
-def retry(
-    actor: Actor, execution: Execution, answers: Mapping[str, str] | None = None, confirm_older: bool = False
-) -> Execution:
-    """The same delivery through the pipeline as it is now."""
-    pipeline = execution.pipeline
-    _lock_unpaused(pipeline)
-    if execution.delivery is None:
-        raise Conflict("no_delivery", "This execution had no delivery.")
-    if earlier := taken_by(pipeline, execution.delivery):
-        state = "is taking" if earlier.is_unfinished else "has loaded"
-        raise Conflict("already_loaded", f"Execution {earlier.number} {state} this delivery.")
-    report = execution.parsed_report
-    choices = {question.column: question.choices for question in report.questions} if report else {}
-    for column, spelling in (answers or {}).items():
-        if spelling not in choices.get(column, ()):
-            raise Invalid.at(f"answers.{column}", "The execution did not offer this choice.")
-    # What was said of this delivery holds until the pipeline changes.
-    unchanged = execution.version_id == pipeline.current_version_id
-    return enqueue(
-        pipeline,
-        execution.delivery,
-        Execution.Trigger.RETRY,
-        actor.name,
-        answers=(execution.answers if unchanged else {}) | dict(answers or {}),
-        older_confirmed=confirm_older,
-    )
 
 
 @transaction.atomic
@@ -116,7 +92,7 @@ def resume(actor: Actor, pipeline: Pipeline) -> None:
     wake_worker(pipeline.id)
 
 
-def _lock_unpaused(pipeline: Pipeline) -> None:
+def lock_unpaused(pipeline: Pipeline) -> None:
     pipeline.lock()
     if pipeline.is_paused:
         raise Conflict("paused", "The pipeline is paused.", "Resume it first.")

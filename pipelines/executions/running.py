@@ -7,14 +7,15 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
-from django.core.files import File
+import polars as pl
 
 from config.core.errors import HeadraceError, ReviewNeeded
-from config.web.storage import local_path, replace_file
+from config.web.storage import local_path
 from connectors.formats.reading import open_table
 from connectors.models import Connector
 from pipelines.engine import records
 from pipelines.engine.environment import Environment
+from pipelines.engine.fixes import Fixes
 from pipelines.engine.report import Report
 from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
@@ -64,10 +65,7 @@ def _execute(claim: Claim) -> Report:
 
         def keep_records() -> None:
             claim.confirm()
-            for name in records.SCHEMAS:
-                if (folder / name).exists():
-                    with (folder / name).open("rb") as record:
-                        replace_file(execution.record_path(name), File(record))
+            execution.keep_records(folder)
 
         environment = Environment(
             execution_id=execution.load_id,
@@ -80,6 +78,10 @@ def _execute(claim: Claim) -> Report:
             customer=execution.customer.external_id,
             pinned=execution.pipeline.pinned_formats,
             answers=execution.answers,
+            fixes=Fixes.model_validate(execution.fixes),
+            good_rows_only=execution.good_rows_only,
+            only_rows=_rejected_by(execution.parent) if execution.parent else None,
+            earlier_fixes=Fixes.model_validate(execution.parent.fixes if execution.parent else {}),
             on_progress=claim.note_progress,
             before_commit=keep_records,
         )
@@ -87,6 +89,11 @@ def _execute(claim: Claim) -> Report:
         if report.status != "succeeded":
             keep_records()
         return report
+
+
+def _rejected_by(parent: Execution) -> pl.Series:
+    with local_path(parent.record_path(records.REJECTED_ROWS)) as path:
+        return pl.read_parquet(path, columns=["row"], glob=False)["row"]
 
 
 def _connector(execution: Execution, id: str) -> Connector:
@@ -101,7 +108,7 @@ def _refuse_older_delivery(execution: Execution) -> None:
     if execution.older_confirmed or all(load.mode == "append" for load in execution.version.loads):
         return
     newer = execution.pipeline.executions.filter(
-        status=Execution.Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
+        status=Execution.Status.SUCCEEDED, developer_mode=False, delivery__created_at__gt=execution.delivery.created_at
     )
     if newer.exists():
         raise ReviewNeeded(

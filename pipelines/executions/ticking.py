@@ -1,5 +1,6 @@
 """What the scheduler does every few seconds."""
 
+import logging
 from datetime import timedelta
 
 from django.db import transaction
@@ -10,12 +11,17 @@ from pipelines.executions.claims import take_back_abandoned
 from pipelines.executions.queueing import enqueue, latest_delivery, wake_worker
 from pipelines.models import Execution, Pipeline
 
+logger = logging.getLogger(__name__)
+
 _LONGEST_PICK_UP = timedelta(seconds=3)
 
 
 def tick() -> None:
     for pipeline_id in list(_due().values_list("pk", flat=True)):
-        _start(pipeline_id)
+        try:
+            _start(pipeline_id)
+        except Exception:  # It stays due, and would otherwise stop every later tick at the same place.
+            logger.exception("Pipeline %s is due, and could not be started.", pipeline_id)
     take_back_abandoned()
     # The broker only wakes workers, so a message that it lost is simply sent again.
     executions = Execution.unscoped.exclude(pipeline__status=Pipeline.Status.PAUSED)

@@ -4,13 +4,14 @@ from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
-from config.access.models import Owned
 from config.web.storage import delete_after_commit
 from pipelines.models.delivery import Delivery
 from pipelines.models.pipeline import Pipeline
+from pipelines.models.reviewable import Reviewable
+from pipelines.wizard.setup import Setup
 
 
-class Draft(Owned):
+class Draft(Reviewable):
     """A wizard in progress."""
 
     id_prefix = "dra"
@@ -24,11 +25,17 @@ class Draft(Owned):
     delivery = models.ForeignKey(
         Delivery, models.SET_NULL, null=True, related_name="+", help_text="Or the delivery that is."
     )
+    setup = models.JSONField(default=dict, help_text="What its host fixed and allowed.")
+    checking = models.JSONField(default=dict, help_text="The last run of the mapping over all of the file.")
     created_by = models.CharField(max_length=250)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return str(self.document.get("name") or "New pipeline")
+
+    @property
+    def parsed_setup(self) -> Setup:
+        return Setup.model_validate(self.setup)
 
     @property
     def sample_path(self) -> str:

@@ -1,18 +1,13 @@
-from typing import Any
 
 from django.db import models
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
 
-from config.access.models import Owned
-from config.web.storage import delete_after_commit
-from pipelines.engine import records
-from pipelines.engine.report import Counts, Report
+from pipelines.engine.report import Counts
 from pipelines.models.delivery import Delivery
 from pipelines.models.pipeline import Pipeline, Version
+from pipelines.models.reviewable import Reviewable
 
 
-class Execution(Owned):
+class Execution(Reviewable):
     """One delivery through one version. This row, and not the broker, is the truth about it."""
 
     id_prefix = "exe"
@@ -31,6 +26,7 @@ class Execution(Owned):
         REQUEST = "request"
         RESUME = "resume"
         RETRY = "retry"
+        FIX = "fix"
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
@@ -44,7 +40,12 @@ class Execution(Owned):
     created_by = models.CharField(max_length=250)
     status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED, db_index=True)
     message = models.TextField()
-    report = models.JSONField(null=True)
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="children", help_text="It loads this one's rejected rows."
+    )
+    fixes = models.JSONField(default=dict, help_text="The hand edits that it runs with.")
+    good_rows_only = models.BooleanField(default=False, help_text="A person waived the error threshold.")
+    developer_mode = models.BooleanField(default=False)
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
     older_confirmed = models.BooleanField(default=False, help_text="It may load even after a newer delivery.")
     attempts = models.PositiveSmallIntegerField(default=0)
@@ -65,10 +66,6 @@ class Execution(Owned):
         return self.status in self.UNFINISHED
 
     @property
-    def parsed_report(self) -> Report | None:
-        return Report.model_validate(self.report) if self.report else None
-
-    @property
     def counts(self) -> Counts:
         return Counts.model_validate(self.report["counts"]) if self.report else Counts(rows_read=self.rows_so_far)
 
@@ -79,12 +76,8 @@ class Execution(Owned):
     @property
     def load_id(self) -> str:
         """Its key in a destination's ledger. Retries share it: one that follows a lost commit must not load again."""
-        return f"{self.pipeline_id}/{self.delivery_id}"
+        return self.id if self.developer_mode else f"{self.pipeline_id}/{self.parent_id or self.delivery_id}"
 
-    def record_path(self, name: str) -> str:
-        return f"quarantine/{self.id}.{name}"
-
-
-@receiver(post_delete, sender=Execution)
-def _remove_records(instance: Execution, **_: Any) -> None:
-    delete_after_commit(*map(instance.record_path, records.SCHEMAS))
+    @property
+    def is_fixable(self) -> bool:
+        return self.status in (self.Status.NEEDS_REVIEW, self.Status.SUCCEEDED) and self.counts.rows_rejected > 0

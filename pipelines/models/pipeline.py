@@ -6,6 +6,7 @@ from config.access.models import Owned
 from connectors.models import Connector
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
+from pipelines.models.template import Template
 from pipelines.schedules import Schedule
 from tdm.models import Tdm
 
@@ -24,8 +25,10 @@ class Pipeline(Owned):
     output_connector = models.ForeignKey(Connector, models.RESTRICT, related_name="+")
     connectors = models.ManyToManyField(Connector, related_name="pipelines", help_text="All that its version names.")
     tdm = models.ForeignKey(Tdm, models.RESTRICT, null=True, related_name="pipelines", verbose_name="target data model")
+    template = models.ForeignKey(Template, models.RESTRICT, null=True, related_name="pipelines")
+    developer_mode = models.BooleanField(default=False)
     current_version = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
-    stale_reason = models.TextField(help_text="Why it could not follow the last change of its model.")
+    stale_reason = models.TextField(help_text="Why it could not follow the last change of its model or template.")
     schedule = models.JSONField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
     pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
@@ -74,6 +77,11 @@ class Version(Owned):
     @cached_property
     def parsed_definition(self) -> Definition:
         return Definition.model_validate(self.definition)
+
+    @property
+    def file_options(self) -> object:
+        """While these stay the same, so do the rows and columns that hand edits refer to."""
+        return self.document.get("fileOptions") or self.document.get("source", {}).get("config")
 
     @property
     def loads(self) -> list[LoadOptions]:

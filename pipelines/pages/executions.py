@@ -1,22 +1,22 @@
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
 
 from config.web.exports import download
-from config.web.pages import ROWS_PER_PAGE, PageRequest, editable, page, paged, visible
+from config.web.pages import ROWS_PER_PAGE, PageRequest, embeddable, paged, visible
 from config.web.storage import stored_download
 from pipelines.engine.gate import percent
-from pipelines.executions import queueing, results
+from pipelines.executions import results, reviewing
 from pipelines.models import Delivery, Execution
+from pipelines.pages.pipelines import shows_rows
 
-_ANSWER = "answer:"
 
-
-@page
+@embeddable("read")
 def execution_list(request: PageRequest) -> HttpResponse:
     executions = (
         Execution.objects.visible_to(request.actor).select_related("pipeline", "delivery").order_by("-created_at")
     )
+    if pipeline := request.GET.get("pipeline"):
+        executions = executions.filter(pipeline=pipeline)
     if status := request.GET.get("status"):
         executions = executions.filter(status=status)
     return render(
@@ -24,45 +24,38 @@ def execution_list(request: PageRequest) -> HttpResponse:
     )
 
 
-@page
+@embeddable("read")
 def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
     execution = visible(request, Execution, pk)
     report, counts = execution.parsed_report, execution.counts
     numbers = paged(request, range(counts.error_cells + counts.warning_cells))
-    taken_by = queueing.taken_by(execution.pipeline, execution.delivery) if execution.delivery else None
+    successor = reviewing.successor_of(execution) if execution.delivery else None
+    is_open = execution.delivery and not successor and "fix" in request.actor.rights
     context = {
         "execution": execution,
         "pipeline": execution.pipeline,
         "message": results.message_for(request.actor, execution),
+        "shows_rows": shows_rows(request.actor, execution.pipeline),
         "report": report,
         "counts": counts,
         "error_rate": percent(report.error_rate) if report else "",
         "page": numbers,
         "errors": results.errors_page(execution, (numbers.number - 1) * ROWS_PER_PAGE, ROWS_PER_PAGE).to_dicts(),
-        "can_retry": execution.delivery and not taken_by,
-        "successor": taken_by if taken_by != execution else None,
+        "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
+        "can_fix": is_open and execution.is_fixable and not (execution.developer_mode and counts.rows_loaded),
+        "successor": successor,
     }
     return render(request, "executions/detail.html", context)
 
 
-@page
-@require_POST
-def retry(request: PageRequest, pk: str) -> HttpResponse:
-    answers = {
-        name.removeprefix(_ANSWER): str(value) for name, value in request.POST.items() if name.startswith(_ANSWER)
-    }
-    again = queueing.retry(request.actor, editable(request, Execution, pk), answers, "confirm_older" in request.POST)
-    return redirect("execution", again.pk)
-
-
-@page
+@embeddable("read")
 def rejected_rows(request: PageRequest, pk: str) -> HttpResponseBase:
     return download(
         results.rejected_rows(visible(request, Execution, pk)), "rejected rows", request.GET.get("download")
     )
 
 
-@page
+@embeddable("read")
 def delivery_file(request: PageRequest, pk: str) -> HttpResponseBase:
     delivery = visible(request, Delivery, pk)
     return stored_download(delivery.stored_as, delivery.file_name)

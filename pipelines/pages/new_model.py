@@ -1,14 +1,16 @@
 """Starting a target data model. It needs connectors and files, which the model's own app cannot import."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from config.core.errors import HeadraceError, Invalid
+from config.core.words import quoted
+from config.web.api.parsers import parse_json, storable_object
 from config.web.forms import DocumentForm, LinesField
 from config.web.pages import PageRequest, page
 from connectors.formats.base import ReadOptions
@@ -52,8 +54,8 @@ class NewModelForm(DocumentForm):
             return starters.from_table(found)
         if self._way == "schema":
             try:
-                return starters.from_json_schema(json.loads(given["file"].read(_LARGEST_SCHEMA_BYTES)))
-            except (ValueError, RecursionError):
+                return starters.from_json_schema(parse_json(given["file"].read(_LARGEST_SCHEMA_BYTES)))
+            except ValueError:
                 raise HeadraceError("unusable_schema", "The file is not JSON.", "Choose a JSON Schema.") from None
         sample = read_sample(
             Path(given["file"].temporary_file_path()), given["file"].name, ReadOptions(), DEFAULT_SAMPLE_SIZE, False
@@ -68,6 +70,12 @@ def new_model(request: PageRequest) -> HttpResponse:
     form = NewModelForm(request, way)
     if form.is_valid():
         with form.reporting():
-            document = {name: form.cleaned_data[name] for name in ("name", "customerId")} | {"columns": form.columns()}
-            return redirect("tdm", save_tdm(request.actor, TdmDocument.parse(document)).pk)
+            columns, left_out = starters.without_unusable(form.columns())
+            document = {name: form.cleaned_data[name] for name in ("name", "customerId")} | {"columns": columns}
+            tdm = save_tdm(request.actor, TdmDocument.parse(storable_object(document)))
+            if left_out:
+                messages.warning(
+                    request, f"A model cannot hold these as they are, so they are left out: {quoted(left_out, 50)}."
+                )
+            return redirect("tdm", tdm.pk)
     return render(request, "tdm/new.html", {"form": form, "ways": WAYS, "way": way})

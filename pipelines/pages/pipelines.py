@@ -7,8 +7,10 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from config.access.actors import Actor
 from config.web.forms import DocumentForm
-from config.web.pages import PageRequest, editable, page, paged, visible
+from config.web.pages import PageRequest, editable, embeddable, page, paged, visible
+from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
 from pipelines.deliveries import receive_upload
 from pipelines.executions import queueing
@@ -17,7 +19,12 @@ from pipelines.pages.home import with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
 
 
-@page
+def shows_rows(actor: Actor, pipeline: Pipeline) -> bool:
+    output = pipeline.output_connector
+    return output.kind_class is BuiltIn and (actor.is_staff or not output.shared)
+
+
+@embeddable("read")
 def pipeline_list(request: PageRequest) -> HttpResponse:
     wanted = request.GET.get("q", "")
     found = Pipeline.objects.visible_to(request.actor).filter(
@@ -28,7 +35,7 @@ def pipeline_list(request: PageRequest) -> HttpResponse:
     )
 
 
-@page
+@embeddable("read")
 def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = visible(request, Pipeline, pk)
     executions = paged(request, pipeline.executions.select_related("delivery").order_by("-number"))
@@ -36,43 +43,44 @@ def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
         "pipeline": pipeline,
         "page": executions,
         "is_busy": any(execution.is_unfinished for execution in executions),
+        "shows_rows": shows_rows(request.actor, pipeline),
         "missed": pipeline.missed_deliveries.count(),
     }
     return render(request, "pipelines/detail.html", context)
 
 
-@page
-@require_POST
+@embeddable("upload")
 def upload(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = editable(request, Pipeline, pk)
+    if request.method != "POST":
+        return render(request, "pipelines/upload.html", {"pipeline": pipeline})
     _, executions = receive_upload(request.actor, pipeline.input_connector, request)
     if own := next((execution for execution in executions if execution.pipeline_id == pk), None):
         return redirect("execution", own.pk)
-    messages.success(request, "The file is kept, and will run when the pipeline is resumed.")
     return redirect("pipeline", pk)
 
 
-@page
+@embeddable("upload")
 @require_POST
 def run_now(request: PageRequest, pk: str) -> HttpResponse:
     return redirect("execution", queueing.run_now(request.actor, editable(request, Pipeline, pk)).pk)
 
 
-@page
+@embeddable("edit")
 @require_POST
 def pause(request: PageRequest, pk: str) -> HttpResponse:
     queueing.pause(editable(request, Pipeline, pk))
     return redirect("pipeline", pk)
 
 
-@page
+@embeddable("edit")
 @require_POST
 def resume(request: PageRequest, pk: str) -> HttpResponse:
     queueing.resume(request.actor, editable(request, Pipeline, pk))
     return redirect("pipeline", pk)
 
 
-@page
+@embeddable("edit")
 @require_POST
 def delete(request: PageRequest, pk: str) -> HttpResponse:
     delete_pipeline(editable(request, Pipeline, pk))
@@ -80,7 +88,7 @@ def delete(request: PageRequest, pk: str) -> HttpResponse:
     return redirect("pipelines")
 
 
-@page
+@embeddable("read")
 def loaded_rows(request: PageRequest, pk: str) -> HttpResponseBase:
     pipeline = visible(request, Pipeline, pk)
     load = pipeline.version.loads[0]

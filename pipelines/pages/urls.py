@@ -1,6 +1,7 @@
 from django.urls import path
 
-from pipelines.pages import executions, home, new_model, pipelines
+from pipelines.pages import executions, home, new_model, pipelines, templates
+from pipelines.review import views as review
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -14,9 +15,16 @@ urlpatterns = [
     path("pipelines/<slug:pk>/delete", pipelines.delete, name="pipeline-delete"),
     path("pipelines/<slug:pk>/rows", pipelines.loaded_rows, name="pipeline-rows"),
     path("pipelines/<slug:pk>/document", pipelines.edit_document, name="pipeline-document"),
+    path("templates", templates.template_list, name="templates"),
+    path("templates/new", templates.template_form, name="template-new"),
+    path("templates/<slug:pk>", templates.template_form, name="template"),
+    path("templates/<slug:pk>/delete", templates.template_delete, name="template-delete"),
     path("executions", executions.execution_list, name="executions"),
     path("executions/<slug:pk>", executions.execution_detail, name="execution"),
-    path("executions/<slug:pk>/retry", executions.retry, name="execution-retry"),
+    path("executions/<slug:pk>/retry", review.retry, name="execution-retry"),
+    path("executions/<slug:pk>/fix", review.fix_rows, name="execution-fix"),
+    path("executions/<slug:pk>/load-fixed", review.load_fixed_rows, name="execution-load-fixed"),
+    path("executions/<slug:pk>/discard", review.discard, name="execution-discard"),
     path("executions/<slug:pk>/rejected", executions.rejected_rows, name="execution-rejected"),
     path("deliveries/<slug:pk>/file", executions.delivery_file, name="delivery-file"),
 ]

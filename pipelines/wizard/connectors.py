@@ -24,29 +24,47 @@ class ConnectorsForm(DocumentForm):
     def __init__(self, wizard: Wizard) -> None:
         super().__init__(wizard.data)
         draft, self._actor = wizard.draft, wizard.request.actor
-        self.add_options(Document, only=["name"])
-        self.fields["name"].label = "Pipeline name"
-        if self._actor.is_staff and not draft.pipeline_id:
+        fixed = wizard.setup.fixed
+        if "name" not in fixed:
+            self.add_options(Document, only=["name"])
+            self.fields["name"].label = "Pipeline name"
+        if self._actor.is_staff and not draft.pipeline_id and "templateId" not in fixed:
             self.add_customer(self._actor)
+        self._name = (wizard.data or {}).get("name") or draft.document.get("name", "")
+        self._directions = [direction for direction in _LABELS if f"{direction}ConnectorId" not in fixed]
+        self._creates = wizard.setup.creates
         self.new_connectors: dict[str, ConnectorForm] = {}
-        usable = Connector.objects.visible_to(draft.customer.as_actor)
-        for direction, label in _LABELS.items():
-            name = f"{direction}ConnectorId"
-            existing = [(found.id, f"{found} ({found.kind_label})") for found in usable.filter(direction=direction)]
-            new = [(_NEW + kind["name"], f"New: {kind['label']}") for kind in kinds_for(direction)]
-            field = self.fields[name] = forms.ChoiceField(
-                label=label, choices=existing + new, initial=_NEW + _SIMPLEST[direction]
-            )
-            chosen = (wizard.data or draft.document).get(name, field.initial)
-            if chosen in dict(new):
-                blank = Connector(customer=draft.customer, direction=direction, kind=chosen.removeprefix(_NEW))
-                field.help_text = blank.kind_class.description
-                self.new_connectors[direction] = self._connector_form(blank)
+        for direction in self._directions:
+            self._add_side(wizard, direction)
         self.show(draft.document | {"customerId": draft.customer_id})
 
+    def _add_side(self, wizard: Wizard, direction: str) -> None:
+        draft, name = wizard.draft, f"{direction}ConnectorId"
+        usable = Connector.objects.visible_to(draft.customer.as_actor).filter(direction=direction)
+        existing = {found.id: f"{found} ({found.kind_label})" for found in usable}
+        kinds = kinds_for(direction) if direction in self._creates else []
+        new = {_NEW + kind["name"]: f"New: {kind['label']}" for kind in kinds}
+        # Staff mostly set up a new feed. An embedded user mostly takes what was prepared for them.
+        initial = next(iter(existing), None) if not new or (existing and self._actor.is_embedded) else _NEW + _SIMPLEST[direction]
+        field = self.fields[name] = forms.ChoiceField(label=_LABELS[direction], choices=(existing | new).items(), initial=initial)
+        if not existing and not new:
+            field.help_text = "There is no connector that you can use yet. Please ask for one to be set up."
+        if (chosen := (wizard.data or draft.document).get(name, initial)) in new:
+            blank = Connector(customer=draft.customer, direction=direction, kind=chosen.removeprefix(_NEW))
+            field.help_text = blank.kind_class.description
+            self.new_connectors[direction] = self._connector_form(blank)
+
     @property
-    def sides(self) -> list[tuple[forms.BoundField, ConnectorForm | None]]:
-        return [(self[f"{direction}ConnectorId"], self.new_connectors.get(direction)) for direction in _LABELS]
+    def sides(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "direction": direction,
+                "field": self[f"{direction}ConnectorId"],
+                "new": self.new_connectors.get(direction),
+                "can_create": direction in self._creates,
+            }
+            for direction in self._directions
+        ]
 
     def _connector_form(self, blank: Connector) -> ConnectorForm:
         prefix = f"{blank.direction}-{blank.kind}"
@@ -57,13 +75,13 @@ class ConnectorsForm(DocumentForm):
         return form
 
     def _name_for(self, blank: Connector) -> str:
-        return f"{self.data.get('name', '').strip()[:150] or 'Pipeline'}: {blank.direction}"
+        return f"{self._name.strip()[:150] or 'Pipeline'}: {blank.direction}"
 
     @transaction.atomic
     def chosen(self) -> dict[str, Any] | None:
         """The screen's part of the document, with new connectors saved. None if one of them has a fault."""
-        name = Document.parse({"name": self.cleaned_data["name"]}).name
-        fields = {f"{direction}ConnectorId": self.cleaned_data[f"{direction}ConnectorId"] for direction in _LABELS}
+        name = Document.parse({"name": self._name}).name
+        fields = {f"{direction}ConnectorId": self.cleaned_data[f"{direction}ConnectorId"] for direction in self._directions}
         for direction, form in self.new_connectors.items():
             if (saved := form.save_or_test()) is None:
                 transaction.set_rollback(True)
@@ -75,7 +93,7 @@ class ConnectorsForm(DocumentForm):
 @screen("connectors")
 def choose_connectors(wizard: Wizard) -> HttpResponse:
     draft, data = wizard.draft, wizard.data or {}
-    if data.get("customerId", draft.customer_id) != draft.customer_id and not draft.pipeline_id:
+    if data.get("customerId", draft.customer_id) != draft.customer_id and not (draft.pipeline_id or wizard.setup.fixed):
         # What was chosen belongs to the other customer.
         draft.customer, draft.document = owner_for(wizard.request.actor, data["customerId"]), {}
         drafts.update(draft, name=data.get("name") or None)

@@ -10,54 +10,89 @@ from config.core.errors import Conflict
 from pipelines.deliveries import StoredFile, deliver
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing
-from pipelines.models import Delivery, Draft, Execution, Pipeline
+from pipelines.models import Draft, Execution, Pipeline, Template
 from pipelines.saving import save_pipeline
+from pipelines.templating import filled_in, fixed_fields, template_for
+from pipelines.wizard.setup import Setup
+
+CONNECTOR_FIELDS = ("inputConnectorId", "outputConnectorId")
 
 
-def start(actor: Actor, customer: Customer, document: dict[str, Any] | None = None) -> Draft:
-    return Draft.unscoped.create(customer=customer, document=document or {}, created_by=actor.name)
+def start(actor: Actor, customer: Customer, template: Template | None = None) -> Draft:
+    return prepare(Draft(customer=customer, created_by=actor.name), Setup(), template, {})
 
 
-def start_editing(actor: Actor, pipeline: Pipeline, delivery: Delivery | None = None) -> Draft:
-    """On a sample of the given delivery, or of the latest."""
-    if pipeline.version.dialect != MappedPipeline.dialect:
+def prepare(draft: Draft, setup: Setup, template: Template | None, configured: dict[str, Any]) -> Draft:
+    """Put in what the template and the host have decided, so that the screens leave it out."""
+    decided = configured | fixed_fields(template) | ({"templateId": template.id} if template else {})
+    fixed = set(decided)
+    if template and template.fixed.get("inputKind") == "manual":
+        fixed.add("inputConnectorId")  # It has no settings, and is made together with the pipeline.
+    if template and "name" not in fixed:
+        draft.document = {"name": template.name} | draft.document
+        if fixed.issuperset(CONNECTOR_FIELDS) and not draft.pipeline_id:
+            fixed.add("name")  # Not worth a screen of its own.
+    draft.setup = setup.model_copy(update={"fixed": sorted(fixed)}).as_json()
+    update(draft, **decided)
+    return draft
+
+
+def start_editing(actor: Actor, pipeline: Pipeline, execution: Execution | None = None) -> Draft:
+    """On a sample of the execution's delivery, or of the latest."""
+    version = pipeline.version
+    if version.dialect != MappedPipeline.dialect:
         raise Conflict("not_mapped", "This pipeline has no target data model.", "Edit it as a document.")
-    return Draft.unscoped.create(
+    draft = Draft(
         customer=pipeline.customer,
         pipeline=pipeline,
-        document=pipeline.version.document,
-        delivery=delivery or queueing.latest_delivery(pipeline),
-        state={"edits": pipeline.version.document},
+        document=version.document,
+        delivery=execution.delivery if execution else queueing.latest_delivery(pipeline),
+        state={"edits": version.document},
         created_by=actor.name,
     )
+    if execution and execution.version.file_options == version.file_options:
+        draft.pending_fixes = execution.pending_fixes
+    template = template_for(actor, pipeline.customer, pipeline.template_id, pipeline)
+    return prepare(draft, Setup() if actor.is_staff else Setup(creates=[]), template, {})
 
 
 def update(draft: Draft, **fields: Any) -> None:
     """Set fields of the document. None removes one."""
     draft.document = {name: value for name, value in (draft.document | fields).items() if value is not None}
-    draft.save()
+    # Not the fields of the background check, which a worker may be writing.
+    own = ["customer", "document", "setup", "state", "upload", "delivery", "pending_fixes", "updated_at"]
+    draft.save(update_fields=own if draft.pk else None)
 
 
-def can_load_sample(draft: Draft) -> bool:
+def parsed(draft: Draft) -> MappedPipeline:
+    """For previews, which need no input connector."""
+    return MappedPipeline.parse({"inputConnectorId": "", "mappings": []} | draft.document)
+
+
+def can_load_file(draft: Draft) -> bool:
+    if draft.parsed_setup.loads_file == "never":
+        return False
     if draft.delivery and draft.pipeline:
         return queueing.taken_by(draft.pipeline, draft.delivery) is None and not draft.pipeline.is_paused
     return bool(draft.upload)
 
 
 @transaction.atomic
-def finish(actor: Actor, draft: Draft, *, load_sample: bool) -> tuple[Pipeline, Execution | None]:
+def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Execution | None]:
     draft.lock()
     if draft.pipeline and draft.pipeline.version.document != draft.state["edits"]:
         cause = "Somebody changed the pipeline while you were editing it."
         raise Conflict("edited_meanwhile", cause, "Cancel, and edit it again.")
-    document = MappedPipeline.parse(draft.document | {"customerId": draft.customer_id})
-    pipeline, execution = save_pipeline(actor, document, draft.pipeline), None
-    if load_sample and can_load_sample(draft):
+    setup, execution = draft.parsed_setup, None
+    document = filled_in(actor, draft.document | {"customerId": draft.customer_id})
+    pipeline = save_pipeline(actor, document, draft.pipeline, schedule_is_accepted="scheduleConfig" in setup.fixed)
+    if (load_file or setup.loads_file == "always") and can_load_file(draft):
+        edits = {"fixes": draft.pending_fixes, "pending_fixes": draft.pending_fixes}
         if draft.upload:
             # Only to this pipeline: the connector's others were not being set up, and may have loaded the file already.
-            _, executions = deliver(actor, pipeline.input_connector, StoredFile(**draft.upload), only_to=pipeline)
+            _, executions = deliver(actor, pipeline.input_connector, StoredFile(**draft.upload), pipeline, **edits)
             execution, draft.upload = next(iter(executions), None), None
         else:
-            execution = queueing.enqueue(pipeline, draft.delivery, Execution.Trigger.RETRY, actor.name)
+            execution = queueing.enqueue(pipeline, draft.delivery, Execution.Trigger.RETRY, actor.name, **edits)
     draft.delete()
     return pipeline, execution

@@ -2,23 +2,19 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpResponse
 
 from config.core.errors import HeadraceError
 from config.core.sources import ROW
 from connectors.formats.base import ReadOptions
 from pipelines.deliveries import store, uploaded_file
-from pipelines.dialects.base import Resolver
+from pipelines.engine.schema import missing_columns
 from pipelines.engine.steps.map import find_column
 from pipelines.models import Draft
 from pipelines.samples import Sample
-from pipelines.suggestions import ROWS_LOOKED_AT, suggest
 from pipelines.wizard import drafts, sampling
 from pipelines.wizard.screens import Wizard, screen
-from tdm.models import Tdm
-from tdm.saving import TdmDocument, save_tdm
-from tdm.starters import from_sample
+from pipelines.wizard.suggesting import accept_sample
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 12, 60
 _SEPARATORS = {"": "Automatic", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
@@ -43,26 +39,25 @@ _ENCODINGS = {
 }
 
 
-def tdm_of(wizard: Wizard) -> Tdm:
-    return Resolver(wizard.request.actor, wizard.draft.customer).tdm(wizard.draft.document["tdmId"], "")
-
-
 @screen("file")
 def choose_file(wizard: Wizard) -> HttpResponse:
-    draft = wizard.draft
-    if wizard.request.FILES:
+    draft, can_choose = wizard.draft, "fileOptions" not in wizard.setup.fixed
+    if wizard.request.content_type == "multipart/form-data":
         sampling.use_file(draft, store(uploaded_file(wizard.request)))
-        if not draft.pipeline_id:
+        if not draft.pipeline_id and can_choose:
             drafts.update(draft, fileOptions=None)
         return wizard.again()
     try:
         sample, refusal = sampling.sample_of(draft), None
     except HeadraceError as error:
         sample, refusal = None, error
-    if wizard.is_refresh:
+    if wizard.is_refresh and can_choose:
+        draft.pending_fixes = {}  # They name rows and columns that may no longer be the same.
         drafts.update(draft, fileOptions=_file_options(draft, wizard.data, sample))
         return wizard.again()
-    if wizard.data is not None and (sample or draft.document.get("mappings")):
+    refusal = refusal or _missing_columns(wizard, sample)
+    can_go_on = (sample and not refusal) or (draft.pipeline_id and draft.document.get("mappings"))
+    if wizard.data is not None and can_go_on:
         if sample:
             accept_sample(wizard, sample)
         return wizard.onward()
@@ -70,6 +65,8 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         file=sampling.file_of(draft),
         sample=sample,
         refusal=refusal,
+        can_go_on=can_go_on,
+        can_choose=can_choose,
         separators=_SEPARATORS,
         encodings=_ENCODINGS,
         sheets=sample.about.sheets if sample else getattr(refusal, "sheets", ()),
@@ -108,32 +105,10 @@ def _first_rows(sample: Sample) -> dict[str, Any]:
     }
 
 
-@transaction.atomic
-def accept_sample(wizard: Wizard, sample: Sample) -> None:
-    """Keep the mappings that still find their column, and suggest the others, once for each header."""
-    draft, names = wizard.draft, sample.about.columns
-    if draft.state.pop("new_model", False):
-        columns = from_sample(names, sample.frame)
-        document = TdmDocument.parse(
-            {"name": draft.document["name"], "columns": columns, "customerId": draft.customer_id}
-        )
-        mappings = [{"source": name, "target": column["key"]} for name, column in zip(names, columns, strict=True)]
-        drafts.update(draft, tdmId=save_tdm(wizard.request.actor, document).id, mappings=mappings)
-    seen = [draft.document["tdmId"], names]
-    if draft.state.get("suggested_for") == seen and "mappings" in draft.document:
-        return
-    tdm = tdm_of(wizard)
-    keys = {column["key"] for column in tdm.columns}
-    before = [mapping for mapping in draft.document.get("mappings", ()) if mapping["target"] in keys]
-    kept = [mapping | {"source": found} for mapping in before if (found := find_column(mapping["source"], names))]
-    # In a pipeline that exists, a column that was left unmapped was left so on purpose.
-    wanted = ({mapping["target"] for mapping in before} if draft.pipeline_id and before else keys) - {
-        m["target"] for m in kept
-    }
-    used = {mapping["source"] for mapping in kept}
-    offered = suggest(draft.customer, tdm, names, sample.cells.head(ROWS_LOOKED_AT).rows()) if wanted else []
-    suggestions = [
-        suggestion for suggestion in offered if suggestion.target in wanted and suggestion.source not in used
-    ]
-    draft.state |= {"suggested_for": seen, "reasons": {s.target: [s.source, s.reason] for s in suggestions}}
-    drafts.update(draft, mappings=kept + [{"source": s.source, "target": s.target} for s in suggestions])
+def _missing_columns(wizard: Wizard, sample: Sample | None) -> HeadraceError | None:
+    """Where a template fixes the mapping, this is the only screen that can say so."""
+    if sample is None or "mappings" not in wizard.setup.fixed:
+        return None
+    names = sample.about.columns
+    lost = [name for name in drafts.parsed(wizard.draft).used_columns if not find_column(name, names)]
+    return missing_columns(lost, names, "Choose another header row, or correct the file.") if lost else None

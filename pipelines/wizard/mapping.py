@@ -1,25 +1,29 @@
 """Screen: which column of the file fills which column of the model, with the result on the sample."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.http import HttpResponse
 
-from config.core.errors import HeadraceError, Invalid
-from pipelines.dialects.mapped import Destination, MappedPipeline
-from pipelines.engine.preview import FrameTable, Preview, preview
+from config.core.errors import Invalid
+from config.core.words import quoted
+from pipelines.engine.preview import Preview
 from pipelines.engine.report import Question
+from pipelines.engine.steps.map import find_column
 from pipelines.models import Draft
 from pipelines.samples import Sample
 from pipelines.wizard import drafts, sampling
-from pipelines.wizard.file import accept_sample, tdm_of
+from pipelines.wizard.checking import preview_of
 from pipelines.wizard.grid import result_grid
+from pipelines.wizard.rule_lists import RuleList, edit_rules, filters_of, mapping_of, store_mapping, transformations_of
 from pipelines.wizard.screens import Wizard, screen
+from pipelines.wizard.suggesting import accept_sample
 from tdm.columns import Column
 from tdm.describing import rules_in_words
 from tdm.types.base import column_types
 
-_EXAMPLES = 3
+_EXAMPLES, _ROWS_FOR_EXAMPLES = 3, 100
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,10 @@ class MappingRow:
     place: int
     column: Column
     mapping: dict[str, Any]
-    examples: list[str]
-    reason: str
     question: Question | None
     bad_cells: int
+    reason: str
+    sample: Sample
 
     @property
     def type_label(self) -> str:
@@ -45,89 +49,116 @@ class MappingRow:
         own = self.mapping.get("format")
         return ({own: own} if own else {}) | dict(column_types[self.column.type].spellings)
 
+    @cached_property
+    def source(self) -> str:
+        """As this file spells it."""
+        return find_column(self.mapping.get("source", ""), self.sample.about.columns) or ""
 
-def preview_of(draft: Draft, columns: list[Column], sample: Sample) -> Preview | None:
-    document = MappedPipeline.parse(draft.document)
-    if not document.mappings:
-        return None
-    # The sample is shown as it would be cleaned. How it is merged into the table is chosen later.
-    definition = document.definition(columns, Destination(table_name="preview", mode="append"))
-    table = FrameTable(sample.about.name, sample.about.columns, sample.frame)
-    return preview(definition, table, draft.pipeline.pinned_formats if draft.pipeline else {})
+    @property
+    def lost_source(self) -> str:
+        return "" if self.source else self.mapping.get("source", "")
+
+    @property
+    def examples(self) -> list[str]:
+        if not self.source:
+            return []
+        cells = self.sample.frame[self.source].head(_ROWS_FOR_EXAMPLES).to_list()
+        return list(dict.fromkeys(filter(None, cells)))[:_EXAMPLES]
 
 
 @screen("mapping")
 def map_columns(wizard: Wizard) -> HttpResponse:
-    draft = wizard.draft
-    try:
-        sample = sampling.sample_of(draft)
-    except HeadraceError:
-        sample = None
-    if sample is None:
+    draft, request = wizard.draft, wizard.request
+    if (sample := sampling.readable_sample(draft)) is None:
         return wizard.onward() if wizard.data is not None else wizard.render("mapping_without_sample")
     accept_sample(wizard, sample)
-    columns = tdm_of(wizard).parsed_columns()
-    if "target" in wizard.request.POST:
-        _change(draft, columns, sample, wizard.data)
+    columns = wizard.tdm.parsed_columns()
+    context = _apply_request(wizard, columns, sample)
     result = preview_of(draft, columns, sample)
-    questions = {question.column: question for question in result.report.questions} if result else {}
-    obstacles = [fault.message for fault in MappedPipeline.parse(draft.document).unmapped_faults(columns)]
-    obstacles += [f'Say how "{column.title}" is written.' for column in columns if column.key in questions]
-    is_submit = wizard.data is not None and "target" not in wizard.data
+    obstacles = _obstacles(draft, columns, sample, result)
+    is_submit = wizard.data is not None and not context
     if is_submit and not obstacles:
+        draft.state["mapped"] = True
+        drafts.update(draft)
         return wizard.onward()
-    used = {mapping["source"] for mapping in draft.document["mappings"]}
-    only_problems = draft.state["only_problems"] = (
-        wizard.request.GET.get("rows", "problems" if draft.state.get("only_problems") else "") == "problems"
-    )
-    if "rows" in wizard.request.GET:
-        draft.save()
+    used, only_problems = set(drafts.parsed(draft).used_columns), draft.state.get("only_problems", False)
+    if not context and "filters" not in wizard.setup.fixed:
+        context["filters"] = filters_of(draft, sample)
     return wizard.render(
-        "_mapping_update" if wizard.request.htmx and not wizard.request.htmx.boosted else "mapping",
+        "_mapping_update" if request.htmx and not request.htmx.boosted else "mapping",
         sample=sample,
-        rows=_rows(draft, columns, sample, result, questions),
-        changed=wizard.request.POST.get("target"),
+        rows=_rows(draft, columns, sample, result),
         unused=[name for name in sample.about.columns if name not in used],
         report=result.report if result else None,
         grid=result_grid(result, columns, only_problems=only_problems) if result else None,
         only_problems=only_problems,
-        obstacles=obstacles,
-        is_refused=is_submit,
+        obstacles=obstacles if is_submit else [],
+        applies_to_all=sample.is_partial and drafts.can_load_file(draft),
+        **context,
     )
 
 
-def _change(draft: Draft, columns: list[Column], sample: Sample, data: Any) -> None:
-    column = next((column for column in columns if column.key == data["target"]), None)
-    source = data.get("source", "")
-    if column is None or source not in ("", *sample.about.columns):
-        raise Invalid.at("", "The model or the file has changed since this page was drawn.")
-    mappings = {mapping["target"]: mapping for mapping in draft.document["mappings"]}
-    old = mappings.pop(column.key, {})
-    if source:
-        mappings[column.key] = {"source": source, "target": column.key}
-        # A format describes the column that it was chosen for.
-        if source == old.get("source") and data.get("format") in (
-            old.get("format", False),
-            *column_types[column.type].spellings,
-        ):
-            mappings[column.key]["format"] = data["format"]
-    drafts.update(draft, mappings=[mappings[column.key] for column in columns if column.key in mappings])
+def _apply_request(wizard: Wizard, columns: list[Column], sample: Sample) -> dict[str, Any]:
+    """Make the change that was asked for, and say what must be drawn again. Empty if none was."""
+    draft, data = wizard.draft, wizard.request.POST
+    if "rows" in data:
+        draft.state["only_problems"] = data["rows"] == "problems"
+        drafts.update(draft)
+        return {"changed": ""}
+    if "target" not in data:
+        return {}
+    places = {column.key: place for place, column in enumerate(columns)}
+    if data["target"] not in places and (data["target"] or "filters" in wizard.setup.fixed):
+        raise _out_of_date()
+    target, rules = str(data["target"]), None
+    if "action" in data:
+        rules = _rule_list(draft, target, places, sample)
+        edit_rules(rules, data)
+        if data["action"] == "save":
+            return {"changed": "", "saved": rules}
+    else:
+        _change_source(draft, columns[places[target]], sample, data)
+    return {"changed": target, "opened": None if data.get("action") == "close" else rules}
 
 
-def _rows(
-    draft: Draft, columns: list[Column], sample: Sample, result: Preview | None, questions: dict[str, Question]
-) -> list[MappingRow]:
+def _rule_list(draft: Draft, target: str, places: dict[str, int], sample: Sample) -> RuleList:
+    return transformations_of(draft, target, places[target], sample) if target else filters_of(draft, sample)
+
+
+def _change_source(draft: Draft, column: Column, sample: Sample, data: Any) -> None:
+    old, source = mapping_of(draft, column.key), data.get("source", "")
+    if source not in ("", old.get("source"), *sample.about.columns):
+        raise _out_of_date()
+    # A format describes the column that it was chosen for.
+    formats = (old.get("format"), *column_types[column.type].spellings) if source == old.get("source", "") else ()
+    format = data.get("format") if data.get("format") in formats else None
+    keeps_steps = source or not old.get("source")
+    store_mapping(draft, old | {"source": source, "format": format} | ({} if keeps_steps else {"transformations": []}))
+
+
+def _out_of_date() -> Invalid:
+    return Invalid.at("", "The model or the file has changed since this page was drawn. Open the step again.")
+
+
+def _obstacles(draft: Draft, columns: list[Column], sample: Sample, result: Preview | None) -> list[str]:
+    document = drafts.parsed(draft)
+    found = [fault.message for fault in document.unmapped_faults(columns)]
+    if lost := [name for name in document.used_columns if not find_column(name, sample.about.columns)]:
+        found.append(f"The file has no column {quoted(lost)}. Choose another in its place.")
+    elif result and result.report.status == "failed":
+        found.append(result.report.message)
+    asked = {question.column for question in result.report.questions} if result else set()
+    return found + [f'Say how "{column.title}" is written.' for column in columns if column.key in asked]
+
+
+def _rows(draft: Draft, columns: list[Column], sample: Sample, result: Preview | None) -> list[MappingRow]:
     mappings = {mapping["target"]: mapping for mapping in draft.document["mappings"]}
+    questions = {question.column: question for question in result.report.questions} if result else {}
     bad_cells = dict(result.errors.filter(level="error")["column"].value_counts().rows()) if result else {}
-    head, rows = sample.frame.head(200).to_dict(as_series=False), []
+    rows = []
     for place, column in enumerate(columns):
-        mapping = mappings.get(column.key, {})
-        source, reason = draft.state.get("reasons", {}).get(column.key, (None, ""))
-        examples = list(dict.fromkeys(filter(None, head.get(mapping.get("source", ""), ()))))[:_EXAMPLES]
-        shown_reason = reason if source == mapping.get("source") else ""
-        rows.append(
-            MappingRow(
-                place, column, mapping, examples, shown_reason, questions.get(column.key), bad_cells.get(column.key, 0)
-            )
-        )
+        mapping, key = mappings.get(column.key, {}), column.key
+        suggested, reason = draft.state.get("reasons", {}).get(key, (None, ""))
+        reason = reason if suggested == mapping.get("source") else ""
+        rows.append(MappingRow(place, column, mapping, questions.get(key), bad_cells.get(key, 0), reason, sample))
     return rows

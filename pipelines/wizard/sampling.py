@@ -7,12 +7,14 @@ import polars as pl
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from config.core.errors import HeadraceError
 from config.web.storage import delete_after_commit, local_path, replace_file
 from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MB
 from pipelines.deliveries import StoredFile
 from pipelines.models import Draft
-from pipelines.samples import DEFAULT_SAMPLE_SIZE, AboutFile, Sample, read_sample
+from pipelines.samples import AboutFile, Sample, read_sample
+from pipelines.wizard import drafts
 
 # Counting the rows of a larger file would keep the person waiting.
 _LARGEST_COUNTED_BYTES = 32 * MB
@@ -27,23 +29,40 @@ def file_of(draft: Draft) -> StoredFile | None:
 def use_file(draft: Draft, file: StoredFile) -> None:
     if draft.upload:
         delete_after_commit(draft.upload["stored_as"])
-    draft.upload, draft.delivery = asdict(file), None
-    draft.save()
+    draft.upload, draft.delivery, draft.pending_fixes = asdict(file), None, {}
+    drafts.update(draft)
+
+
+def is_large(draft: Draft) -> bool:
+    file = file_of(draft)
+    return file is not None and file.size > _LARGEST_COUNTED_BYTES
+
+
+def read_options(draft: Draft) -> ReadOptions:
+    """Columns that were mapped before this file came help to find its header."""
+    earlier = draft.state.get("edits") or (draft.document if "mappings" in draft.parsed_setup.fixed else {})
+    mapped = [mapping["source"] for mapping in earlier.get("mappings", ()) if "source" in mapping]
+    return ReadOptions.parse((draft.document.get("fileOptions") or {}) | {"expectedColumns": mapped})
+
+
+def readable_sample(draft: Draft) -> Sample | None:
+    try:
+        return sample_of(draft)
+    except HeadraceError:
+        return None
 
 
 def sample_of(draft: Draft) -> Sample | None:
     """Raises a HeadraceError where the file cannot be read with the draft's options."""
     if (file := file_of(draft)) is None:
         return None
-    options = draft.document.get("fileOptions") or {}
-    recipe = [file.stored_as, options]
+    size = draft.parsed_setup.sample_size
+    recipe = [file.stored_as, draft.document.get("fileOptions"), size]
     if draft.state.get("sample", {}).get("recipe") == recipe and default_storage.exists(draft.sample_path):
         with default_storage.open(draft.sample_path) as kept:
             return Sample(AboutFile.model_validate(draft.state["sample"]["about"]), pl.read_ipc_stream(kept.read()))
-    mapped = [mapping["source"] for mapping in draft.document.get("mappings", ()) if "source" in mapping]
-    hinted = ReadOptions.parse(options | {"expectedColumns": mapped if draft.pipeline_id else []})
     with local_path(file.stored_as) as path:
-        sample = read_sample(path, file.file_name, hinted, DEFAULT_SAMPLE_SIZE, file.size <= _LARGEST_COUNTED_BYTES)
+        sample = read_sample(path, file.file_name, read_options(draft), size, not is_large(draft))
     sample.frame.write_ipc_stream(content := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
     replace_file(draft.sample_path, ContentFile(content.getvalue()))
     draft.state["sample"] = {"recipe": recipe, "about": sample.about.as_json()}

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from pipelines.wizard import connectors, file, mapping, model, schedule, views
+from pipelines.wizard import connectors, file, mapping, model, review, schedule, views
 
 urlpatterns = [
     path("wizard", views.start, name="wizard-start"),
@@ -12,5 +12,7 @@ urlpatterns = [
     path("wizard/<slug:pk>/model", model.choose_model, name="wizard-model"),
     path("wizard/<slug:pk>/file", file.choose_file, name="wizard-file"),
     path("wizard/<slug:pk>/mapping", mapping.map_columns, name="wizard-mapping"),
+    path("wizard/<slug:pk>/review", review.review_rows, name="wizard-review"),
+    path("pipelines/<slug:pk>/created", views.done, name="wizard-done"),
     path("wizard/<slug:pk>/schedule", schedule.choose_schedule, name="wizard-schedule"),
 ]

@@ -5,14 +5,17 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
+from config.access import tokens
 from config.access.actors import Actor
 from config.access.keys import NotAuthenticated, actor_for_key
+from config.web.embedding import bearer
 
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Actor] | None:
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-        secret = (bearer if scheme.lower() == "bearer" else "").strip() or request.headers.get("x-api-key", "").strip()
+        if (token := bearer(request)).startswith(tokens.PREFIX):
+            return None, tokens.actor_for_token(token, request.headers.get("Origin"))
+        secret = token or request.headers.get("x-api-key", "").strip()
         return (None, actor_for_key(secret)) if secret else None
 
 
@@ -21,7 +24,7 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
     name = "apiKey"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
+        return {"type": "http", "scheme": "bearer", "description": "An API key or an embed token. A key also works in x-api-key."}
 
 
 def actor_of(request: Request) -> Actor:

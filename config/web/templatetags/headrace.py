@@ -30,7 +30,7 @@ def badge(status: str | None) -> str:
     )
 
 
-# The two filters below draw thousands of elements a page, which template loops do ten times slower.
+# The filters below draw thousands of elements a page, which template loops do ten times slower.
 
 
 @register.filter
@@ -52,3 +52,14 @@ def grid_cells(cells: Iterable[Any]) -> str:
         return f'<td class="{cell.level}"><span translate="no">{text}</span><small>{escape(cell.message)}</small></td>'
 
     return mark_safe("".join(map(draw, cells)))
+
+
+@register.filter
+def cell_input(cell: Any, row: int) -> str:
+    """Each has a `place`, a `column` and a `value`."""
+    label, text = escape(f"{cell.column}, row {row}"), escape(cell.value or "")
+    common = f'name="cell-{cell.place}" aria-label="{label}" aria-describedby="note-{row}-{cell.place}" translate="no"'
+    if "\n" in text or "\r" in text:
+        # An input would drop the line breaks, and a browser drops the first one in a textarea.
+        return mark_safe(f'<textarea rows="2" {common}>\n{text}</textarea>')
+    return mark_safe(f'<input {common} value="{text}" autocomplete="off">')

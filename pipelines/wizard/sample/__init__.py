@@ -31,7 +31,8 @@ def start_sample(actor: Actor) -> Draft:
         "tdmId": tdm.id,
         "errorConfig": {"errorThreshold": 10},
     }
-    draft = drafts.start(actor, customer, document)
+    draft = drafts.start(actor, customer)
+    drafts.update(draft, **document)
     content = (_FOLDER / "contacts.csv").read_bytes()
     upload = SimpleUploadedFile("contacts.csv", content)
     upload.sha256 = hashlib.sha256(content).hexdigest()  # type: ignore[attr-defined]

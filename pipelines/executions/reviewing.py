@@ -1,0 +1,115 @@
+"""What a person can decide about an execution that did not load, or did not load everything."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from pydantic import Field
+
+from config.access.actors import Actor
+from config.core.errors import Conflict, Invalid
+from config.core.options import Options
+from pipelines.engine.fixes import Fixes
+from pipelines.executions.queueing import enqueue, lock_unpaused, taken_by
+from pipelines.models import Execution
+
+Status = Execution.Status
+
+
+class Decision(Options):
+    fixes: Fixes | None = Field(None, description="Hand edits. By default, those made so far.")
+    confirm_older: bool = Field(False, description="Load it although a newer delivery has been loaded.")
+
+
+class Retry(Decision):
+    answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
+    good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
+
+
+def successor_of(execution: Execution) -> Execution | None:
+    """The execution that took this one's rows over. Decisions are made on the last of a line."""
+    if execution.status == Status.SUCCEEDED:
+        return execution.children.exclude(status=Status.CANCELLED).order_by("-number").first()
+    later = execution.pipeline.executions.filter(delivery=execution.delivery, parent=execution.parent_id)
+    return later.filter(number__gt=execution.number).order_by("-number").first()
+
+
+@transaction.atomic
+def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
+    """The same delivery through the pipeline as it is now."""
+    pipeline = execution.pipeline
+    lock_unpaused(pipeline)
+    execution.refresh_from_db()
+    if execution.delivery is None:
+        raise Conflict("no_delivery", "This execution had no delivery.")
+    if earlier := taken_by(pipeline, execution.delivery, execution.parent):
+        state = "is taking" if earlier.is_unfinished else "has loaded"
+        raise Conflict("already_loaded", f"Execution {earlier.number} {state} this delivery.")
+    _check_answers(execution, wanted.answers)
+    version = execution.version if execution.parent else pipeline.version
+    # What was said of this delivery's spellings holds until the pipeline changes.
+    answers = (execution.answers if version == execution.version else {}) | wanted.answers
+    same_cells = version.file_options == execution.version.file_options
+    return enqueue(
+        pipeline,
+        execution.delivery,
+        Execution.Trigger.FIX if execution.parent else Execution.Trigger.RETRY,
+        actor.name,
+        version=version,
+        parent=execution.parent,
+        answers=answers,
+        good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
+        older_confirmed=wanted.confirm_older,
+        **_with_fixes(execution, wanted) if same_cells else {},
+    )
+
+
+@transaction.atomic
+def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Execution:
+    """The rows that a successful execution rejected, as a child execution. What is still bad waits in the child."""
+    lock_unpaused(execution.pipeline)
+    execution.refresh_from_db()
+    report = execution.parsed_report
+    if execution.status != Status.SUCCEEDED or not execution.is_fixable or not execution.delivery or not report:
+        raise Conflict("nothing_to_fix", "Only the rejected rows of a successful execution load this way.")
+    if execution.developer_mode:
+        raise Conflict("developer_mode", "In developer mode, rejected rows are not loaded later.", "Run it again.")
+    if earlier := taken_by(execution.pipeline, execution.delivery, execution):
+        raise Conflict("already_loaded", f"Execution {earlier.number} has taken these rows.")
+    return enqueue(
+        execution.pipeline,
+        execution.delivery,
+        Execution.Trigger.FIX,
+        actor.name,
+        version=execution.version,
+        parent=execution,
+        answers=execution.answers | report.spellings,
+        good_rows_only=True,
+        older_confirmed=wanted.confirm_older,
+        **_with_fixes(execution, wanted),
+    )
+
+
+def discard(actor: Actor, execution: Execution) -> None:
+    waiting = Execution.unscoped.filter(pk=execution.pk, status__in=[Status.NEEDS_REVIEW, Status.FAILED])
+    if not waiting.update(status=Status.CANCELLED, message=f"Discarded by {actor.name}. Nothing was loaded."):
+        raise Conflict("not_waiting", "Only an execution that failed or awaits review can be discarded.")
+    execution.refresh_from_db()
+
+
+def _only_stalled(execution: Execution) -> bool:
+    """It stopped for a reason other than its rows, so the choice to load the good ones still stands."""
+    return bool(execution.parent_id) or not execution.counts.rows_rejected or execution.status == Status.FAILED
+
+
+def _with_fixes(execution: Execution, wanted: Decision) -> dict[str, Any]:
+    fixes = wanted.fixes.as_json() if wanted.fixes else execution.pending_fixes
+    return {"fixes": fixes, "pending_fixes": fixes}
+
+
+def _check_answers(execution: Execution, answers: Mapping[str, str]) -> None:
+    report = execution.parsed_report
+    choices = {question.column: question.choices for question in report.questions} if report else {}
+    for column, spelling in answers.items():
+        if spelling not in choices.get(column, ()):
+            raise Invalid.at(f"answers.{column}", "The execution did not offer this choice.")

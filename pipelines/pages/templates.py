@@ -1,0 +1,96 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from config.access.models import Customer
+from config.web.forms import DocumentForm, LinesField
+from config.web.pages import PageRequest, editable, page, paged
+from connectors.models import Connector
+from connectors.views import kinds_for
+from pipelines.dialects.base import ErrorConfig
+from pipelines.dialects.mapped import Destination
+from pipelines.models import Template
+from pipelines.template_saving import delete_template, document_of, save_template
+from pipelines.templating import TemplateDocument
+from pipelines.wizard.schedule_form import FREQUENCIES, MODES
+from tdm.models import Tdm
+
+_OPEN = ("", "Chosen in the wizard")
+
+
+class TemplateForm(DocumentForm):
+    def __init__(self, request: PageRequest, template: Template | None) -> None:
+        super().__init__(request.POST or None)
+        self._stored = document_of(template) if template else {}
+        self.add_options(TemplateDocument, only=["name", "shared", "pipeline_name"])
+        if not template:
+            self.add_customer(request.actor)
+        outputs = Connector.objects.visible_to(request.actor).filter(direction="output").select_related("customer")
+        tdms = Tdm.objects.visible_to(request.actor).select_related("customer")
+        self._choose("inputKind", "Input", [(kind["name"], kind["label"]) for kind in kinds_for("input")])
+        for name, label, items in (("outputConnectorId", "Output connector", outputs), ("tdmId", "Target data model", tdms)):
+            self._choose(name, label, [(item.id, f"{item} ({'shared' if item.shared else item.customer})") for item in items])
+        self.add_options(Destination, "destination.", only=["table_name", "schema_name", "customer_column"])
+        self._choose("destination.mode", "Load mode", [(mode, words[0]) for mode, words in MODES.items()])
+        self.fields["destination.keyFields"] = LinesField(label="Key columns", required=False, help_text="To update rows by.")
+        self.add_options(ErrorConfig, "errorConfig.")
+        self.fields["errorConfig.errorThreshold"].initial = None
+        own = self._stored.get("scheduleConfig", {}).get("frequency")
+        self._choose("scheduleConfig.frequency", "Schedule", list((({own: own} if own else {}) | FREQUENCIES).items()))
+        self.fields["scheduleConfig.interval"] = forms.IntegerField(label="Every", required=False, help_text="Hours, days, weeks or months.")
+        self.fields["developerMode"] = forms.BooleanField(label="Developer mode", required=False, help_text="Only 100 rows of each delivery load.")
+        self.show(self._stored)
+
+    def _choose(self, name: str, label: str, choices: list[tuple[str, str]]) -> None:
+        self.fields[name] = forms.ChoiceField(label=label, choices=[_OPEN, *choices], required=False)
+
+    def template_document(self) -> TemplateDocument:
+        """What the API set and this form does not show is kept."""
+        given: dict[str, Any] = self.document()
+        shown = {name.partition(".")[0] for name in self.fields}
+        if "scheduleConfig" in given:
+            given["scheduleConfig"] = self._stored.get("scheduleConfig", {}) | {"frequency": None, "interval": 1} | given["scheduleConfig"]
+        if not given["developerMode"] and self._stored.get("developerMode") is not False:
+            del given["developerMode"]
+        return TemplateDocument.parse({name: value for name, value in self._stored.items() if name not in shown} | given)
+
+    @property
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        own = [self[name] for name in ("name", "customerId", "shared") if name in self.fields]
+        return {"Template": own, "What it fixes": [field for field in self if field not in own]}
+
+
+@page
+def template_list(request: PageRequest) -> HttpResponse:
+    found = Template.objects.editable_by(request.actor).filter(name__icontains=request.GET.get("q", ""))
+    counted = found.select_related("customer", "tdm").annotate(pipeline_count=Count("pipelines")).order_by("name", "id")
+    return render(request, "templates/list.html", {"page": paged(request, counted)})
+
+
+@page
+def template_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
+    template = editable(request, Template, pk) if pk else None
+    form = TemplateForm(request, template)
+    if form.is_valid():
+        with form.reporting():
+            saved = save_template(request.actor, form.template_document(), template)
+            messages.success(request, f"{saved} is saved.")
+            return redirect("template", saved.pk)
+    stale = template.pipelines.exclude(stale_reason="") if template else ()
+    customers = Customer.objects.editable_by(request.actor)
+    if template and not template.shared:
+        customers = customers.filter(pk=template.customer_id)
+    return render(request, "templates/form.html", {"form": form, "template": template, "stale": stale, "customers": customers})
+
+
+@page
+@require_POST
+def template_delete(request: PageRequest, pk: str) -> HttpResponse:
+    delete_template(editable(request, Template, pk))
+    messages.success(request, "The template is deleted.")
+    return redirect("templates")

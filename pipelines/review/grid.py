@@ -1,0 +1,78 @@
+"""The fix grid's requests, for an execution and for the wizard alike."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+
+from config.web.pages import PageRequest, paged
+from pipelines.engine.steps.map import find_column
+from pipelines.engine.steps.read import ReadOptions
+from pipelines.review import edits
+from pipelines.review.problem_rows import Cell, ProblemRows, Row
+
+_CELLS_PER_PAGE, _LEAST_ROWS, _MOST_ROWS = 800, 5, 25
+_ROW_LISTS = {"drop": "dropped_rows", "accept": "accepted_rows"}
+
+
+def is_edit(request: PageRequest) -> bool:
+    return "row" in request.POST
+
+
+def grid_context(request: PageRequest, problems: ProblemRows) -> dict[str, Any]:
+    wanted = request.GET.get("group", "")
+    groups = {str(place): group for place, group in enumerate(problems.groups)}
+    group, shown = groups.get(wanted), _shown_columns(problems)
+    size = max(_LEAST_ROWS, min(_MOST_ROWS, _CELLS_PER_PAGE // len(shown)))
+    page = paged(request, range(group.cells if group else problems.report.counts.rows_rejected), size)
+    return {
+        "groups": groups,
+        "group": wanted if group else "",
+        "page": page,
+        "titles": [name for name in problems.columns if name in shown],
+        "rows": [_narrowed(row, shown) for row in problems.rows(problems.numbers(group, (page.number - 1) * size, size))],
+        "edits": edits.count(problems.fixes),
+    }
+
+
+def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
+    data, subject = request.POST, problems.subject
+    numbers = [int(data["row"])] if re.fullmatch(r"[0-9]{1,9}", str(data["row"])) else []
+    with transaction.atomic():
+        subject.lock()
+        if not (found := problems.rows(numbers)):
+            raise Http404
+        row, fixes = found[0], problems.fixes
+        cells = {str(cell.place): cell for cell in row.cells}
+        typed = {cell.column: data[f"cell-{place}"] for place, cell in cells.items() if _differs(data.get(f"cell-{place}"), cell)}
+        fixes = edits.with_cells(fixes, row.number, {column: str(text) or None for column, text in typed.items()})
+        if field := _ROW_LISTS.get(data.get("toggle", "")):
+            fixes = edits.toggled(fixes, field, row.number)
+        if alike := cells.get(data.get("alike", "")):
+            fixes = edits.with_replacement(fixes, alike.column, alike.before, alike.value)
+        subject.pending_fixes = fixes.as_json()
+        subject.save(update_fields=["pending_fixes"])
+    if alike:
+        return redirect(request.get_full_path())
+    row = _narrowed(problems.rows(numbers)[0], _shown_columns(problems))
+    return render(request, "review/_row_update.html", {"row": row, "edits": edits.count(fixes)})
+
+
+def _differs(typed: Any, cell: Cell) -> bool:
+    """Browsers send every kind of line end as CR LF, and NUL as a replacement character."""
+    as_sent = (cell.value or "").replace("\0", "\ufffd")
+    return typed is not None and re.sub(r"\r\n?", "\n", typed) != re.sub(r"\r\n?", "\n", as_sent)
+
+
+def _shown_columns(problems: ProblemRows) -> set[str]:
+    """Those that the pipeline reads."""
+    (read,) = problems.definition.options_of(ReadOptions).values()
+    found = {find_column(name, problems.columns) for name in read.file.expected_columns}
+    return {name for name in found if name} or set(problems.columns)
+
+
+def _narrowed(row: Row, shown: set[str]) -> Row:
+    row.cells = [cell for cell in row.cells if cell.column in shown]
+    return row
