@@ -149,7 +149,15 @@ def is_blank(values: pl.Series) -> pl.Series:
 def _required_when(values: pl.Series, other: pl.Series, rule: RequiredWhen) -> Problem:
     if not rule.values:
         return Problem(is_blank(values) & ~is_blank(other), f'A value is required when "{rule.column}" is filled.')
-    applies = as_text(other).str.strip_chars().str.to_lowercase().is_in([value.lower() for value in rule.values])
+    wanted = pl.Series(rule.values)
+    if other.dtype == pl.Boolean or other.dtype.is_numeric():
+        # The other column has been converted, and so must "yes" or "1.50" be to match it.
+        kind = column_types[
+            "boolean" if other.dtype == pl.Boolean else "float" if other.dtype.is_float() else "decimal"
+        ]
+        wanted = as_text(kind(kind.options_model()).convert(Cells(wanted, wanted.is_not_null())).values)
+    found, wanted = (text.str.strip_chars().str.to_lowercase() for text in (as_text(other), wanted))
+    applies = found.is_in(wanted.implode())
     return Problem(
         is_blank(values) & applies, f'A value is required when "{rule.column}" is {" or ".join(rule.values)}.'
     )

@@ -59,6 +59,7 @@ class ExistingColumn:
     maximum: Decimal | None = None
     scale: int | None = None
     """Decimal places, of a number or of seconds."""
+    choices: tuple[str, ...] | None = None
     single_precision: bool = False
     unique: bool = False
     is_generated: bool = False
@@ -74,6 +75,10 @@ class Totals:
         self.rows += batch.height
         for name in self.filled:
             self.filled[name] += batch[name].count()
+
+
+class LoadedMeanwhile(Exception):
+    """Another attempt of this execution has committed since `receipt` was asked."""
 
 
 class TableWriter(Protocol):

@@ -9,7 +9,7 @@ from typing import Any
 import adbc_driver_sqlite.dbapi as adbc
 import polars as pl
 
-from config.core.destinations import LEDGER, ExistingColumn, Target, Totals
+from config.core.destinations import LEDGER, ExistingColumn, LoadedMeanwhile, Target, Totals
 from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.storage_types import Storage, as_text
@@ -63,6 +63,10 @@ class _Transaction:
             self.cursor.execute(statement, parameters or None)
             return self.cursor.fetchall()
 
+    def changed(self, statement: str, *parameters: Any) -> int:
+        self.run(statement, *parameters)
+        return int(self.run("select changes()")[0][0])
+
     def columns(self, table: str) -> dict[str, Storage]:
         """By folded name, as SQLite ignores letter case."""
         described = self.run("select name, type from pragma_table_info(?, 'main')", table)
@@ -80,7 +84,8 @@ class _Transaction:
         if not self._locked:
             # Only a transaction whose first statement writes will wait for the lock.
             self._connection.commit()
-            self.run(f"insert into {LEDGER} (execution_id) values (?)", self._execution_id)
+            if not self.changed(f"insert or ignore into {LEDGER} (execution_id) values (?)", self._execution_id):
+                raise LoadedMeanwhile
             self._locked = True
 
     def commit(self, receipt: str) -> None:
@@ -127,10 +132,10 @@ class _Writer:
             index = _quote(f"headrace_key {target.table} {target.keys}")
             self._run(f"create index if not exists main.{index} on {_quote(target.table)} ({_listed(target.keys)})")
             changes = _listed(target.columns, "{} = s.{}")
-            updated = self._changed(
+            updated = self._transaction.changed(
                 f"update {self._table} as t set {changes} from {self._stage} s where {self._same_key}"
             )
-        return updated + self._changed(
+        return updated + self._transaction.changed(
             f"insert into {self._table} ({columns}) select {columns} from {self._stage} s"
             f" where not exists (select 1 from {self._table} t where {self._same_key}) order by s._rowid_"
         )
@@ -141,10 +146,6 @@ class _Writer:
         [(rows,)] = self._run(f"select count(*) from {self._table} where {ours}")
         [filled] = self._run(f"select {_listed(self._target.columns, 'count({})')} from {self._table} where {ours}")
         return Totals(rows, dict(zip(self._target.columns, filled, strict=True)))
-
-    def _changed(self, statement: str) -> int:
-        self._run(statement)
-        return int(self._run("select changes()")[0][0])
 
 
 @kinds.register("sqlite")

@@ -76,7 +76,7 @@ def _length(name: str, *other_names: str) -> Translator:
 
     def translate(field: str, params: dict[str, Any]) -> Translated:
         given = [key for key in ("length", "value", name, *other_names) if key in params]
-        if len(given) != 1 or not isinstance(params[given[0]], int) or params[given[0]] < 1:
+        if len(given) != 1 or type(params[given[0]]) is not int or params[given[0]] < 1:
             raise Invalid.at("length", "Give the length, as a whole number from 1.")
         return _check(_Reported, **{name: params[given[0]]})(
             field, {key: params[key] for key in params if key not in given}

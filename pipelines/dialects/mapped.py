@@ -151,8 +151,8 @@ class MappedPipeline(Document):
         if len(written) < len(pairs):
             kept = [ColumnMapping(source=key, target=key) for key in written]
             chain.add("Leave out unmapped columns", "map", MapOptions(mappings=kept))
-        for key in keys:
-            chain.add(f"Check that {' + '.join(key)} is unique", "unique", {"keys": key})
+        if keys:
+            chain.add("Check uniqueness", "unique", {"keys": keys[0], "furtherKeys": keys[1:]})
         chain.add("Load", "load", self._load(columns, list(written), keys, destination, stamped))
         chain.add("Reconcile", "reconcile", {})
         return Definition(steps=chain.steps, error_threshold=self.error_threshold)

@@ -17,11 +17,13 @@ from tdm.types.base import Problem
 
 
 class Attempt:
-    def __init__(self, environment: Environment, transactions: Mapping[str, Transaction], spellings: Spellings) -> None:
+    def __init__(
+        self, environment: Environment, transactions: Mapping[str, Transaction], spellings: Spellings, hash_seed: int
+    ) -> None:
         self.environment = environment
         self.transactions = transactions
         """By connector. One that an earlier attempt has committed is left out."""
-        self.spellings = spellings
+        self.spellings, self.hash_seed = spellings, hash_seed
         first, *others = environment.sources.values()
         self.tables = [FixedTable(first, environment.fixes, environment.only_rows)]
         self.tables += [FixedTable(table, Fixes()) for table in others]
@@ -35,11 +37,14 @@ class Attempt:
         for problem in problems:
             if not problem.rows.any():
                 continue
-            mask = problem.rows.fill_null(False)
+            mask = problem.rows.fill_null(False) if problem.rows.has_nulls() else problem.rows
             bad = pl.DataFrame([batch[name] for name in (FILE, ROW, TWIN_ROW) if name in batch]).filter(mask)
             for file, rows in rows_by_file(bad).items() if self.fates.counts(bad) else ():
                 ordered = rows if rows[ROW].is_sorted() else rows.sort(ROW)
-                self.quarantine.add(file, Finding(ordered, column, field.origins.get(file), problem.message, level))
+                numbers, twins = ordered[ROW].to_numpy(), ordered.get_column(TWIN_ROW, default=None)
+                self.quarantine.add(
+                    file, Finding(numbers, twins, column, field.origins.get(file), problem.message, level)
+                )
             if level == "error":
                 self.fates.mark(bad, Fate.REJECTED)
                 batch = batch.clone().replace_column(batch.get_column_index(REJECTED), batch[REJECTED] | mask)

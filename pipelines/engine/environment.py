@@ -41,6 +41,8 @@ class Environment:
     """In a child execution, the parent's: the other rows are seen with these."""
     earlier_dropped_rows: pl.Series | None = None
     """In a child execution, the rows that the parent filtered or deduplicated. They are not loaded, so win nothing."""
+    is_sample: bool = False
+    """The same few rows will come again, so their conversions are worth remembering."""
     on_progress: Callable[[int, float], None] = ignore
     """Called with the rows read and the share of the input done. It may raise to stop the run."""
     on_rejected: Callable[[pl.DataFrame], None] | None = None

@@ -6,12 +6,27 @@ import polars as pl
 
 from config.core.destinations import ExistingColumn
 from config.core.storage_types import Storage, as_text
-from config.core.words import counted
+from config.core.words import counted, quoted
 from pipelines.engine.schema import cells_of, edited_of
 from pipelines.engine.spellings import Spellings
 from tdm.checks import above, below
 from tdm.columns import type_for_storage
 from tdm.types.base import Converted, Problem, column_types
+
+
+def unstorable(values: pl.Series, storage: Storage) -> list[Problem]:
+    """PostgreSQL refuses a NUL character, and SQLite's functions stop reading at one."""
+    if storage is Storage.JSON:
+        found = values.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
+    elif storage is Storage.TEXT:
+        found = values.str.contains("\0", literal=True)
+    else:
+        return []
+    return [Problem(found, "This holds a NUL character, which is invisible and which databases cannot store.")]
+
+
+def _significant_digits(numbers: pl.Series) -> pl.Series:
+    return as_text(numbers).str.replace_all(r"[eE][-+]?[0-9]+\s*$|[^0-9]", "").str.strip_chars("0")
 
 
 class Fitting:
@@ -29,7 +44,11 @@ class Fitting:
         fitted = Converted(given)
         if self._converter:
             fitted = self._converter.convert(cells_of(batch, self._column), edited_of(batch, self._column))
-        return Converted(fitted.values, [*fitted.problems, *self._refusals(fitted.values)])
+        problems = [*fitted.problems, *self._refusals(fitted.values)]
+        if self._converter and fitted.values.dtype.is_float():
+            rounded = _significant_digits(given) != _significant_digits(fitted.values)
+            problems.append(Problem(rounded, "The destination's column keeps about 15 digits, and would round this."))
+        return Converted(fitted.values, problems)
 
     def _refusals(self, values: pl.Series) -> Iterator[Problem]:
         column = self._existing
@@ -47,7 +66,13 @@ class Fitting:
             yield Problem(
                 outside, f"The destination's column holds numbers from {column.minimum:f} to {column.maximum:f}."
             )
-        if column.scale is not None:
+        if column.choices is not None:
+            message = f"The destination's column takes only {quoted(column.choices)}."
+            yield Problem(~values.is_in(column.choices), message)
+        if column.scale is not None and column.scale < 0:
+            rounded = ~as_text(values).str.contains(f"^-?(?:0|[0-9]+0{{{-column.scale}}})$")
+            yield Problem(rounded, f"The destination's column would round this to a multiple of {10**-column.scale:,}.")
+        elif column.scale is not None:
             places = as_text(values).str.extract(r"\.([0-9]*[1-9])").str.len_bytes()
             limit = counted(column.scale, "decimal place")
             yield Problem(places > column.scale, f"The destination's column keeps {limit}, and would round this.")

@@ -14,14 +14,14 @@ from pipelines.engine.spool import Spool
 
 TWIN_FILE = f"{HIDDEN}twin file"
 TWIN_ROW = f"{HIDDEN}twin row"
-_HASH = f"{HIDDEN}hash"
+HASH = f"{HIDDEN}hash"
 
 
 def hash_keys(keys: pl.DataFrame, seed: int) -> pl.Series:
     return keys.hash_rows(seed)
 
 
-class _SeenHashes:
+class SeenHashes:
     """A set that costs eight bytes a key: sorted runs, merged as they reach the same size."""
 
     def __init__(self) -> None:
@@ -43,62 +43,71 @@ class _SeenHashes:
         return seen.fill_null(False)
 
 
+class HashCollision(Exception):
+    """Two keys had one hash, so a row was held back out of its order. Start again with another seed."""
+
+
 class FirstOfKey:
-    """A row with a new hash is surely the first of its key, and passes at once. The others wait for `rest`,
+    """A row with a new hash is surely the first of its key, and passes at once. The others wait for `repeats`,
     which compares the keys themselves. A key with an empty part never matches."""
 
-    def __init__(self, keys: Sequence[str], folder: Path, seed: int = 0) -> None:
-        self._keys, self._folder, self._seed = list(dict.fromkeys(keys)), folder, seed
-        self._seen = _SeenHashes()
+    def __init__(self, keys: Sequence[str], folder: Path, seed: int) -> None:
+        self._keys, self._seed = list(dict.fromkeys(keys)), seed
+        self._seen = SeenHashes()
         self._passed_keys, self._waiting = Spool(folder), Spool(folder)
 
     def firsts(self, batch: pl.DataFrame) -> pl.DataFrame:
         keys = self._keys_of(batch)
-        waits = self._seen.add(keys[_HASH])
+        waits = self._seen.add(keys[HASH])
         if waits.any():
             self._waiting.add(batch.filter(waits))
             batch, keys = batch.filter(~waits), keys.filter(~waits)
         self._passed_keys.add(keys)
         return batch
 
-    def rest(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """Pairs of (late firsts, repeats). A repeat names the first row of its key in TWIN_FILE and TWIN_ROW."""
+    def repeats(self) -> Iterator[pl.DataFrame]:
+        """Each names the first row of its key in TWIN_FILE and TWIN_ROW."""
         if not len(self._waiting):
             return
-        wanted = pl.concat(self._keys_of(batch).select(_HASH).unique() for batch in self._waiting)
-        hashes = wanted[_HASH].unique().sort()
-        passed = pl.concat(keys.filter(_among(keys[_HASH], hashes)) for keys in self._passed_keys).sort(_HASH)
-        collisions = FirstOfKey(self._keys, self._folder, self._seed + 1)
+        wanted = pl.concat(self._keys_of(batch).select(HASH).unique() for batch in self._waiting)
+        hashes = wanted[HASH].unique().sort()
+        passed = pl.concat(keys.filter(is_among(keys[HASH], hashes)) for keys in self._passed_keys).sort(HASH)
         for batch in self._waiting:
             keys = self._keys_of(batch)
-            twins = passed[passed[_HASH].search_sorted(keys[_HASH])]
-            same = pl.select(pl.all_horizontal(pl.lit(keys[key] == twins[key]) for key in self._keys)).to_series()
-            repeats = batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW)).filter(same)
-            yield (batch.clear() if same.all() else collisions.firsts(batch.filter(~same))), repeats
-        yield from collisions.rest()
+            twins = passed[passed[HASH].search_sorted(keys[HASH])]
+            if not all(keys[key].equals(twins[key]) for key in self._keys):
+                raise HashCollision
+            yield batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW))
 
     def _keys_of(self, batch: pl.DataFrame) -> pl.DataFrame:
-        # A decimal's scale may differ between batches, and so would its hash.
-        keys = pl.DataFrame([as_text(key) if key.dtype.is_decimal() else key for key in batch.select(self._keys)])
-        hashes = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_keys(keys, self._seed))
-        return keys.with_columns(hashes.alias(_HASH), *batch.select(IDENTITY))
+        return hashed_keys(batch, self._keys, self._seed)
 
 
-def _among(hashes: pl.Series, ordered: pl.Series) -> pl.Series:
+def hashed_keys(batch: pl.DataFrame, columns: Sequence[str], seed: int) -> pl.DataFrame:
+    """The key's columns, the rows' identity, and HASH, which is null where a part of the key is empty."""
+    # A decimal's scale may differ between batches, and so would its hash.
+    keys = pl.DataFrame([as_text(key) if key.dtype.is_decimal() else key for key in batch.select(columns)])
+    hashes = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_keys(keys, seed))
+    return keys.with_columns(hashes.alias(HASH), *batch.select(IDENTITY))
+
+
+def is_among(hashes: pl.Series, ordered: pl.Series) -> pl.Series:
     # `is_in` would build a table of `ordered` again for every batch.
     return ordered.gather(ordered.search_sorted(hashes).clip(upper_bound=len(ordered) - 1)).eq_missing(hashes)
 
 
-def last_of_key(batches: Spool, keys: Sequence[str], folder: Path) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def last_of_key(
+    batches: Spool, keys: Sequence[str], folder: Path, seed: int
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Pairs of (rows that are the last of their key, in order; rows that a later one supersedes)."""
     place = f"{HIDDEN}place"
-    backwards, total = FirstOfKey(keys, folder), 0
+    backwards, total = FirstOfKey(keys, folder, seed), 0
     for index in reversed(range(len(batches))):
         batch = batches[index].select(*dict.fromkeys(keys), *IDENTITY).reverse()
         backwards.firsts(batch.with_row_index(place, total))
         total += batch.height
     superseded = np.zeros(total, dtype=bool)
-    for _, repeats in backwards.rest():
+    for repeats in backwards.repeats():
         superseded[total - 1 - repeats[place].to_numpy()] = True
         yield repeats.clear(), repeats
     start = 0

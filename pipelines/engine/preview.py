@@ -107,7 +107,14 @@ def preview(
         environment = _environment(definition, sample, Path(name), nowhere)
         report = execute(
             definition,
-            replace(environment, pinned=pinned, answers=answers, fixes=fixes, on_rejected=nowhere.rows.append),
+            replace(
+                environment,
+                pinned=pinned,
+                answers=answers,
+                fixes=fixes,
+                is_sample=True,
+                on_rejected=nowhere.rows.append,
+            ),
         )
         errors = pl.read_parquet(Path(name, ERRORS)) if report.problems else pl.DataFrame(schema=SCHEMAS[ERRORS])
     return Preview(report, _in_order(nowhere.rows), with_full_message(errors))

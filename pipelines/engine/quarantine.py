@@ -5,26 +5,36 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from config.core.sources import FAULT_VALUE, ROW
 from pipelines.engine.fixes import FixedTable
-from pipelines.engine.keys import TWIN_ROW
 from pipelines.engine.records import ERRORS, REJECTED_ROWS, SCHEMAS, write_record
 from pipelines.engine.report import ProblemGroup
 from pipelines.engine.spool import Spool
+from tdm.types.reading import nulls
 
 
 @dataclass(frozen=True)
 class Finding:
     """Cells of one file and column that are bad for one reason."""
 
-    rows: pl.DataFrame
-    """ROW, rising, and perhaps TWIN_ROW."""
+    rows: NDArray[np.uint32]
+    """Rising."""
+    twins: pl.Series | None
     column: str | None
     source: str | None
     message: str
     level: str
+
+    def part(self, start: int, end: int) -> "Finding":
+        if end - start == len(self.rows):
+            return self
+        twins = None if self.twins is None else self.twins.slice(start, end - start)
+        return replace(self, rows=self.rows[start:end], twins=twins)
 
 
 class Quarantine:
@@ -45,19 +55,19 @@ class Quarantine:
         if not self._pending[file] or not batch.height:
             return
         first, last = batch[ROW][0], batch[ROW][-1]
-        errors, remaining = [], []
+        here, remaining = [], []
         for finding in self._pending[file]:
-            numbers = finding.rows[ROW]
-            start, end = numbers.search_sorted(first, "left"), numbers.search_sorted(last, "right")
-            if start < end:
-                errors.append(_error_cells(file, replace(finding, rows=finding.rows[start:end]), batch))
-            parts = (finding.rows[:start], finding.rows[end:]) if end - start < len(numbers) else ()
-            remaining += [replace(finding, rows=part) for part in parts if part.height]
+            start, end = int(finding.rows.searchsorted(first)), int(finding.rows.searchsorted(last, "right"))
+            if start == end:
+                remaining.append(finding)
+                continue
+            here.append(finding.part(start, end))
+            remaining += [finding.part(*span) for span in ((0, start), (end, len(finding.rows))) if span[0] < span[1]]
         self._pending[file] = remaining
-        if errors:
-            found = pl.concat(errors, rechunk=True)
-            rejected = batch[batch[ROW].search_sorted(found.filter(level="error")["row"].unique())]
-            cells = pl.concat_list(pl.nth(rejected.get_column_index(name)) for name in self._tables[file].table.columns)
+        if here:
+            found = _error_cells(file, here, batch)
+            rejected = batch[batch[ROW].search_sorted(found.filter(level="error")["row"].unique().sort())]
+            cells = _as_lists([rejected[name] for name in self._tables[file].table.columns])
             self._rows.add(rejected.select(file=pl.lit(file, pl.UInt16), row=ROW, cells=cells))
             self._parts[file, first].append(self._errors.add(found))
 
@@ -69,7 +79,7 @@ class Quarantine:
                     break
         groups: list[pl.DataFrame] = []
         write_record(self._folder, ERRORS, self._distinct_errors(groups))
-        write_record(self._folder, REJECTED_ROWS, (rows.unique("row").sort("row") for rows in self._merged(self._rows)))
+        write_record(self._folder, REJECTED_ROWS, map(_distinct_rows, self._merged(self._rows)))
         if not groups:
             return []
         totals = pl.concat(groups).group_by("column", "message", "level").agg(pl.sum("cells"), pl.min("first_row"))
@@ -88,17 +98,34 @@ class Quarantine:
         return (pl.concat(spool[index] for index in indexes) for _, indexes in sorted(self._parts.items()))
 
 
-def _error_cells(file: int, finding: Finding, batch: pl.DataFrame) -> pl.DataFrame:
-    numbers = finding.rows[ROW]
-    origin = FAULT_VALUE if finding.column is None else finding.source
-    values = {
-        "file": file,
-        "row": numbers,
-        "column": finding.column,
-        "source": finding.source,
-        "value": batch[origin].gather(batch[ROW].search_sorted(numbers)) if origin and origin in batch else None,
-        "message": finding.message,
-        "level": finding.level,
-        "twin_row": finding.rows.get_column(TWIN_ROW, default=None),
+def _distinct_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    firsts = rows.select("row").with_row_index().unique("row").sort("row")
+    return rows if firsts["row"].equals(rows["row"]) else rows[firsts["index"]]
+
+
+def _as_lists(columns: list[pl.Series]) -> pl.Series:
+    """Several times as fast as `concat_list` on a wide table."""
+    height, width = len(columns[0]), len(columns)
+    by_row = np.arange(height * width, dtype=np.uint32).reshape(width, height).T.ravel()
+    cells = pl.concat(columns, rechunk=True).gather(by_row).to_arrow()
+    return pl.Series(pa.LargeListArray.from_arrays(np.arange(0, len(cells) + 1, width, dtype=np.int64), cells))
+
+
+def _error_cells(file: int, findings: list[Finding], batch: pl.DataFrame) -> pl.DataFrame:
+    """Built in one go, since a frame for each finding would cost a wide preview more than its conversions."""
+    sizes, columns = [len(finding.rows) for finding in findings], batch.to_dict()
+    rows = pl.Series(np.concatenate([finding.rows for finding in findings]))
+    positions, start = batch[ROW].search_sorted(rows), 0
+    values, twins = [], []
+    for finding, size in zip(findings, sizes, strict=True):
+        origin = columns.get(FAULT_VALUE if finding.column is None else finding.source or "")
+        values.append(nulls(pl.String, size) if origin is None else origin[positions.slice(start, size)])
+        twins.append(nulls(pl.UInt32, size) if finding.twins is None else finding.twins)
+        start += size
+    texts = {
+        name: [getattr(finding, name) for finding in findings] for name in ("column", "source", "message", "level")
     }
-    return pl.DataFrame(values, schema=SCHEMAS[ERRORS])
+    shared = pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))[np.repeat(np.arange(len(sizes)), sizes)]
+    return shared.with_columns(
+        file=pl.lit(file, pl.UInt16), row=rows, value=pl.concat(values), twin_row=pl.concat(twins)
+    ).select(SCHEMAS[ERRORS].names())

@@ -1,8 +1,8 @@
 """One delivery through one definition: all of it, once, or nothing."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
-from config.core.destinations import Transaction
+from config.core.destinations import LoadedMeanwhile, Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.words import counted
 from pipelines.engine.attempt import Attempt
@@ -11,31 +11,44 @@ from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
 from pipelines.engine.flow import Flow
 from pipelines.engine.gate import Gate, error_rate
+from pipelines.engine.keys import HashCollision
+from pipelines.engine.remembering import RememberingConverter
 from pipelines.engine.report import Counts, ProblemGroup, Report, SourceSummary
-from pipelines.engine.spellings import Spellings, Verdict
+from pipelines.engine.spellings import Converter, Spellings, Verdict
 from pipelines.engine.steps.load import Load, LoadOptions
 
 MOST_PROBLEM_GROUPS = 100
+_MOST_ATTEMPTS = 10
 
 
 def execute(definition: Definition, environment: Environment) -> Report:
-    spellings = Spellings(environment.pinned, environment.answers)
+    spellings = Spellings(
+        environment.pinned, environment.answers, RememberingConverter if environment.is_sample else Converter
+    )
     try:
-        while True:
-            with ExitStack() as stack:
-                transactions = _begin(definition, environment, stack)
-                receipts = {connector: transaction.receipt() for connector, transaction in transactions.items()}
-                uncommitted = {connector: transactions[connector] for connector in receipts if not receipts[connector]}
-                if transactions and not uncommitted:
-                    return Report.model_validate_json(next(filter(None, receipts.values())))
-                attempt = Attempt(environment, uncommitted, spellings)
-                flow = Flow(definition, attempt)
-                flow.run()
-                verdict = spellings.settle()
-                if not verdict.reread:
-                    return _conclude(definition, flow, attempt, verdict)
+        for number in range(_MOST_ATTEMPTS):
+            with suppress(HashCollision, LoadedMeanwhile):
+                if report := _attempt(definition, environment, spellings, hash_seed=number):
+                    return report
+        cause = f"The delivery was read {_MOST_ATTEMPTS} times, and its dates, numbers or keys are still not settled."
+        raise HeadraceError("unsettled", cause, "State the format of its date and number columns.")
     except HeadraceError as error:
         return stopped(error).model_copy(update={"sources": _sources(environment)})
+
+
+def _attempt(definition: Definition, environment: Environment, spellings: Spellings, hash_seed: int) -> Report | None:
+    """None where a spelling was guessed wrongly, and all is rolled back."""
+    with ExitStack() as stack:
+        transactions = _begin(definition, environment, stack)
+        receipts = {connector: transaction.receipt() for connector, transaction in transactions.items()}
+        uncommitted = {connector: transactions[connector] for connector in receipts if not receipts[connector]}
+        if transactions and not uncommitted:
+            return Report.model_validate_json(next(filter(None, receipts.values())))
+        attempt = Attempt(environment, uncommitted, spellings, hash_seed)
+        flow = Flow(definition, attempt)
+        flow.run()
+        verdict = spellings.settle()
+        return None if verdict.reread else _conclude(definition, flow, attempt, verdict)
 
 
 def stopped(error: HeadraceError) -> Report:
@@ -48,9 +61,9 @@ def _begin(definition: Definition, environment: Environment, stack: ExitStack) -
     for load in definition.options_of(LoadOptions).values():
         if load.connector not in transactions:
             destination = environment.destinations[load.connector]
-            transactions[load.connector] = stack.enter_context(
-                destination.begin(environment.execution_id, load.schema_name)
-            )
+            # Two connectors may lead to one database, where each needs a ledger row of its own.
+            load_id = f"{environment.execution_id} {load.connector}" if transactions else environment.execution_id
+            transactions[load.connector] = stack.enter_context(destination.begin(load_id, load.schema_name))
     return transactions
 
 

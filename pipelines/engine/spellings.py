@@ -21,22 +21,22 @@ class Converter:
     """Cells that a person typed are read in the spelling of the file's own cells, and have no say in it."""
 
     def __init__(self, column_type: type[ColumnType[Any]], options: Options, known: Spelling) -> None:
-        self._type, self._options, self._known = column_type, options, known
+        self.column_type, self.options, self.known = column_type, options, known
         self._of_file = column_type(options, known)
         self._guesses: set[str | None] = set()
         self.rests_on_edits = False
 
     @cached_property
     def _of_all(self) -> ColumnType[Any]:
-        return self._type(self._options, self._known)
+        return self.column_type(self.options, self.known)
 
     def convert(self, cells: Cells, edited: pl.Series | None = None) -> Converted:
-        if edited is None or self._known.given or not self._type.spellings or not edited.any():
+        if edited is None or self.known.given or not self.column_type.spellings or not edited.any():
             return self._of_file.convert(cells)
         self._of_file.convert(Cells(only(~edited, cells.text), cells.native))
         guess = self._of_file.settle().spelling
         self._guesses.add(guess)
-        return (self._type(self._options, Spelling(given=guess)) if guess else self._of_all).convert(cells)
+        return (self.column_type(self.options, Spelling(given=guess)) if guess else self._of_all).convert(cells)
 
     def settle(self) -> Settlement:
         settlement = self._of_file.settle()
@@ -56,8 +56,10 @@ class Verdict:
 
 
 class Spellings:
-    def __init__(self, pinned: Mapping[str, str], answers: Mapping[str, str]) -> None:
-        self._pinned, self._answers = pinned, answers
+    def __init__(
+        self, pinned: Mapping[str, str], answers: Mapping[str, str], make: type[Converter] = Converter
+    ) -> None:
+        self._pinned, self._answers, self._make = pinned, answers, make
         self._settled: dict[tuple[str, str], str] = {}
         self._open: dict[tuple[str, str], Converter] = {}
         self._from_edits: set[tuple[str, str]] = set()
@@ -65,14 +67,14 @@ class Spellings:
     def converter(self, step: str, column: str, type: str, options: Options, format: str | None = None) -> Converter:
         column_type = column_types[type]
         if format:
-            return Converter(column_type, options, Spelling(given=format))
+            return self._make(column_type, options, Spelling(given=format))
         # What was pinned before the column changed its type means nothing now.
         answer, pinned = (
             spelling if spelling in column_type.spellings else None
             for spelling in (self._answers.get(column), self._pinned.get(column))
         )
         known = Spelling(given=answer or self._settled.get((step, column)), pinned=pinned)
-        converter = self._open[step, column] = Converter(column_type, options, known)
+        converter = self._open[step, column] = self._make(column_type, options, known)
         return converter
 
     def settle(self) -> Verdict:

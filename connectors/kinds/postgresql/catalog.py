@@ -51,7 +51,8 @@ _COLUMNS = """
     select attname, typname, format_type(type, -1), modifier, required, generated,
            exists (select from pg_index where indrelid = %(table)s and indisunique and indpred is null
                    and indnatts = 1 and indkey[0] = attnum),
-           exists (select from pg_index where indrelid = %(table)s and indisprimary and attnum = any(indkey))
+           exists (select from pg_index where indrelid = %(table)s and indisprimary and attnum = any(indkey)),
+           (select array_agg(enumlabel::text order by enumsortorder) from pg_enum where enumtypid = type)
     from typed join pg_type t on t.oid = type where typtype != 'd' order by attnum
 """
 
@@ -83,17 +84,15 @@ def describe(connection: Connection, schema: str, table: str) -> CatalogTable | 
         raise HeadraceError(
             "not_a_table", f'"{schema}.{table}" exists, but is not a table.', "Choose another table name."
         )
-    columns = {
-        name: CatalogColumn(
-            type,
-            cast,
-            replace(_limits(type, modifier), required=required, unique=unique, is_generated=generated),
-            in_key,
+    columns = {}
+    for name, type, cast, modifier, required, generated, unique, in_key, labels in connection.execute(
+        _COLUMNS, {"table": oid}
+    ):
+        choices = tuple(labels) if labels else None
+        limits = replace(
+            _limits(type, modifier), required=required, unique=unique, is_generated=generated, choices=choices
         )
-        for name, type, cast, modifier, required, generated, unique, in_key in connection.execute(
-            _COLUMNS, {"table": oid}
-        )
-    }
+        columns[name] = CatalogColumn(type, cast, limits, in_key)
     return CatalogTable(columns, size, is_plain)
 
 
@@ -104,6 +103,8 @@ def _limits(type: str, modifier: int) -> ExistingColumn:
         return replace(column, minimum=-half, maximum=half - 1)
     if type == "money":
         return replace(column, scale=2)
+    if type == "char":
+        return replace(column, max_length=1)
     if modifier < 0:
         return column
     if type in ("varchar", "bpchar"):

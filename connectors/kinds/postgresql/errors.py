@@ -10,11 +10,13 @@ from psycopg import errors
 
 from config.core.errors import HeadraceError
 
+NOT_PERMITTED = "destination_not_permitted"
+
 _FIXES: dict[type[psycopg.Error], str] = {
     errors.InsufficientPrivilege: "Grant the connector's user that right, and run the delivery again.",
     errors.UniqueViolation: "To update rows that are already there, use the upsert mode with that key.",
     errors.NotNullViolation: "Map a value to that column, or give it a default in the database.",
-    errors.ForeignKeyViolation: "Load the rows that it refers to first, or correct the value in the file.",
+    errors.ForeignKeyViolation: "A row refers to one that is missing, or would be deleted. Correct either table.",
     errors.CharacterNotInRepertoire: "PostgreSQL cannot store that character. Remove it from the file.",
     errors.ReadOnlySqlTransaction: "Point the output connector at a server that takes writes.",
 }
@@ -27,7 +29,7 @@ def reported(rows: pl.Series | None = None) -> Iterator[None]:
         yield
     except psycopg.Error as error:
         # The error's detail is left out: it can quote rows of the table, which may be another customer's.
-        reason = error.diag.message_primary or str(error).splitlines()[0]
+        reason = error.diag.message_primary or str(error).partition("\n")[0]
         if isinstance(error, psycopg.OperationalError):
             cause = f"The load was interrupted: {reason}."
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
@@ -37,4 +39,5 @@ def reported(rows: pl.Series | None = None) -> Iterator[None]:
         ):
             place = f" at row {rows[int(found[1]) - 1]}" + (f', column "{found[2]}"' if found[2] else "")
         fix = _FIXES.get(type(error), "Correct the file or the table, and run the delivery again.")
-        raise HeadraceError("destination_refused", f"The database refused the load{place}: {reason}.", fix) from None
+        code = NOT_PERMITTED if isinstance(error, errors.InsufficientPrivilege) else "destination_refused"
+        raise HeadraceError(code, f"The database refused the load{place}: {reason}.", fix) from None

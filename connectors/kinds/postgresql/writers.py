@@ -136,15 +136,17 @@ class _Staged(_Writer):
             for name in target.columns
         }
         pairs = {name: SQL("{} = {}").format(Identifier(name), value) for name, value in cast.items()}
+        # An identity column refuses an update, even to the value that it has.
+        changing = [name for name in pairs if name not in target.keys or not self.existing[name].is_generated]
         parts = {
             "table": self._name,
             "stage": self._stage,
             "columns": listed(target.columns),
             "values": SQL(", ").join(cast.values()),
-            "assignments": SQL(", ").join(pairs.values()),
+            "assignments": SQL(", ").join(pairs[name] for name in changing or pairs),
             "same_key": SQL(" and ").join(SQL("t.") + pairs[key] for key in target.keys),
         }
-        insert = "insert into {table} as t ({columns}) select {values} from {stage} s"
+        insert = "insert into {table} as t ({columns}) overriding system value select {values} from {stage} s"
         if target.mode == "replace":
             self._delete_old_rows()
         if not target.keys:

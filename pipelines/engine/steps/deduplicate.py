@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import polars as pl
 from pydantic import Field
@@ -23,16 +23,13 @@ class Deduplicate(Step[KeyOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         self.require(schema, self.options.keys)
-        self._index = FirstOfKey(self.options.keys, self.attempt.environment.folder)
+        self._index = FirstOfKey(self.options.keys, self.attempt.environment.folder, self.attempt.hash_seed)
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         return self._index.firsts(self.attempt.good_rows(batch))
 
-    def finish(self) -> Iterator[pl.DataFrame]:
-        for firsts, repeats in self._index.rest():
-            self.set_aside(repeats)
-            yield firsts
-
-    def set_aside(self, repeats: pl.DataFrame) -> None:
-        self.attempt.fates.drop(repeats, Fate.DEDUPLICATED, self.name)
+    def finish(self) -> Iterable[pl.DataFrame]:
+        for repeats in self._index.repeats():
+            self.attempt.fates.drop(repeats, Fate.DEDUPLICATED, self.name)
+        return ()

@@ -8,10 +8,10 @@ from pydantic import model_validator
 from config.core.destinations import Identifier, Mode, TableName, Target, Totals
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.options import Options
-from config.core.storage_types import Storage
+from config.core.storage_types import Storage, as_text
 from config.core.words import counted
 from pipelines.engine.fates import Fate
-from pipelines.engine.fitting import Fitting
+from pipelines.engine.fitting import Fitting, unstorable
 from pipelines.engine.keys import last_of_key
 from pipelines.engine.schema import Field, Schema, with_values
 from pipelines.engine.spool import Spool
@@ -67,6 +67,8 @@ class Load(Step[LoadOptions]):
             for name, storage in columns.items()
             if name in existing
         }
+        if options.customer_column and options.customer_column in existing:
+            self._refuse_unfit_customer(options.customer_column, environment.customer)
         self._held, self._loaded_earlier = Spool(environment.folder), Spool(environment.folder)
         self._write_error: HeadraceError | None = None
         self.sent = Totals(filled=dict.fromkeys(columns, 0))
@@ -85,7 +87,8 @@ class Load(Step[LoadOptions]):
 
     def finish(self) -> Iterator[pl.DataFrame]:
         self._held.extend(self._loaded_earlier)  # Last, so that they win over a child execution's rows.
-        for lasts, superseded in last_of_key(self._held, self.options.key_fields, self.attempt.environment.folder):
+        folder, seed = self.attempt.environment.folder, self.attempt.hash_seed
+        for lasts, superseded in last_of_key(self._held, self.options.key_fields, folder, seed):
             self.attempt.fates.drop(superseded, Fate.DEDUPLICATED, self.name)
             yield self._write(lasts)
 
@@ -110,7 +113,17 @@ class Load(Step[LoadOptions]):
             fitted = fitting.apply(batch)
             batch = self.attempt.flag(batch, name, self.schema.get(name, Field()), fitted.problems)
             values[name] = fitted.values
-        return with_values(batch, values) if values else batch
+        batch = with_values(batch, values) if values else batch
+        for name, field in self.schema.items():
+            batch = self.attempt.flag(batch, name, field, unstorable(batch[name], field.storage))
+        return batch
+
+    def _refuse_unfit_customer(self, column: str, customer: str) -> None:
+        """In a column of numbers, the customers 007 and 7 would share their rows."""
+        fitted = self._fittings[column].apply(pl.DataFrame({column: [customer]}))
+        if any(problem.rows.any() for problem in fitted.problems) or as_text(fitted.values).item() != customer:
+            cause = f'The column "{column}" of the table cannot hold the customer\'s external id "{customer}" as it is.'
+            raise HeadraceError("customer_column", cause, "Change that id, or the column's type.")
 
     def _write(self, batch: pl.DataFrame) -> pl.DataFrame:
         if not self.attempt.fates.counts(batch):

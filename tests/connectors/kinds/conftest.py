@@ -1,0 +1,24 @@
+import pytest
+
+from connectors.kinds.base import Site
+from connectors.kinds.postgresql import Postgres
+from connectors.kinds.postgresql.connection import PostgresConfig
+
+
+@pytest.fixture(scope="package")
+def reused_database(postgres_server):
+    return postgres_server.fresh()
+
+
+@pytest.fixture
+def postgres(reused_database):
+    """Emptied, which is far quicker than a new database for each of these many tests."""
+    reused_database.run('drop schema if exists public, "New" cascade; create schema public')
+    reused_database.run("grant usage on schema public to public")
+    return reused_database
+
+
+@pytest.fixture
+def connector(postgres, tmp_path):
+    """Makes a connector to the test's database, with some settings changed."""
+    return lambda **changes: Postgres(PostgresConfig.parse(postgres.config | changes), Site(tmp_path, True))
