@@ -63,6 +63,8 @@ _ANCHORS = {
 }
 # Ways to give a target such as "Department" that does not say how it wants to be given.
 _WAYS_TO_NAME = {"name": 0.97, "title": 0.88, "description": 0.85, "code": 0.8, "id": 0.72, "reference": 0.72}
+_WAYS_TO_REACH = {"email": 0.7, "username": 0.7}
+_CHARGES = {"ship", "deliver", "handling"}
 # Heads that a header can leave out, because its cells show them.
 _SHOWN_BY = {
     "date": {Shape.DATE, Shape.DIGITS},
@@ -191,8 +193,12 @@ class Headers:
         is_text = wanted.target.type in ("string", "category")
         if concept in _WAYS_TO_NAME and is_text and asked.isdisjoint(_SHOWN_BY.keys() | _WAYS_TO_NAME.keys()):
             return _WAYS_TO_NAME[concept]
+        if concept in _WAYS_TO_REACH and is_text and all(self._kind(other) is Kind.PARTY for other in asked):
+            return _WAYS_TO_REACH[concept]
         if concept == "id" and wanted.target.type in NUMBER_TYPES and anchor == Anchor.ATTRIBUTE:
             return 0.8  # "No. pages" is a count.
+        if concept in _CHARGES and "unit" in wanted.own:
+            return _CONTRADICTED  # A delivery cost is no unit cost.
         is_elsewhere = concept in wanted.elsewhere and kind is not Kind.SOFT
         return _WHEN_ADDED[kind][anchor] * (_BELONGS_ELSEWHERE if is_elsewhere else 1)
 

@@ -17,6 +17,7 @@ _WITHOUT_REMARK = 0.72
 _WITHOUT_CONTAINERS = 0.88
 _ONE_OF_TWO = 0.8
 _LAST_WORD = 0.65
+_ID_AS_A_NAME = {Shape.FULL_NAME: 1, Shape.WORDS: 0.7}
 _EITHER = re.compile(r"([^\W\d]{3,30})\.?/([^\W\d]{3,30})")
 _PATH_MARK = re.compile(r"(?<=[\w\]]{2})[./](?=\w\w)|__(?=\w\w)| [->] |::?")
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
@@ -80,8 +81,8 @@ def _shortenings(
 
 def _as_the_cells_show(reading: Reading, shape: Shape) -> Iterator[Reading]:
     """Some systems export a name as `owner_id`, or call a document's number its `name`."""
-    if shape is Shape.FULL_NAME and reading.concepts > {"id"}:
-        yield Reading(reading.concepts - {"id"}, reading.likelihood)
+    if shape in _ID_AS_A_NAME and reading.concepts > {"id"}:
+        yield Reading(reading.concepts - {"id"}, reading.likelihood * _ID_AS_A_NAME[shape])
     if shape is Shape.CODE and reading.concepts == _NAME:
         yield Reading(frozenset({"id"}), reading.likelihood * _WITHOUT_CONTAINERS)
 

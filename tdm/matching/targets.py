@@ -44,7 +44,7 @@ _TYPE_CONTEXT = {
     "decimal": "amount quantity total",
     "float": "amount quantity total",
     "percentage": "percent rate",
-    "boolean": "flag status",
+    "boolean": "flag status consent active",
     "url": "url",
     "uuid": "id",
 }
@@ -183,4 +183,4 @@ def _paraphrases(reading: Reading, subject: Concepts) -> Iterator[Reading]:
             elif name < concepts and not paraphrase.subjects:
                 yield from (Reading(concepts - name | other, _PARAPHRASED) for other in paraphrase.equals)
     if core == {"date"}:
-        yield Reading(frozenset({"create", "date"}), LAST_RESORT)
+        yield from (Reading(frozenset({moment, "date"}), LAST_RESORT) for moment in ("create", "start"))

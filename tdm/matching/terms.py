@@ -141,7 +141,7 @@ class TermFinder:
         if fitting := [own for own in self._target_words if _abbreviates(word, own)]:
             closest = min(fitting, key=len)
             return closest if closest in self._senses else self._uninflected(closest)
-        if len(word) < 4 or _VOWEL.search(word, 1):
+        if len(word) < 4 or _VOWEL.search(word.removesuffix("e"), 1):
             return None
         alike = (term for term in lexicon().terms_by_initial.get(word[0], ()) if _skeleton(term) == _skeleton(word))
         return next((term for term in alike if ENGLISH in self._languages(term)), None)

@@ -81,6 +81,8 @@ class Fits:
         if wanted.target.type == "category":
             # Systems word their categories differently, so other words are only a small doubt.
             return share + (1 - share) * 0.88 * _as_text(wanted, source.shape)
+        if wanted.target.type == "integer" and "stock" in wanted.own and set(source.cells) <= {"0", "1"}:
+            return 0.7  # `in_stock` is as often a flag as a count.
         nearly = _NEARLY.get(wanted.target.type, _NEARLY_A_CODE).get(source.shape, 0)
         return _MISFIT + (1 - _MISFIT) * max(share, nearly)
 

@@ -116,3 +116,25 @@ def test_a_model_may_be_in_another_language():
 def test_a_short_description_names_a_cryptic_target():
     targets = [Target("f17", "F17", "string", description="The supplier's name")]
     assert matched(targets, ["Vendor name"]) == {"Vendor name": "f17"}
+
+
+@pytest.mark.parametrize(
+    ("label", "header"),
+    [
+        ("First name", "root.firstName"),
+        ("Phone", "businessPhones.0"),
+        ("Course title", "CRSE_TITLE"),
+        ("Minimum salary", "salary.from"),
+        ("Exterior colour", "ExtColor"),
+        ("Transmission", "Skrzynia biegów"),
+        ("Annual fee", "Jahresbeitrag"),
+        ("Assignee", "assignee.email"),
+    ],
+)
+def test_other_systems_habits_are_understood(label, header):
+    assert list(matched(model("Record ID", label), [header, "IntColor"])) == [header]
+
+
+@pytest.mark.parametrize("header", ["special_price", "delivery_cost"])
+def test_a_selling_price_or_a_delivery_cost_is_no_unit_cost(header):
+    assert matched(model("SKU", ("Unit cost", "decimal")), {header: ["12.50", "3.99"]}) == {}
