@@ -38,7 +38,7 @@ class Attempt:
             if not problem.rows.any():
                 continue
             mask = problem.rows.fill_null(False) if problem.rows.has_nulls() else problem.rows
-            bad = pl.DataFrame([batch[name] for name in (FILE, ROW, TWIN_ROW) if name in batch]).filter(mask)
+            bad = pl.DataFrame([batch[name].filter(mask) for name in (FILE, ROW, TWIN_ROW) if name in batch])
             for file, rows in rows_by_file(bad).items() if self.fates.counts(bad) else ():
                 ordered = rows if rows[ROW].is_sorted() else rows.sort(ROW)
                 numbers, twins = ordered[ROW].to_numpy(), ordered.get_column(TWIN_ROW, default=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from config.core.destinations import ExistingColumn
@@ -14,11 +15,17 @@ from tdm.columns import type_for_storage
 from tdm.types.base import Converted, Problem, column_types
 
 
+def _may_hold_nul(text: pl.Series) -> bool:
+    """One look at all its bytes costs a third of a search in each cell."""
+    content = text.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
+    return bool(content) and not np.frombuffer(content, np.uint8).min()
+
+
 def unstorable(values: pl.Series, storage: Storage) -> list[Problem]:
     """PostgreSQL refuses a NUL character, and SQLite's functions stop reading at one."""
     if storage is Storage.JSON:
         found = values.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
-    elif storage is Storage.TEXT:
+    elif storage is Storage.TEXT and _may_hold_nul(values):
         found = values.str.contains("\0", literal=True)
     else:
         return []

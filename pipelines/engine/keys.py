@@ -18,6 +18,9 @@ HASH = f"{HIDDEN}hash"
 
 
 def hash_keys(keys: pl.DataFrame, seed: int) -> pl.Series:
+    if keys.dtypes == [pl.Int64]:
+        # Ids mostly rise, which makes them far cheaper to sort and look up than their hashes.
+        return keys.to_series().reinterpret(signed=False)
     return keys.hash_rows(seed)
 
 
@@ -29,18 +32,23 @@ class SeenHashes:
 
     def add(self, hashes: pl.Series) -> pl.Series:
         """Returns which of the hashes had come before, here or in an earlier call."""
-        ordered = np.sort(hashes.drop_nulls().to_numpy())
+        numbers = hashes.drop_nulls().to_numpy()
+        mostly_rising = 10 * np.count_nonzero(numbers[1:] < numbers[:-1]) < len(numbers)
+        ordered = np.sort(numbers, kind="stable" if mostly_rising else "quicksort")
         known = [run[np.minimum(run.searchsorted(ordered), len(run) - 1)] == ordered for run in self._runs]
-        earlier = pl.Series(ordered[np.logical_or.reduce(known)] if known else ordered[:0])
-        seen = hashes.is_in(earlier.implode())
-        if (ordered[1:] == ordered[:-1]).any():
-            seen |= ~hashes.is_first_distinct() & hashes.is_not_null()
+        earlier = ordered[np.logical_or.reduce(known)] if known else ordered[:0]
+        suspects = np.concatenate([earlier, ordered[1:][ordered[1:] == ordered[:-1]]])
+        seen = pl.repeat(False, len(hashes), eager=True)
+        if len(suspects):
+            places = hashes.is_in(pl.Series(suspects).implode()).arg_true()
+            found = hashes[places]
+            seen.scatter(places, found.is_in(pl.Series(earlier).implode()) | ~found.is_first_distinct())
         if len(ordered):
             while self._runs and len(self._runs[-1]) < 2 * len(ordered):
                 ordered = np.concatenate([self._runs.pop(), ordered])
                 ordered.sort(kind="stable")
             self._runs.append(ordered)
-        return seen.fill_null(False)
+        return seen
 
 
 class HashCollision(Exception):
@@ -75,7 +83,7 @@ class FirstOfKey:
         for batch in self._waiting:
             keys = self._keys_of(batch)
             twins = passed[passed[HASH].search_sorted(keys[HASH])]
-            if not all(keys[key].equals(twins[key]) for key in self._keys):
+            if not all(keys[key].equals(twins[key]) for key in map(key_part, self._keys)):
                 raise HashCollision
             yield batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW))
 
@@ -83,10 +91,16 @@ class FirstOfKey:
         return hashed_keys(batch, self._keys, self._seed)
 
 
+def key_part(column: str) -> str:
+    """Its name among hashed keys. Polars would take a name such as * or ^a$ for a choice of columns."""
+    return f"{HIDDEN}key {column}"
+
+
 def hashed_keys(batch: pl.DataFrame, columns: Sequence[str], seed: int) -> pl.DataFrame:
     """The key's columns, the rows' identity, and HASH, which is null where a part of the key is empty."""
     # A decimal's scale may differ between batches, and so would its hash.
-    keys = pl.DataFrame([as_text(key) if key.dtype.is_decimal() else key for key in batch.select(columns)])
+    parts = {key_part(name): batch[name] for name in columns}
+    keys = pl.DataFrame({name: as_text(part) if part.dtype.is_decimal() else part for name, part in parts.items()})
     hashes = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_keys(keys, seed))
     return keys.with_columns(hashes.alias(HASH), *batch.select(IDENTITY))
 
@@ -103,7 +117,8 @@ def last_of_key(
     place = f"{HIDDEN}place"
     backwards, total = FirstOfKey(keys, folder, seed), 0
     for index in reversed(range(len(batches))):
-        batch = batches[index].select(*dict.fromkeys(keys), *IDENTITY).reverse()
+        whole = batches[index]
+        batch = pl.DataFrame([whole[name] for name in dict.fromkeys([*keys, *IDENTITY])]).reverse()
         backwards.firsts(batch.with_row_index(place, total))
         total += batch.height
     superseded = np.zeros(total, dtype=bool)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from config.core.sources import HIDDEN, ROW
-from pipelines.engine.keys import HASH, TWIN_FILE, TWIN_ROW, SeenHashes, hashed_keys, is_among
+from pipelines.engine.keys import HASH, TWIN_FILE, TWIN_ROW, SeenHashes, hashed_keys, is_among, key_part
 from pipelines.engine.schema import FILE, IDENTITY
 from pipelines.engine.spool import Spool
 
@@ -67,7 +67,9 @@ class FirstOfEachKey:
         # For each key, the first of the contested rows with the same value stands for that value.
         position = pl.col(f"{HIDDEN}position")
         values = contested.with_columns(row.alias(position.meta.output_name())).select(
-            pl.when(pl.col(f"{HASH}{index}").is_not_null()).then(position.min().over(key)).alias(str(index))
+            pl.when(pl.col(f"{HASH}{index}").is_not_null())
+            .then(position.min().over(*map(key_part, key)))
+            .alias(str(index))
             for index, key in enumerate(self._keys)
         )
         surely_kept = values.select(pl.all_horizontal((pl.all() == row).fill_null(True))).to_series()

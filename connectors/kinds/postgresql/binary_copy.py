@@ -4,7 +4,7 @@ A row is a count of fields, and then each field's length (-1 for null) and bytes
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -20,9 +20,14 @@ _DIGITS_PER_GROUP = 4
 _NEGATIVE = 0x4000
 
 
+def _without_nulls(values: pl.Series) -> pl.Series:
+    numbers = values.to_physical()
+    return numbers.fill_null(False if numbers.dtype == pl.Boolean else 0) if numbers.has_nulls() else numbers
+
+
 def _numbers(dtype: str, offset: int = 0, unit: int = 1) -> Callable[[pl.Series], NDArray[Any]]:
     def encode(values: pl.Series) -> NDArray[Any]:
-        numbers = values.to_physical().fill_null(strategy="zero").to_numpy()
+        numbers = _without_nulls(values).to_numpy()
         return ((numbers - offset) // unit if offset or unit > 1 else numbers).astype(dtype)
 
     return encode
@@ -31,30 +36,32 @@ def _numbers(dtype: str, offset: int = 0, unit: int = 1) -> Callable[[pl.Series]
 def _numeric(values: pl.Series) -> NDArray[Any]:
     """Four header words, then base-10,000 digits. All get the same number of digits: the server strips the zeros."""
     scale: int = values.dtype.scale  # type: ignore[attr-defined]
-    units = values.to_physical().fill_null(0)
-    rest = units.abs()
-    if rest.max() < 2**63 and scale <= 18:  # type: ignore[operator]
-        rest = rest.cast(pl.Int64)
+    units = _without_nulls(values)
+    largest = max(cast(int, units.max()), -cast(int, units.min()))
+    # NumPy is the quicker, but has no 128 bits.
+    is_small = largest < 2**63 and scale <= 18
+    signed: Any = units.cast(pl.Int64).to_numpy() if is_small else units
+    rest = abs(signed)
 
-    def power(exponent: int) -> pl.Series:
-        return pl.Series([10**exponent], dtype=rest.dtype)
+    def power(exponent: int) -> Any:
+        return 10**exponent if is_small else pl.Series([10**exponent], dtype=pl.Int128)
 
     # Only the places that a value needs are shown, whatever else shares its batch.
-    places = sum((rest % power(place + 1) != 0).to_numpy().astype(np.int16) for place in range(scale))
+    places = sum(np.asarray(rest // power(place) * power(place) != rest, np.int16) for place in range(1, scale + 1))
+    whole_groups = -(-len(str(largest // 10 ** (scale % _DIGITS_PER_GROUP))) // _DIGITS_PER_GROUP)
     groups = []
-    if partial := scale % _DIGITS_PER_GROUP:
-        groups.append(rest % power(partial) * power(_DIGITS_PER_GROUP - partial))
-        rest //= power(partial)
-    for _ in range(-(-len(str(rest.max())) // _DIGITS_PER_GROUP)):
-        groups.append(rest % power(_DIGITS_PER_GROUP))
-        rest //= power(_DIGITS_PER_GROUP)
+    for digits in filter(None, [scale % _DIGITS_PER_GROUP, *[_DIGITS_PER_GROUP] * whole_groups]):
+        higher = rest // power(digits)
+        group = (rest - higher * power(digits)) * power(_DIGITS_PER_GROUP - digits)
+        groups.append(group if is_small else group.cast(pl.Int16).to_numpy())
+        rest = higher
     words = np.empty((len(values), 4 + len(groups)), ">i2")
     words[:, 0] = len(groups)
     words[:, 1] = len(groups) - 1 + scale // -_DIGITS_PER_GROUP
-    words[:, 2] = (units < 0).to_numpy() * _NEGATIVE
+    words[:, 2] = np.asarray(signed < 0) * _NEGATIVE
     words[:, 3] = places
     for position, group in enumerate(reversed(groups), 4):
-        words[:, position] = group.cast(pl.Int16).to_numpy()
+        words[:, position] = group
     return words.view(f"V{words.shape[1] * 2}").ravel()
 
 
@@ -89,9 +96,16 @@ def encode(batch: pl.DataFrame, types: Mapping[str, str]) -> memoryview:
     for name, type in types.items():
         values = columns[name]
         if type in _VARIABLE_WIDTH:
-            content = _VARIABLE_WIDTH[type](values).cast(pl.Binary)
-            run.append(content.bin.size().cast(pl.Int32).fill_null(-1).to_numpy().astype(">i4"))
-            pieces += [_packed(run, batch.height), content.to_arrow()]
+            content = _VARIABLE_WIDTH[type](values).cast(pl.Binary).to_arrow()
+            offsets = np.frombuffer(content.buffers()[1], np.int64, batch.height + 1, 8 * content.offset)
+            sizes = np.diff(offsets)
+            if values.has_nulls():
+                sizes[values.is_null().to_numpy()] = -1
+            elif sizes[0] and (sizes == sizes[0]).all():  # Such as codes and uuids.
+                fixed = np.frombuffer(content.buffers()[2], f"V{sizes[0]}", batch.height, offsets[0])
+                run += [np.array(fixed.itemsize, ">i4"), fixed]
+                continue
+            pieces += [_packed([*run, sizes.astype(">i4")], batch.height), content]
         else:
             fixed = _FIXED_WIDTH[type](values)
             if not values.has_nulls():
@@ -107,8 +121,8 @@ def encode(batch: pl.DataFrame, types: Mapping[str, str]) -> memoryview:
     if run:
         pieces.append(_packed(run, batch.height))
     rows = pc.binary_join_element_wise(*pieces, pa.scalar(b"", pa.large_binary()), null_handling="replace")
-    _, offsets, data = rows.buffers()
-    return memoryview(data).cast("B")[: np.frombuffer(offsets, np.int64)[batch.height]]
+    _, ends, data = rows.buffers()
+    return memoryview(data).cast("B")[: np.frombuffer(ends, np.int64)[batch.height]]
 
 
 def _packed(run: list[NDArray[Any]], height: int) -> pa.Array:

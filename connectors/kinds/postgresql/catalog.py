@@ -33,7 +33,9 @@ _VARHDRSZ = 4
 _TABLE = """
     select c.oid, c.relkind in ('r', 'p'), pg_relation_size(c.oid),
            c.relkind = 'r' and not (c.relrowsecurity or c.relhasrules or c.relhassubclass)
-               and not exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal)
+               and not exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal),
+           array(select distinct conrelid::regclass::text from pg_constraint
+                 where confrelid = c.oid and conrelid != c.oid and confdeltype in ('c', 'n', 'd'))
     from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = %s and c.relname = %s
 """
 _COLUMNS = """
@@ -73,13 +75,15 @@ class CatalogTable:
     bytes: int
     is_plain: bool
     """Nothing, such as a trigger or a partition, stands between a written row and the table."""
+    dependants: list[str]
+    """The tables whose rows are deleted or changed when one of this table's is deleted."""
 
 
 def describe(connection: Connection, schema: str, table: str) -> CatalogTable | None:
     found = connection.execute(_TABLE, [schema, table]).fetchone()
     if not found:
         return None
-    oid, is_table, size, is_plain = found
+    oid, is_table, size, is_plain, dependants = found
     if not is_table:
         raise HeadraceError(
             "not_a_table", f'"{schema}.{table}" exists, but is not a table.', "Choose another table name."
@@ -93,7 +97,7 @@ def describe(connection: Connection, schema: str, table: str) -> CatalogTable | 
             _limits(type, modifier), required=required, unique=unique, is_generated=generated, choices=choices
         )
         columns[name] = CatalogColumn(type, cast, limits, in_key)
-    return CatalogTable(columns, size, is_plain)
+    return CatalogTable(columns, size, is_plain, dependants)
 
 
 def _limits(type: str, modifier: int) -> ExistingColumn:

@@ -33,6 +33,12 @@ def open_writer(session: Session, schema: str, target: Target) -> TableWriter:
         raise HeadraceError(
             "destination_lacks_column", f"{cause} {hint}", "Add it to the table, or change the mapping."
         )
+    if target.mode == "replace" and table.dependants:
+        raise HeadraceError(
+            "replace_would_cascade",
+            f'Replacing the rows of "{target.table}" would also delete or change rows of {quoted(table.dependants)}.',
+            "Use the upsert mode, or take the ON DELETE action off the foreign key.",
+        )
     encodable = all(table.columns[name].type in ENCODED_TYPES for name in target.columns)
     direct = is_new or (not target.keys and encodable and table.is_plain and table.bytes < _LARGEST_SCANNED_BYTES)
     return (_Direct if direct else _Staged)(session, Identifier(schema, target.table), target, table, is_new)

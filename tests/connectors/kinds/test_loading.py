@@ -117,8 +117,8 @@ def test_one_execution_that_runs_three_times_at_once_loads_once(place):
 
 @pytest.mark.parametrize("mode", ["append", "upsert", "replace"])
 def test_odd_names_stay_names(place, mode):
-    names = ['a"b', "100%s", "{0} {}", "x'; drop table y; --", "?", "Größe", "s", "mark_0", "^.*$"]
-    destination = {"tableName": 'T "%s" {x}?', "mode": mode, "keyFields": names[:3]}
+    names = ['a"b', "100%s", "{0} {}", "x'; drop table y; --", "?", "Größe", "s", "mark_0", "^.*$", "*"]
+    destination = {"tableName": 'T "%s" {x}?', "mode": mode, "keyFields": names[:3] + names[-2:]}
     for _ in range(2):
         outcome = place.load({name: [name] for name in names}, definition=mapped(names, destination=destination))
         assert outcome.report.message == "1 row loaded."

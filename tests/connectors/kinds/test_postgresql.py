@@ -99,6 +99,11 @@ def trigger(event, body):
             "append",
             "foreign key",
         ),
+        (
+            "alter table people add unique (id); create table orders (id int references people (id) on delete cascade)",
+            "replace",
+            'also delete or change rows of "orders"',
+        ),
         ("alter table people rename plan to plans", "append", 'no column "plan". Did you mean "plans"'),
         ("alter table people rename to folk; create view people as table folk", "append", "is not a table"),
     ],
