@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.http import HttpRequest
 
 from config.access.actors import Actor
 from config.web.admin_base import SavingAdmin
@@ -35,3 +36,9 @@ class ConnectorAdmin(SavingAdmin):
             "config": config | secrets if isinstance(config, dict) and isinstance(secrets, dict) else None,
         }
         return save_connector(actor, ConnectorDocument.parse(document), item)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # No foreign key protects a connector that only one of a pipeline's steps names.
+        *found, protected = super().get_deleted_objects(objs, request)
+        users = [f"Pipeline: {pipeline}" for connector in objs for pipeline in connector.pipelines.all()]
+        return *found, protected or users

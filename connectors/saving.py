@@ -1,8 +1,8 @@
 """The one way in which connectors are saved and deleted."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
+from django.db.models import RestrictedError
 from pydantic import AfterValidator, Field, WithJsonSchema
 
 from config.access.actors import Actor
@@ -64,7 +64,14 @@ def delete_connector(connector: Connector) -> None:
         raise Conflict(
             "in_use", f"The connector is used by {quoted(users)}.", "Change or delete those pipelines first."
         )
-    connector.delete()
+    try:
+        connector.delete()
+    except RestrictedError:
+        raise Conflict(
+            "in_use",
+            "The connector's deliveries belong to the history of a pipeline that once used it.",
+            "Keep the connector, or delete that pipeline first.",
+        ) from None
 
 
 def _configure(actor: Actor, connector: Connector, given: dict[str, Any]) -> None:
@@ -77,15 +84,19 @@ def _configure(actor: Actor, connector: Connector, given: dict[str, Any]) -> Non
         secrets = unseal(connector.sealed_secrets) | secrets
     host = kind(parsed, connector.site).host
     if host and (actor.is_staff or config != connector.config):
-        connector.may_reach_private = _vouches_for_private(actor, host)
+        vouched = _vouches_for_private(actor, host)
+        if vouched is not None or config != connector.config:
+            connector.may_reach_private = bool(vouched)
     connector.config = config
     connector.sealed_secrets = seal({name: value for name, value in secrets.items() if value})
 
 
-def _vouches_for_private(actor: Actor, host: str) -> bool:
-    found = []
-    with suppress(HeadraceError):  # The name may resolve by the time that it is used.
+def _vouches_for_private(actor: Actor, host: str) -> bool | None:
+    """None if the name does not resolve now, as it may by the time that it is used."""
+    try:
         found = addresses.resolve(host)
+    except HeadraceError:
+        return None
     try:
         for address in found:
             addresses.check_address(host, address, allow_private=actor.is_staff)

@@ -9,7 +9,14 @@ from config.core.errors import HeadraceError
 
 
 def _cipher() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+    try:
+        return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+    except ValueError:
+        raise HeadraceError(
+            "encryption_key_unusable",
+            "The server's encryption key is not 32 bytes in URL-safe base64.",
+            "Correct HEADRACE_ENCRYPTION_KEYS, and restart it.",
+        ) from None
 
 
 def seal(secrets: dict[str, str]) -> str:

@@ -25,14 +25,25 @@ class ColumnForm(DocumentForm):
         for name, field in self.fields.items():
             if name.endswith(".column"):
                 field.widget = forms.Select(choices=[(key, key) for key in ["", *other_keys]])
+        self.fields["description"].widget = forms.Textarea({"rows": 2})
         self.show(
             {"type": "string"}
             | column
             | {"checks": {str(index): check for index, check in enumerate(column.get("checks", ()))}}
         )
 
+    def clean(self) -> None:
+        # A form would turn a stored number into text, and trim a pattern, that nobody has touched.
+        for name, stored in self.initial.items():
+            if name in self.cleaned_data and self.data.get(name, "").replace("\r\n", "\n") == str(stored):
+                self.cleaned_data[name] = stored
+
     def column(self) -> Column:
         document = self.document()
+        for name, field in self._type_model.model_fields.items():
+            # A default that the form merely showed is no change, and must not make new versions of pipelines.
+            if (alias := field.alias or name) not in self.initial and document.get(alias) == field.default:
+                document.pop(alias, None)
         further = [check for check in document.pop("checks", {}).values() if _says_something(check)]
         return Column.parse(document | {"checks": further})
 

@@ -51,6 +51,20 @@ def delete_tdm(tdm: Tdm) -> None:
     tdm.delete()
 
 
+def with_key_renamed(column: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """A stored column or check, its mentions of another column following that one's new key."""
+    changes: dict[str, Any] = {
+        rule: column[rule] | {"column": new}
+        for rule in ("requiredWhen", "compare")
+        if column.get(rule, {}).get("column") == old
+    }
+    if "uniqueWith" in column:
+        changes["uniqueWith"] = [new if key == old else key for key in column["uniqueWith"]]
+    if "checks" in column:
+        changes["checks"] = [with_key_renamed(check, old, new) for check in column["checks"]]
+    return column | changes
+
+
 def _stored(column: Column) -> dict[str, Any]:
     plain = {"key": column.key, "type": column.type, "required": column.required, "unique": column.unique}
     return plain | column.model_dump(mode="json", exclude_defaults=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
+from pydantic import TypeAdapter
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -15,7 +16,7 @@ from config.core.destinations import MAX_NAME_BYTES, ExistingColumn
 from config.core.errors import HeadraceError
 from config.core.sources import native_mask
 from config.core.storage_types import Storage
-from tdm.columns import MAX_COLUMNS, type_for_storage
+from tdm.columns import MAX_COLUMNS, Column, Columns, type_for_storage
 from tdm.types.base import Cells
 from tdm.types.guess import guess_type
 
@@ -31,6 +32,7 @@ _TYPE_OF_FORMAT = {
     "uuid": "uuid",
 }
 _DEEPEST_NESTING = 5
+_COLUMNS: TypeAdapter[list[Column]] = TypeAdapter(Columns)
 
 
 def snake_name(label: str, fallback: str, most_bytes: int = MAX_NAME_BYTES) -> str:
@@ -79,13 +81,37 @@ def from_json_schema(schema: Any) -> list[ColumnJson]:
         raise HeadraceError(
             "unusable_schema", f'The schema refers to "{error.ref}", which is not in it.', "Bundle it into one file."
         ) from None
-    except (AttributeError, TypeError, RecursionError):
+    except (AttributeError, TypeError, ValueError, RecursionError):
         found = {}
     if not found:
         raise HeadraceError(
             "unusable_schema", "This is no JSON Schema of an object with properties.", "Choose another file."
         )
     return [named | column for named, column in zip(from_labels(found), found.values(), strict=True)]
+
+
+def without_unusable(columns: list[ColumnJson]) -> tuple[list[ColumnJson], list[str]]:
+    """One rule that a model cannot hold, such as a pattern that looks ahead, should not cost the whole draft."""
+    kept, left_out = [], []
+    for column in columns:
+        usable = column
+        if not _is_usable(column):
+            usable = {name: column[name] for name in ("key", "type", "options") if name in column}
+            for name, value in column.items():
+                if _is_usable(usable | {name: value}):
+                    usable[name] = value
+                elif name not in usable:
+                    left_out.append(f"{column['key']}: {name}")
+        kept.append(usable)
+    return kept, left_out
+
+
+def _is_usable(column: ColumnJson) -> bool:
+    try:
+        _COLUMNS.validate_python([column])
+    except ValueError:
+        return False
+    return True
 
 
 def _properties(schema: Any, resolver: Any, prefix: str, *, required: bool) -> Iterator[tuple[str, ColumnJson]]:
@@ -127,7 +153,7 @@ def _column(schema: dict[str, Any], *, required: bool) -> ColumnJson:
     options = [str(value) for value in schema.get("enum", ()) if isinstance(value, str) and value.strip()]
     type = _TYPE_OF_JSON.get(schema.get("type", "")) or _TYPE_OF_FORMAT.get(schema.get("format", ""), "string")
     return _filled(
-        label=schema.get("title"),
+        label=schema.get("title") or None,
         description=schema.get("description", "")[:2000] or None,
         type="category" if options else type,
         options=options or None,

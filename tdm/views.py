@@ -8,12 +8,13 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from config.core.errors import Invalid
 from config.web.forms import DocumentForm
 from config.web.pages import PageRequest, editable, page, paged, visible
 from tdm.describing import rules_in_words
 from tdm.forms import ColumnForm
 from tdm.models import Tdm
-from tdm.saving import TdmDocument, change_tdm, delete_tdm
+from tdm.saving import TdmDocument, change_tdm, delete_tdm, with_key_renamed
 from tdm.types.base import column_types
 from tdm.workbook import blank_workbook
 
@@ -61,9 +62,10 @@ def column_form(request: PageRequest, pk: str) -> HttpResponse:
     elif form.is_valid():
         with form.reporting(), transaction.atomic():
             tdm.lock()
-            columns: list[Any] = list(tdm.columns)
+            column = form.column()
+            columns: list[Any] = [with_key_renamed(other, key or column.key, column.key) for other in tdm.columns]
             place = _place(tdm, key) if key else len(columns)
-            columns[place : place + 1] = [form.column()]
+            columns[place : place + 1] = [column]
             change_tdm(request.actor, tdm, columns=columns)
             return redirect("tdm", pk)
     return render(request, "tdm/column.html", {"tdm": tdm, "form": form, "key": key})
@@ -78,8 +80,10 @@ def column_move(request: PageRequest, pk: str) -> HttpResponse:
     tdm.lock()
     columns = list(tdm.columns)
     column = columns.pop(place := _place(tdm, request.POST.get("key")))
-    if step := {"up": -1, "down": 1}.get(request.POST.get("to", "")):
-        columns.insert(max(0, place + step), column)
+    if (to := request.POST.get("to", "")) != "out":
+        columns.insert(max(0, place + {"up": -1, "down": 1}.get(to, 0)), column)
+    if not columns:
+        raise Invalid.at("", "A model needs at least one column. Add another first.")
     change_tdm(request.actor, tdm, columns=columns)
     return redirect("tdm", pk)
 

@@ -1,11 +1,12 @@
 """A blank workbook that a customer can fill in."""
 
 import io
+from collections import Counter
 
 from django.http import FileResponse
 
 from config.core.storage_types import Storage
-from config.web.exports import text_cell
+from config.web.exports import text_cell, workbook_download, workbook_text
 from tdm.describing import rules_in_words
 from tdm.models import Tdm
 from tdm.types.base import column_types
@@ -33,15 +34,18 @@ def blank_workbook(tdm: Tdm) -> FileResponse:
     sheet, lists = workbook.create_sheet("Data"), workbook.create_sheet("Lists")
     sheet.freeze_panes, lists.sheet_state = "A2", "hidden"
     header, list_rows = [], 0
-    for number, column in enumerate(tdm.parsed_columns(), 1):
+    columns = tdm.parsed_columns()
+    uses = Counter(column.title.casefold() for column in columns)
+    for number, column in enumerate(columns, 1):
+        title = column.title if uses[column.title.casefold()] == 1 else column.key
         letter = get_column_letter(number)
-        sheet.column_dimensions[letter].width = max(14, min(40, len(column.title) + 4))
+        sheet.column_dimensions[letter].width = max(14, min(40, len(title) + 4))
         sheet.column_dimensions[letter].number_format = _NUMBER_FORMATS.get(column.storage, "General")
-        cell = text_cell(sheet, column.title)
+        cell = text_cell(sheet, title)
         cell.font = Font(bold=True)
         cell.fill = PatternFill("solid", fgColor="FDE9C8" if column.needs_mapping else "E8ECF1")
         notes = [column.description, column_types[column.type].label, *rules_in_words(column)]
-        cell.comment = Comment("\n".join(filter(None, notes)), "Headrace", 120, 280)
+        cell.comment = Comment(workbook_text("\n".join(filter(None, notes))), "Headrace", 120, 280)
         header.append(cell)
         if options := getattr(column.type_options, "options", None):
             for option in options:
@@ -52,4 +56,4 @@ def blank_workbook(tdm: Tdm) -> FileResponse:
     file = io.BytesIO()
     workbook.save(file)
     file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{tdm.name}.xlsx")
+    return workbook_download(file, tdm.name)

@@ -21,7 +21,10 @@ def _unwrapped(address: Address) -> Address:
 
 
 def is_private(address: Address) -> bool:
-    return not _unwrapped(address).is_global
+    address = _unwrapped(address)
+    # Python takes retired ranges of IPv6 for global, and some networks still route them inside.
+    is_retired = isinstance(address, IPv6Address) and (address.is_site_local or address.is_reserved)
+    return is_retired or not address.is_global
 
 
 def check_address(host: str, address: Address, *, allow_private: bool) -> None:

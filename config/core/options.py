@@ -46,13 +46,13 @@ class Options(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise Invalid(*(Fault(_path(path, item["loc"]), _message(item)) for item in error.errors())) from None
+            raise Invalid(*(Fault(path_of(item["loc"], path), _message(item)) for item in error.errors())) from None
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 
 
-def _path(prefix: str, location: Iterable[str | int]) -> str:
+def path_of(location: Iterable[str | int], prefix: str = "") -> str:
     return (prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)).lstrip(".")
 
 
@@ -61,7 +61,12 @@ def _message(error: Any) -> str:
         "missing": "This is required.",
         "extra_forbidden": "This field is not known here.",
         "model_type": "This must be a JSON object.",
+        "dict_type": "This must be a JSON object.",
+        "too_short": "This list is too short: the least is {min_length}.",
+        "too_long": "This list is too long: the most is {max_length:,}.",
         "string_pattern_mismatch": "This holds characters that are not allowed here.",
     }
-    message: str = reworded.get(error["type"], error["msg"].removeprefix("Value error, "))
+    if error["type"] in reworded:
+        return reworded[error["type"]].format_map(error.get("ctx", {}))
+    message: str = error["msg"].removeprefix("Value error, ")
     return message if message.endswith((".", "?")) else f"{message}."

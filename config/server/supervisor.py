@@ -19,9 +19,12 @@ class Supervisor:
         self._stopping = False
 
     def run(self) -> bool:
-        """Until SIGINT or SIGTERM. False if a program could not be kept running."""
+        """Until a signal to stop. False if a program could not be kept running."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._ask_to_stop)
+        # A closed terminal would leave the programs running: they take SIGHUP for "reload". nohup ignores it.
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, self._ask_to_stop)
         try:
             for name in self._commands:
                 self._start(name)

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from config.access.actors import Actor
 from config.core.errors import HeadraceError
+from config.web.api.parsers import storable_object
 
 
 def admin_actor(request: HttpRequest) -> Actor:
@@ -40,7 +41,7 @@ class SavingAdmin(admin.ModelAdmin[Any]):
     def _save(self, request: HttpRequest, form: Any) -> Any:
         # The form has already written into its instance, and the saving functions compare with what is stored.
         stored = self.model.unscoped.filter(pk=form.instance.pk).first()
-        return self.save_values(admin_actor(request), form.cleaned_data, stored)
+        return self.save_values(admin_actor(request), storable_object(form.cleaned_data), stored)
 
 
 class RecordAdmin(admin.ModelAdmin[Any]):
@@ -53,3 +54,12 @@ class RecordAdmin(admin.ModelAdmin[Any]):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class PartAdmin(RecordAdmin):
+    """For history that its owner cannot do without, and that is deleted only together with it."""
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        view = request.resolver_match.url_name if request.resolver_match else ""
+        is_own_page = (view or "").startswith(f"{self.opts.app_label}_{self.opts.model_name}_")
+        return not is_own_page and super().has_delete_permission(request, obj)

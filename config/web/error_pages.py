@@ -1,5 +1,7 @@
 """Errors that no view handled: a problem for the API, and a page for people."""
 
+from collections.abc import Callable
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -10,6 +12,17 @@ def error_page(request: HttpRequest, found: Problem) -> HttpResponse:
     if request.path.startswith("/v1/"):
         return respond(found)
     return render(request, "error.html", {"problem": found}, status=found.status)
+
+
+def refuse_nul(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware. PostgreSQL cannot even search for this character."""
+
+    def guarded(request: HttpRequest) -> HttpResponse:
+        if "%00" in request.get_full_path():
+            return error_page(request, problem(400, "bad_request", "The address holds a NUL character."))
+        return get_response(request)
+
+    return guarded
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

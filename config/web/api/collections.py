@@ -6,8 +6,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from django.db import models, transaction
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from pydantic import ConfigDict, create_model
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,9 +17,10 @@ from rest_framework.viewsets import GenericViewSet
 
 from config.access.actors import Actor
 from config.access.scoping import Scoped
-from config.core.errors import Forbidden, Invalid
+from config.core.errors import Forbidden
 from config.core.options import Options
 from config.web.api.authentication import actor_of
+from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import Problem
 
 ModelT = TypeVar("ModelT", bound=Scoped)
@@ -36,7 +39,15 @@ def answer(body: Options, status: int = 200) -> Response:
 
 
 def replies(status: int, model: Any) -> dict[Any, Any]:
-    return {status: model, ("4XX", "application/problem+json"): Problem}
+    success = (status, "*/*") if model is OpenApiTypes.BINARY else status
+    return {success: model, ("4XX", "application/problem+json"): Problem}
+
+
+class _AnyAccept(DefaultContentNegotiation):
+    """Each call has one form of answer, and a client that asks for text/csv on a download should get it."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
 
 
 class ReadOnlyCollection(GenericViewSet[ModelT], Generic[ModelT]):
@@ -46,6 +57,8 @@ class ReadOnlyCollection(GenericViewSet[ModelT], Generic[ModelT]):
     """Query parameter -> field."""
     related: ClassVar[tuple[str, ...]] = ()
     lookup_value_regex = r"[\w-]+"
+    content_negotiation_class = _AnyAccept  # type: ignore[assignment]
+    metadata_class = None  # DRF's answer to OPTIONS needs serializers.
 
     @property
     def actor(self) -> Actor:
@@ -91,7 +104,7 @@ class Collection(ReadOnlyCollection[ModelT]):
         return self.save(self.document.parse(current | changes), item)
 
     def create(self, request: Request) -> Response:
-        return answer(self.present(self.save(self.document.parse(request.data), None)), 201)
+        return answer(self.present(self.save(self.document.parse(json_object(request)), None)), 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
         changes = json_object(request)
@@ -106,9 +119,7 @@ class Collection(ReadOnlyCollection[ModelT]):
 
 
 def json_object(request: Request) -> dict[str, Any]:
-    if not isinstance(request.data, dict):
-        raise Invalid.at("", "The body must be a JSON object.")
-    return dict(request.data)
+    return storable_object(json_body(request))
 
 
 def documented(noun: str, plural: str = "", patch: type[Options] | None = None) -> Callable[[ViewT], ViewT]:

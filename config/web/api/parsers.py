@@ -1,11 +1,22 @@
-from collections.abc import Mapping
+"""JSON bodies: bounded, and holding nothing that a database would refuse to store."""
+
+import math
+from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 import pydantic_core
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from rest_framework.parsers import JSONParser
+from rest_framework.request import Request
 
-from config.core.errors import HeadraceError
+from config.core.errors import Fault, HeadraceError, Invalid
+from config.core.options import path_of
+
+
+def parse_json(content: bytes) -> Any:
+    # Unlike the standard parser, it refuses deep nesting and half surrogate pairs.
+    return pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
 
 
 class BoundedJSONParser(JSONParser):
@@ -13,11 +24,41 @@ class BoundedJSONParser(JSONParser):
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
-        if len(body) > limit:
-            raise HeadraceError("too_large", f"A JSON body can have at most {limit // 2**20} MB.")
         try:
-            # Unlike the standard parser, it refuses deep nesting and half surrogate pairs.
-            return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+            body = stream.read(limit + 1)
+        except OSError:
+            raise HeadraceError("upload_interrupted", "The body broke off.", "Send it again.") from None
+        if len(body) > limit:
+            raise RequestDataTooBig
+        try:
+            return parse_json(body or b"{}")
         except ValueError as error:
             raise HeadraceError("malformed_json", f"The body is not valid JSON: {error}.") from None
+
+
+def json_body(request: Request) -> Any:
+    if "Transfer-Encoding" not in request.headers or request.headers.get("Content-Length"):
+        return request.data
+    # Some clients send all JSON in chunks, which Django would take for an empty body.
+    if not request.META.get("wsgi.input_terminated"):
+        raise HeadraceError("length_required", "The body has no Content-Length.", "Send it with one, not in chunks.")
+    return BoundedJSONParser().parse(request.META["wsgi.input"])
+
+
+def storable_object(body: Any) -> dict[str, Any]:
+    if not isinstance(body, dict):
+        raise Invalid.at("", "The body must be a JSON object.")
+    if fault := next(_unstorable(body, ()), None):
+        raise Invalid(fault)
+    return dict(body)
+
+
+def _unstorable(value: Any, location: tuple[str | int, ...]) -> Iterator[Fault]:
+    if isinstance(value, str) and "\0" in value:
+        yield Fault(path_of(location), "This holds a NUL character.")
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield Fault(path_of(location), "This number is too large.")
+    elif isinstance(value, dict | list):
+        for name, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _unstorable(name, location)
+            yield from _unstorable(part, (*location, name))

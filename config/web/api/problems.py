@@ -3,7 +3,9 @@
 from http import HTTPStatus
 from typing import Any
 
-from django.core.exceptions import ObjectDoesNotExist, SuspiciousOperation
+from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist, RequestDataTooBig, SuspiciousOperation
+from django.db.models import RestrictedError
 from django.http import Http404, JsonResponse
 from rest_framework.exceptions import APIException
 
@@ -27,7 +29,7 @@ class Problem(Options):
 
 
 _STATUS_OF_CLASS = {NotAuthenticated: 401, Forbidden: 403, Conflict: 409}
-_STATUS_OF_CODE = {"length_required": 411, "too_large": 413}
+_STATUS_OF_CODE = {"file_gone": 410, "length_required": 411, "too_large": 413}
 
 
 def problem(status: int, code: str, detail: str, errors: list[FaultView] | None = None) -> Problem:
@@ -38,13 +40,17 @@ def problem_of(error: Exception) -> Problem | None:
     if isinstance(error, Invalid):
         return problem(400, error.code, str(error), [FaultView(path=f.path, message=f.message) for f in error.faults])
     if isinstance(error, HeadraceError):
-        return problem(
-            _STATUS_OF_CLASS.get(type(error)) or _STATUS_OF_CODE.get(error.code, 400), error.code, str(error)
-        )
+        statuses = (status for kind, status in _STATUS_OF_CLASS.items() if isinstance(error, kind))
+        return problem(next(statuses, _STATUS_OF_CODE.get(error.code, 400)), error.code, str(error))
+    if isinstance(error, RestrictedError):
+        return problem(409, "in_use", "This is still in use. Change or delete what uses it first.")
     if isinstance(error, Http404 | ObjectDoesNotExist):
         return problem(404, "not_found", "There is nothing at this address.")
     if isinstance(error, APIException):
         return problem(error.status_code, error.default_code, str(error.detail))
+    if isinstance(error, RequestDataTooBig):
+        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+        return problem(413, "too_large", f"Apart from files, a body can have at most {most} MB.")
     if isinstance(error, SuspiciousOperation):
         return problem(400, "bad_request", str(error))
     return None

@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connections
+from django.db import OperationalError, connections
 
 from config import data_folder
 from config.server import broker
@@ -31,7 +31,7 @@ class Command(BaseCommand):
                 raise CommandError(f"Headrace is already running on {settings.DATA_DIR}.") from None
             shutil.rmtree(settings.DATA_DIR / "tmp")  # What killed processes left behind.
             data_folder.prepare(settings.DATA_DIR)
-            call_command("migrate", verbosity=0, interactive=False)
+            _migrate()
             broker.prepare()
             self._say(
                 f"Headrace is at http://127.0.0.1:{listener.getsockname()[1]}\n"
@@ -52,6 +52,14 @@ class Command(BaseCommand):
     def _say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
+
+
+def _migrate() -> None:
+    try:
+        call_command("migrate", verbosity=0, interactive=False)
+    except OperationalError as error:
+        reason = str(error).strip().splitlines()[0]
+        raise CommandError(f"Cannot use the application database ({reason}). Check DATABASE_URL.") from None
 
 
 def _listen(port: int) -> socket.socket:
