@@ -112,6 +112,8 @@ def _ordering(scope: Scope, node: exp.Binary) -> Value:
 
 @_operator(exp.Between)
 def _between(scope: Scope, node: exp.Between) -> Value:
+    if node.args.get("symmetric"):
+        raise ValueError("A formula cannot use SYMMETRIC. Put the lower limit first.")
     value, low, high = (operand(scope, node.args[part]) for part in ("this", "low", "high"))
     return Truth(_in_order(scope, operator.ge, value, low) & _in_order(scope, operator.le, value, high))
 

@@ -17,6 +17,7 @@ _AGGREGATES = {"SUM", "COUNT", "AVG", "MIN", "MAX", "MEDIAN", "STRING_AGG", "ARR
 class _Parser(Parser):
     """Leaves each call as its name and arguments, rather than rewriting it by some dialect's rules."""
 
+    NO_PAREN_IF_COMMANDS = False
     FUNCTIONS: ClassVar[dict[str, Callable[..., Any]]] = {}
     FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {"CAST": Parser.FUNCTION_PARSERS["CAST"]}
 
@@ -27,7 +28,7 @@ def parse(formula: str) -> exp.Expr:
         tokens = Tokenizer().tokenize(formula)
         if max(accumulate(_BRACKETS.get(token.token_type, 0) for token in tokens), default=0) > _MOST_BRACKETS:
             raise ValueError(_TOO_DEEP)
-        trees = _Parser().parse(tokens, formula)
+        trees = _Parser().parse_into(exp.Condition, tokens, formula)
     except ParseError as error:
         place = f' at "{error.errors[0]["highlight"]}"' if error.errors else ""
         raise ValueError(f"The formula cannot be read{place}. Check its brackets, commas and operators.") from None

@@ -95,7 +95,7 @@ def test_an_expression(expression, expected):
         ("read_csv('orders.csv')", "no function"),
         ("RANDOM()", "no function"),
         ("*", "cannot use"),
-        ("Qty AS amount", "cannot use"),
+        ("Qty AS amount", 'cannot be read at "AS"'),
         ("orders.Qty", "whole name in double quotes"),
         ("Qty::int", "needs no CAST"),
         ("(Qty > 1) + 1", "where a number is needed"),
