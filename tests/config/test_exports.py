@@ -24,7 +24,7 @@ def test_a_workbook_holds_each_text_as_it_is():
     texts = ["=1+1", "00123", "#N/A", "12345678901234567890", " padded ", "a\r\nb", "bell\a", "_x000A_"]
     content = exported("xlsx", *texts)
     rows = (
-        CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
     assert [cell for (cell,) in rows] == ["=header", *texts]
     assert {cell.data_type for (cell,) in load_workbook(io.BytesIO(content)).active} == {"s"}
