@@ -7,6 +7,16 @@ from tdm.checks import Check
 from tdm.columns import Column
 from tdm.types.base import column_types
 
+Row = list[forms.BoundField]
+
+_CHECK_ROWS = [
+    ["required", "requiredWhen.column", "requiredWhen.values"],
+    ["min", "max"],
+    ["minLength", "maxLength", "pattern"],
+    ["compare.operator", "compare.column"],
+    ["message", "level"],
+]
+
 
 class ColumnForm(DocumentForm):
     def __init__(self, column: dict[str, Any], other_keys: list[str], data: Any = None) -> None:
@@ -48,21 +58,21 @@ class ColumnForm(DocumentForm):
         return Column.parse(document | {"checks": further})
 
     @property
-    def basics(self) -> list[forms.BoundField]:
+    def basics(self) -> Row:
         type_options = [field.alias or name for name, field in self._type_model.model_fields.items()]
         return [self[name] for name in ("key", "label", "type", *type_options, "default", "description")]
 
     @property
-    def own_check(self) -> list[forms.BoundField]:
-        return [self["required"], self["unique"], *self._check("")[1:], self["uniqueWith"]]
+    def own_check(self) -> list[Row]:
+        required, *others = self._check("")
+        return [required, [self["unique"], self["uniqueWith"]], *others]
 
     @property
-    def further_checks(self) -> list[list[forms.BoundField]]:
+    def further_checks(self) -> list[list[Row]]:
         return [self._check(f"checks.{index}.") for index in range(self._check_count)]
 
-    def _check(self, path: str) -> list[forms.BoundField]:
-        names = [path + (field.alias or name) for name, field in Check.model_fields.items()]
-        return [self[field] for name in names for field in self.fields if field == name or field.startswith(f"{name}.")]
+    def _check(self, path: str) -> list[Row]:
+        return [[self[path + name] for name in row] for row in _CHECK_ROWS]
 
 
 def _says_something(check: dict[str, Any]) -> bool:

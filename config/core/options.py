@@ -10,7 +10,9 @@ from pydantic.alias_generators import to_camel
 
 from config.core.errors import Fault, Invalid
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
+# Spelt out, since the tools that read the OpenAPI document do not all know Unicode classes.
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=_NO_CONTROLS)]
 
 
 @cache

@@ -1,5 +1,6 @@
 """The admin saves through the same functions as the pages and the API."""
 
+import json
 from typing import Any
 
 from django import forms
@@ -16,6 +17,11 @@ def admin_actor(request: HttpRequest) -> Actor:
     return Actor(request.user.get_username(), customer_id=None)
 
 
+class _Indented(json.JSONEncoder):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options | {"indent": 2})
+
+
 class SavingAdmin(admin.ModelAdmin[Any]):
     def save_values(self, actor: Actor, values: dict[str, Any], item: Any) -> Any:
         raise NotImplementedError
@@ -24,6 +30,13 @@ class SavingAdmin(admin.ModelAdmin[Any]):
         model_admin = self
 
         class Rehearsed(super().get_form(request, obj, change, **kwargs)):  # type: ignore[misc]
+            def __init__(self, *args: Any, **kwargs: Any) -> None:
+                super().__init__(*args, **kwargs)
+                for field in self.fields.values():
+                    if isinstance(field, forms.JSONField) and isinstance(field.widget, forms.Textarea):
+                        field.encoder = _Indented
+                        field.widget.attrs |= {"class": "vLargeTextField", "rows": 16}
+
             def clean(self) -> None:
                 if not self.errors:
                     try:

@@ -35,7 +35,7 @@ class NewModelForm(DocumentForm):
         elif way == "table":
             databases = Connector.objects.editable_by(request.actor).filter(kind="postgresql")
             self.fields["connector"] = forms.ModelChoiceField(
-                databases, label="Database", help_text="One of your PostgreSQL connectors."
+                databases, empty_label="Choose…", label="Database", help_text="One of your PostgreSQL connectors."
             )
             self.fields["schema"] = forms.CharField(
                 label="Schema", required=False, help_text="The connector's by default."

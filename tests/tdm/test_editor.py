@@ -68,6 +68,11 @@ def test_saving_a_column_untouched_changes_nothing(staff, api):
     assert editor.columns == before
 
 
+def test_the_form_shows_every_field_that_it_has(editor, staff):
+    response = staff.get(f"/models/{editor.id}/column")
+    assert set(response.context["form"].fields) <= set(html.fromstring(response.text).xpath("//@name"))
+
+
 def test_choosing_a_type_shows_its_options_and_saves_nothing(editor):
     page = editor.save_column("end", type="category", retype="1")
     assert 'name="options"' in page
