@@ -19,7 +19,8 @@ def admin_actor(request: HttpRequest) -> Actor:
 
 class _Indented(json.JSONEncoder):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"indent": 2})
+        super().__init__(**options)
+        self.indent = 2
 
 
 class SavingAdmin(admin.ModelAdmin[Any]):

@@ -57,7 +57,7 @@ class ReadOnlyCollection(GenericViewSet[ModelT], Generic[ModelT]):
     """Query parameter -> field."""
     related: ClassVar[tuple[str, ...]] = ()
     lookup_value_regex = r"[\w-]+"
-    content_negotiation_class = _AnyAccept  # type: ignore[assignment]
+    content_negotiation_class = _AnyAccept
     metadata_class = None  # DRF's answer to OPTIONS needs serializers.
 
     @property
