@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run setup test lint lock
+.PHONY: run setup test lint bench lock
 
 run: setup
 	@$(BIN)/python manage.py serve --port $(PORT)
@@ -24,6 +24,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	HEADRACE_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+bench: setup
+	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 # Needs uv. This form of lock file records no registry address.
 lock:

@@ -22,6 +22,7 @@ class AboutFile(Options):
     sheets: list[str]
     sheet: str | None = None
     header_row: int | None = None
+    encoding: str | None = None
     top_rows: list[tuple[int, list[str | None]]]
 
 
@@ -35,6 +36,27 @@ class Sample:
     def cells(self) -> pl.DataFrame:
         present = self.frame.to_dict()
         return pl.DataFrame([present[name] for name in self.about.columns])
+
+    @property
+    def size(self) -> int:
+        return self.frame.height
+
+    @property
+    def code_page(self) -> str | None:
+        """The encoding of a file that is not in Unicode. Unless a person stated it, it is a guess."""
+        return None if (self.about.encoding or "utf").startswith("utf") else self.about.encoding
+
+    @property
+    def accented_words(self) -> list[str]:
+        """A few by which a person can tell whether the code page is right."""
+        text = pl.concat([pl.Series(self.about.columns), *self.cells.head(DEFAULT_SAMPLE_SIZE)])
+        return (
+            text.str.extract(r"(\w{0,20}[^\x00-\x7f\s]\S{0,20})")
+            .drop_nulls()
+            .unique(maintain_order=True)
+            .head(6)
+            .to_list()
+        )
 
     @property
     def is_partial(self) -> bool:

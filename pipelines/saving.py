@@ -17,7 +17,6 @@ from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.engine.steps.load import LoadOptions
-from pipelines.engine.steps.map import MapOptions
 from pipelines.models import Execution, Pipeline, Version
 from pipelines.templating import enforce, fixed_fields, template_for
 from tdm.models import Tdm
@@ -97,7 +96,9 @@ def _follow_model(tdm: Tdm, actor: Actor, **_: Any) -> None:
     follow_change(actor, tdm.pipelines.all())
 
 
-def _refuse_second_replace(customer: Customer, pipeline: Pipeline | None, translation: Translation, resolver: Resolver) -> None:
+def _refuse_second_replace(
+    customer: Customer, pipeline: Pipeline | None, translation: Translation, resolver: Resolver
+) -> None:
     """Each would delete what the other has loaded."""
 
     def replaced(loads: Iterable[LoadOptions], connectors: Mapping[str, Connector]) -> set[tuple[Any, ...]]:
@@ -132,9 +133,11 @@ def _schedule(pipeline: Pipeline, translation: Translation, previous: Version | 
 
 
 def _unpin_remapped_columns(pipeline: Pipeline, previous: Version) -> None:
-    def sources(version: Version) -> set[tuple[str | None, str]]:
-        maps = version.parsed_definition.options_of(MapOptions).values()
-        return {(mapping.source, mapping.target) for options in maps for mapping in options.mappings}
+    def recipes(version: Version) -> dict[str, Any]:
+        steps = version.document.get("steps", ())
+        imported = [mapping for step in steps for mapping in step.get("config", {}).get("fieldMappings", ())]
+        return {mapping["target"]: mapping for mapping in version.document.get("mappings", imported)}
 
-    remapped = {target for _, target in sources(previous) - sources(pipeline.version)}
+    before, now = recipes(previous), recipes(pipeline.version)
+    remapped = {target for target in before if before[target] != now.get(target)}
     pipeline.pinned_formats = {key: format for key, format in pipeline.pinned_formats.items() if key not in remapped}

@@ -24,5 +24,7 @@ def suggest(
     confirmed: dict[str, str] = {}
     for document in versions.values_list("document", flat=True)[:_VERSIONS_LOOKED_AT]:
         # The latest word on a header wins, since an edit is often a correction.
-        confirmed = {mapping["source"]: mapping["target"] for mapping in document["mappings"] if "source" in mapping} | confirmed
+        confirmed = {
+            mapping["source"]: mapping["target"] for mapping in document["mappings"] if "source" in mapping
+        } | confirmed
     return suggest_mappings(targets, columns, rows[:ROWS_LOOKED_AT], list(confirmed.items()))

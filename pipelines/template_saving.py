@@ -26,8 +26,6 @@ def document_of(template: Template) -> dict[str, Any]:
 def save_template(actor: Actor, document: TemplateDocument, template: Template | None = None) -> Template:
     customer = owner_for(actor, document.customer_id, template)
     template = template or Template(id=Template.new_id(), customer=customer)
-    if template.shared and not document.shared and template.pipelines.exclude(customer=customer).exists():
-        raise Invalid.at("shared", "Other customers' pipelines use this template, so it must stay shared.")
     set_shared(actor, template, document.shared)
     _link(template, document, Resolver(actor, customer))
     before = template.fixed
@@ -68,7 +66,9 @@ def _fixed(template: Template, document: TemplateDocument) -> dict[str, Any]:
     if not template.tdm and (document.mappings is not None or (destination and destination.key_fields)):
         raise Invalid.at("tdmId", "Mappings and key fields need a model.")
     named = {f"mappings[{index}].target": mapping.target for index, mapping in enumerate(document.mappings or ())}
-    named |= {f"destination.keyFields[{i}]": key for i, key in enumerate((destination and destination.key_fields) or ())}
+    named |= {
+        f"destination.keyFields[{i}]": key for i, key in enumerate((destination and destination.key_fields) or ())
+    }
     for path, key in named.items():
         if key not in keys:
             raise Invalid.at(path, unknown_name("model column", key, keys))

@@ -63,7 +63,9 @@ def template_for(actor: Actor, customer: Customer, wanted: object, pipeline: Pip
         return None
     template = Template.objects.visible_to(customer.as_actor).filter(pk=str(id)).first()
     if template is None:
-        raise Invalid.at("templateId", f'The customer "{customer}" has no template "{id}", and none is shared under that id.')
+        raise Invalid.at(
+            "templateId", f'The customer "{customer}" has no template "{id}", and none is shared under that id.'
+        )
     return template
 
 
@@ -86,7 +88,9 @@ def enforce(template: Template, document: Document, resolver: Resolver) -> None:
         raise Invalid.at("templateId", f'The pipeline must stay with the template "{template}".')
     fixed = fixed_fields(template)
     wanted, given = MappedPipeline.parse(document.as_written() | fixed).as_json(), document.as_json()
-    faults = [Fault(name, f'The template "{template}" fixes this.') for name in fixed if wanted.get(name) != given.get(name)]
+    faults = [
+        Fault(name, f'The template "{template}" fixes this.') for name in fixed if wanted.get(name) != given.get(name)
+    ]
     kind = template.fixed.get("inputKind")
     if kind and resolver.connector(document.input_connector_id, "input", "inputConnectorId").kind != kind:
         faults.append(Fault("inputConnectorId", f'The template "{template}" takes only a "{kind}" connector.'))

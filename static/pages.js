@@ -8,6 +8,8 @@ htmx.onLoad((root) => {
     time.title = time.dateTime;
     time.textContent = localTime.format(new Date(time.dateTime));
   }
+  const zone = root.querySelector(`[data-local-zone] [value="${localTime.resolvedOptions().timeZone}"]`);
+  if (zone) zone.selected = true;
 });
 
 document.addEventListener("htmx:xhr:progress", ({ target, detail }) => {

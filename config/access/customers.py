@@ -60,4 +60,6 @@ def set_shared(actor: Actor, item: Shareable, shared: bool) -> None:
         actor.require_staff("share with all customers")
     if shared and item.customer_id != DEFAULT_CUSTOMER:
         raise Invalid.at("shared", "Only what belongs to the default customer can be shared.")
+    if item.shared and not shared and item.is_needed_by_others:
+        raise Invalid.at("shared", "Other customers' pipelines or a shared template use this, so it must stay shared.")
     item.shared = shared

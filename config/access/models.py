@@ -49,6 +49,13 @@ class Shareable(Owned):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_needed_by_others(self) -> bool:
+        # Both relations come from the pipelines app, which this one may not import.
+        pipelines, templates = (getattr(self, name, None) for name in ("pipelines", "templates"))
+        in_pipelines = pipelines is not None and pipelines.exclude(customer=self.customer_id).exists()
+        return in_pipelines or (templates is not None and templates.filter(shared=True).exists())
+
 
 class ApiKey(Scoped):
     id_prefix = "key"

@@ -80,7 +80,9 @@ def _refusal(request: PageRequest, error: HeadraceError) -> HttpResponse:
         return error_page(request, found)
     plain = _FOR_THE_EMBEDDED["misconfigured"] if isinstance(error, NotAuthenticated | Misconfigured) else found.detail
     # The page stays as it is, with whatever was typed into it, and gets a notice.
-    response = render(request, "parts/refusal.html", {"text": _FOR_THE_EMBEDDED.get(found.code, plain)}, status=found.status)
+    response = render(
+        request, "parts/refusal.html", {"text": _FOR_THE_EMBEDDED.get(found.code, plain)}, status=found.status
+    )
     response["HX-Retarget"], response["HX-Reselect"] = "#notices", ".notice"
     response["HX-Reswap"], response["HX-Push-Url"] = "innerHTML show:window:top", "false"
     response["X-Problem"] = json.dumps({"code": found.code, "detail": found.detail[:1000]})

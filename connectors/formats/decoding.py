@@ -39,7 +39,10 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 
 class Text:
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self.encoding = encoding
+        stated = codecs.lookup(encoding).name if encoding else ""
+        # A saved code page must not garble the file on the day that its sender moves to Unicode.
+        self._code_page = None if stated.startswith("utf") else encoding
+        self.encoding = None if self._code_page else encoding
         """None as long as all is ASCII."""
         self._is_stated = encoding is not None
         self._path = path
@@ -88,6 +91,8 @@ class Text:
         if 8 * head.count(0) > len(head) or head.startswith(_BYTE_ORDER_MARKS):
             return _likeliest(head)
         lines = _telling_lines(stretch)
+        if self._code_page and not all(_is_utf8([line]) for line in lines):
+            return self._code_page
         # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
         if _is_utf8(lines) or not lines:
             return "utf-8"

@@ -105,7 +105,9 @@ class Executions(ReadOnlyCollection[Execution]):
     )
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
-        return answer(self.present(reviewing.retry(self.actor, self.get_object(), Retry.parse(json_object(request)))), 202)
+        return answer(
+            self.present(reviewing.retry(self.actor, self.get_object(), Retry.parse(json_object(request)))), 202
+        )
 
     @extend_schema(
         summary="Load its rejected rows, fixed",

@@ -20,7 +20,9 @@ _POLICY = "default-src 'self'; base-uri 'none'; frame-ancestors {origin}"
 
 @cache_control(max_age=300, public=True)
 def script(request: HttpRequest) -> FileResponse:
-    response = FileResponse(open(str(finders.find("embed/embed.js")), "rb"), content_type="text/javascript")  # noqa: SIM115, PTH123
+    response = FileResponse(
+        open(str(finders.find("embed/embed.js")), "rb"), content_type="text/javascript; charset=utf-8"
+    )
     response["Access-Control-Allow-Origin"] = "*"
     return response
 
@@ -70,7 +72,9 @@ def _address(request: PageRequest, page: str, options: HostOptions) -> str:
         case "upload":
             return reverse("pipeline-upload", args=found(Pipeline, options.pipeline_id))
         case "executionList":
-            return reverse("executions", query={"pipeline": found(Pipeline, options.pipeline_id)} if options.pipeline_id else None)
+            return reverse(
+                "executions", query={"pipeline": found(Pipeline, options.pipeline_id)} if options.pipeline_id else None
+            )
         case "executionDetails":
             return reverse("execution", args=found(Execution, options.execution_id))
     raise Invalid.at("page", f'There is no page "{page}".')

@@ -82,7 +82,9 @@ class Quarantine:
         write_record(self._folder, REJECTED_ROWS, map(_distinct_rows, self._merged(self._rows)))
         if not groups:
             return []
-        totals = pl.concat(groups).group_by("column", "message", "level").agg(pl.sum("cells"), pl.min("first_row"))
+        totals = (
+            pl.concat(groups).group_by("column", "source", "message", "level").agg(pl.sum("cells"), pl.min("first_row"))
+        )
         ordered = totals.sort("level", "cells", "first_row", "column", descending=[False, True, False, False])
         return [ProblemGroup(**group) for group in ordered.iter_rows(named=True)]
 
@@ -91,7 +93,9 @@ class Quarantine:
             # A cell counts once, under its first error. What follows is often that error's echo.
             echo = ~pl.struct("row", "column").is_first_distinct()
             errors = found.sort("row", "level", maintain_order=True).filter(~echo)
-            groups.append(errors.group_by("column", "message", "level").agg(cells=pl.len(), first_row=pl.min("row")))
+            groups.append(
+                errors.group_by("column", "source", "message", "level").agg(cells=pl.len(), first_row=pl.min("row"))
+            )
             yield errors
 
     def _merged(self, spool: Spool) -> Iterator[pl.DataFrame]:

@@ -50,16 +50,6 @@ def read_record(file: IO[bytes], offset: int = 0) -> Iterator[pl.DataFrame]:
         offset = max(0, offset - size)
 
 
-def read_rows(file: IO[bytes] | Path, first_row: int, last_row: int) -> pl.DataFrame:
-    """The entries for the file's rows from `first_row` to `last_row`, both included. Other row groups are not read."""
-    with pq.ParquetFile(file) as parquet:
-        metadata, place = parquet.metadata, list(_IDENTITY).index("row")
-        spans = (metadata.row_group(group).column(place).statistics for group in range(metadata.num_row_groups))
-        groups = [group for group, span in enumerate(spans) if span.min <= last_row and span.max >= first_row]
-        found = pl.DataFrame(parquet.read_row_groups(groups, use_threads=False))
-    return found.filter(pl.col("row").is_between(first_row, last_row))
-
-
 def with_full_message(errors: pl.DataFrame) -> pl.DataFrame:
     """The twin's row is stored apart from the message, so that alike errors group."""
     return errors.with_columns(pl.concat_str("message", pl.format(" See row {}.", "twin_row"), ignore_nulls=True))

@@ -25,6 +25,8 @@ class Question(Options):
 
 class ProblemGroup(Options):
     column: str | None = None
+    source: str | None = None
+    """The column of the file."""
     message: str
     level: str
     cells: int

@@ -6,6 +6,7 @@ import tempfile
 import traceback
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -80,10 +81,9 @@ def _execute(claim: Claim) -> Report:
             answers=execution.answers,
             fixes=Fixes.model_validate(execution.fixes),
             good_rows_only=execution.good_rows_only,
-            only_rows=_rejected_by(execution.parent) if execution.parent else None,
-            earlier_fixes=Fixes.model_validate(execution.parent.fixes if execution.parent else {}),
             on_progress=claim.note_progress,
             before_commit=keep_records,
+            **_as_child_of(execution.parent) if execution.parent else {},
         )
         report = execute(version.parsed_definition, environment)
         if report.status != "succeeded":
@@ -91,8 +91,20 @@ def _execute(claim: Claim) -> Report:
         return report
 
 
-def _rejected_by(parent: Execution) -> pl.Series:
-    with local_path(parent.record_path(records.REJECTED_ROWS)) as path:
+def _as_child_of(parent: Execution) -> dict[str, Any]:
+    ancestors = [parent]
+    while ancestors[-1].parent:
+        ancestors.append(ancestors[-1].parent)
+    dropping = [each for each in ancestors if each.counts.rows_deduplicated or each.counts.rows_filtered]
+    return {
+        "only_rows": _rows_in(parent, records.REJECTED_ROWS),
+        "earlier_fixes": Fixes.model_validate(parent.fixes),
+        "earlier_dropped_rows": pl.concat(_rows_in(each, records.DROPPED) for each in dropping) if dropping else None,
+    }
+
+
+def _rows_in(execution: Execution, record: str) -> pl.Series:
+    with local_path(execution.record_path(record)) as path:
         return pl.read_parquet(path, columns=["row"], glob=False)["row"]
 
 

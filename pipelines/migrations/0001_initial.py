@@ -6,180 +6,398 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('access', '0001_initial'),
-        ('connectors', '0001_initial'),
-        ('tdm', '0001_initial'),
+        ("access", "0001_initial"),
+        ("connectors", "0001_initial"),
+        ("tdm", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Delivery',
+            name="Delivery",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('number', models.PositiveIntegerField(help_text="Its place among the connector's deliveries.")),
-                ('file_name', models.CharField(max_length=255)),
-                ('stored_as', models.CharField(max_length=255)),
-                ('size', models.BigIntegerField()),
-                ('sha256', models.CharField(max_length=64, verbose_name='SHA-256')),
-                ('created_by', models.CharField(max_length=250)),
-                ('is_broadcast', models.BooleanField(default=True, help_text="It is for all of the connector's pipelines.")),
-                ('connector', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='connectors.connector')),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("number", models.PositiveIntegerField(help_text="Its place among the connector's deliveries.")),
+                ("file_name", models.CharField(max_length=255)),
+                ("stored_as", models.CharField(max_length=255)),
+                ("size", models.BigIntegerField()),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("created_by", models.CharField(max_length=250)),
+                (
+                    "is_broadcast",
+                    models.BooleanField(default=True, help_text="It is for all of the connector's pipelines."),
+                ),
+                (
+                    "connector",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
             ],
             options={
-                'verbose_name_plural': 'deliveries',
-                'default_related_name': 'deliveries',
+                "verbose_name_plural": "deliveries",
+                "default_related_name": "deliveries",
             },
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.CreateModel(
-            name='Pipeline',
+            name="Pipeline",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('name', models.CharField(max_length=200)),
-                ('status', models.CharField(choices=[('draft', 'Draft'), ('active', 'Active'), ('paused', 'Paused')], default='draft', max_length=6)),
-                ('developer_mode', models.BooleanField(default=False)),
-                ('stale_reason', models.TextField(help_text='Why it could not follow the last change of its model or template.')),
-                ('schedule', models.JSONField(null=True)),
-                ('next_run_at', models.DateTimeField(db_index=True, null=True)),
-                ('pinned_formats', models.JSONField(default=dict, help_text='By column, how its dates or numbers are written.')),
-                ('connectors', models.ManyToManyField(help_text='All that its version names.', related_name='pipelines', to='connectors.connector')),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
-                ('input_connector', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='fed_pipelines', to='connectors.connector')),
-                ('missed_deliveries', models.ManyToManyField(help_text='What arrived during a pause.', related_name='+', to='pipelines.delivery')),
-                ('output_connector', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='connectors.connector')),
-                ('tdm', models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='pipelines', to='tdm.tdm', verbose_name='target data model')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("draft", "Draft"), ("active", "Active"), ("paused", "Paused")],
+                        default="draft",
+                        max_length=6,
+                    ),
+                ),
+                ("developer_mode", models.BooleanField(default=False)),
+                (
+                    "stale_reason",
+                    models.TextField(help_text="Why it could not follow the last change of its model or template."),
+                ),
+                ("schedule", models.JSONField(null=True)),
+                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "pinned_formats",
+                    models.JSONField(default=dict, help_text="By column, how its dates or numbers are written."),
+                ),
+                (
+                    "connectors",
+                    models.ManyToManyField(
+                        help_text="All that its version names.", related_name="pipelines", to="connectors.connector"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "input_connector",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="fed_pipelines",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "missed_deliveries",
+                    models.ManyToManyField(
+                        help_text="What arrived during a pause.", related_name="+", to="pipelines.delivery"
+                    ),
+                ),
+                (
+                    "output_connector",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT, related_name="+", to="connectors.connector"
+                    ),
+                ),
+                (
+                    "tdm",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="pipelines",
+                        to="tdm.tdm",
+                        verbose_name="target data model",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
+                "ordering": ["name"],
             },
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.CreateModel(
-            name='Draft',
+            name="Draft",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('report', models.JSONField(null=True)),
-                ('pending_fixes', models.JSONField(default=dict, help_text='The hand edits for its next run.')),
-                ('document', models.JSONField(default=dict, help_text='As much of the pipeline as is chosen.')),
-                ('state', models.JSONField(default=dict, help_text='What the screens remember beside the document.')),
-                ('upload', models.JSONField(help_text='The file that was uploaded as its sample.', null=True)),
-                ('setup', models.JSONField(default=dict, help_text='What its host fixed and allowed.')),
-                ('checking', models.JSONField(default=dict, help_text='The last run of the mapping over all of the file.')),
-                ('created_by', models.CharField(max_length=250)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
-                ('delivery', models.ForeignKey(help_text='Or the delivery that is.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='pipelines.delivery')),
-                ('pipeline', models.ForeignKey(help_text='The one it edits.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='drafts', to='pipelines.pipeline')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("report", models.JSONField(null=True)),
+                ("pending_fixes", models.JSONField(default=dict, help_text="The hand edits for its next run.")),
+                ("document", models.JSONField(default=dict, help_text="As much of the pipeline as is chosen.")),
+                ("state", models.JSONField(default=dict, help_text="What the screens remember beside the document.")),
+                ("upload", models.JSONField(help_text="The file that was uploaded as its sample.", null=True)),
+                ("setup", models.JSONField(default=dict, help_text="What its host fixed and allowed.")),
+                (
+                    "checking",
+                    models.JSONField(default=dict, help_text="The last run of the mapping over all of the file."),
+                ),
+                ("created_by", models.CharField(max_length=250)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        help_text="Or the delivery that is.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="pipelines.delivery",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        help_text="The one it edits.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="drafts",
+                        to="pipelines.pipeline",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.CreateModel(
-            name='Template',
+            name="Template",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('name', models.CharField(max_length=200)),
-                ('shared', models.BooleanField(default=False, help_text='Every customer can use it, and none can change it.')),
-                ('fixed', models.JSONField(blank=True, default=dict, help_text='Fields of a pipeline, as the API takes them.')),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
-                ('input_connector', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='connectors.connector')),
-                ('output_connector', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='templates', to='connectors.connector')),
-                ('tdm', models.ForeignKey(editable=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='templates', to='tdm.tdm')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "shared",
+                    models.BooleanField(default=False, help_text="Every customer can use it, and none can change it."),
+                ),
+                (
+                    "fixed",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Fields of a pipeline, as the API takes them."
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "input_connector",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "output_connector",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="templates",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "tdm",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="templates",
+                        to="tdm.tdm",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
+                "ordering": ["name"],
             },
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.AddField(
-            model_name='pipeline',
-            name='template',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='pipelines', to='pipelines.template'),
+            model_name="pipeline",
+            name="template",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.RESTRICT,
+                related_name="pipelines",
+                to="pipelines.template",
+            ),
         ),
         migrations.CreateModel(
-            name='Version',
+            name="Version",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('number', models.PositiveIntegerField()),
-                ('dialect', models.CharField(choices=[('mapped', 'Mapped onto a model'), ('import', 'Import JSON')], max_length=10)),
-                ('document', models.JSONField()),
-                ('definition', models.JSONField()),
-                ('created_by', models.CharField(max_length=250)),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
-                ('pipeline', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='pipelines.pipeline')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "dialect",
+                    models.CharField(
+                        choices=[("mapped", "Mapped onto a model"), ("import", "Import JSON")], max_length=10
+                    ),
+                ),
+                ("document", models.JSONField()),
+                ("definition", models.JSONField()),
+                ("created_by", models.CharField(max_length=250)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="pipelines.pipeline"
+                    ),
+                ),
             ],
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.AddField(
-            model_name='pipeline',
-            name='current_version',
-            field=models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='pipelines.version'),
+            model_name="pipeline",
+            name="current_version",
+            field=models.OneToOneField(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="pipelines.version"
+            ),
         ),
         migrations.CreateModel(
-            name='Execution',
+            name="Execution",
             fields=[
-                ('id', models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True, db_index=True)),
-                ('report', models.JSONField(null=True)),
-                ('pending_fixes', models.JSONField(default=dict, help_text='The hand edits for its next run.')),
-                ('number', models.PositiveIntegerField(help_text="Its place in the pipeline's queue.")),
-                ('trigger', models.CharField(choices=[('upload', 'Upload'), ('schedule', 'Schedule'), ('request', 'Request'), ('resume', 'Resume'), ('retry', 'Retry'), ('fix', 'Fix')], max_length=10)),
-                ('created_by', models.CharField(max_length=250)),
-                ('status', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('succeeded', 'Succeeded'), ('needs_review', 'Needs review'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], db_index=True, default='queued', max_length=12)),
-                ('message', models.TextField()),
-                ('fixes', models.JSONField(default=dict, help_text='The hand edits that it runs with.')),
-                ('good_rows_only', models.BooleanField(default=False, help_text='A person waived the error threshold.')),
-                ('developer_mode', models.BooleanField(default=False)),
-                ('answers', models.JSONField(default=dict, help_text='By column, the spelling that a person chose.')),
-                ('older_confirmed', models.BooleanField(default=False, help_text='It may load even after a newer delivery.')),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('rows_so_far', models.BigIntegerField(default=0)),
-                ('share_done', models.FloatField(default=0)),
-                ('started_at', models.DateTimeField(null=True)),
-                ('heartbeat_at', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('customer', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='access.customer')),
-                ('delivery', models.ForeignKey(help_text='None if nothing new had arrived.', null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='executions', to='pipelines.delivery')),
-                ('parent', models.ForeignKey(help_text="It loads this one's rejected rows.", null=True, on_delete=django.db.models.deletion.CASCADE, related_name='children', to='pipelines.execution')),
-                ('pipeline', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='executions', to='pipelines.pipeline')),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='executions', to='pipelines.version')),
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("report", models.JSONField(null=True)),
+                ("pending_fixes", models.JSONField(default=dict, help_text="The hand edits for its next run.")),
+                ("number", models.PositiveIntegerField(help_text="Its place in the pipeline's queue.")),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("upload", "Upload"),
+                            ("schedule", "Schedule"),
+                            ("request", "Request"),
+                            ("resume", "Resume"),
+                            ("retry", "Retry"),
+                            ("fix", "Fix"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("created_by", models.CharField(max_length=250)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("needs_review", "Needs review"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=12,
+                    ),
+                ),
+                ("message", models.TextField()),
+                ("fixes", models.JSONField(default=dict, help_text="The hand edits that it runs with.")),
+                (
+                    "good_rows_only",
+                    models.BooleanField(default=False, help_text="A person waived the error threshold."),
+                ),
+                ("developer_mode", models.BooleanField(default=False)),
+                ("answers", models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")),
+                (
+                    "older_confirmed",
+                    models.BooleanField(default=False, help_text="It may load even after a newer delivery."),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("rows_so_far", models.BigIntegerField(default=0)),
+                ("share_done", models.FloatField(default=0)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("heartbeat_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        help_text="None if nothing new had arrived.",
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="executions",
+                        to="pipelines.delivery",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        help_text="It loads this one's rejected rows.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="children",
+                        to="pipelines.execution",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="executions", to="pipelines.pipeline"
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="executions", to="pipelines.version"
+                    ),
+                ),
             ],
             managers=[
-                ('unscoped', django.db.models.manager.Manager()),
+                ("unscoped", django.db.models.manager.Manager()),
             ],
         ),
         migrations.AddConstraint(
-            model_name='delivery',
-            constraint=models.UniqueConstraint(fields=('connector', 'number'), name='delivery_number'),
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("connector", "number"), name="delivery_number"),
         ),
         migrations.AddConstraint(
-            model_name='version',
-            constraint=models.UniqueConstraint(fields=('pipeline', 'number'), name='version_number'),
+            model_name="version",
+            constraint=models.UniqueConstraint(fields=("pipeline", "number"), name="version_number"),
         ),
         migrations.AddConstraint(
-            model_name='execution',
-            constraint=models.UniqueConstraint(fields=('pipeline', 'number'), name='execution_number'),
+            model_name="execution",
+            constraint=models.UniqueConstraint(fields=("pipeline", "number"), name="execution_number"),
         ),
     ]

@@ -1,4 +1,3 @@
-
 from django.db import models
 
 from pipelines.engine.report import Counts

@@ -13,7 +13,9 @@ class Template(Shareable):
     fixed = models.JSONField(default=dict, blank=True, help_text="Fields of a pipeline, as the API takes them.")
     tdm = models.ForeignKey(Tdm, models.RESTRICT, null=True, editable=False, related_name="templates")
     input_connector = models.ForeignKey(Connector, models.RESTRICT, null=True, editable=False, related_name="+")
-    output_connector = models.ForeignKey(Connector, models.RESTRICT, null=True, editable=False, related_name="templates")
+    output_connector = models.ForeignKey(
+        Connector, models.RESTRICT, null=True, editable=False, related_name="templates"
+    )
 
     class Meta:
         ordering = ["name"]

@@ -44,6 +44,7 @@ def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
         "page": executions,
         "is_busy": any(execution.is_unfinished for execution in executions),
         "shows_rows": shows_rows(request.actor, pipeline),
+        "pinned_formats": pipeline.pinned_formats.items(),
         "missed": pipeline.missed_deliveries.count(),
     }
     return render(request, "pipelines/detail.html", context)

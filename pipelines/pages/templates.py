@@ -33,17 +33,28 @@ class TemplateForm(DocumentForm):
         outputs = Connector.objects.visible_to(request.actor).filter(direction="output").select_related("customer")
         tdms = Tdm.objects.visible_to(request.actor).select_related("customer")
         self._choose("inputKind", "Input", [(kind["name"], kind["label"]) for kind in kinds_for("input")])
-        for name, label, items in (("outputConnectorId", "Output connector", outputs), ("tdmId", "Target data model", tdms)):
-            self._choose(name, label, [(item.id, f"{item} ({'shared' if item.shared else item.customer})") for item in items])
+        for name, label, items in (
+            ("outputConnectorId", "Output connector", outputs),
+            ("tdmId", "Target data model", tdms),
+        ):
+            self._choose(
+                name, label, [(item.id, f"{item} ({'shared' if item.shared else item.customer})") for item in items]
+            )
         self.add_options(Destination, "destination.", only=["table_name", "schema_name", "customer_column"])
         self._choose("destination.mode", "Load mode", [(mode, words[0]) for mode, words in MODES.items()])
-        self.fields["destination.keyFields"] = LinesField(label="Key columns", required=False, help_text="To update rows by.")
+        self.fields["destination.keyFields"] = LinesField(
+            label="Key columns", required=False, help_text="To update rows by."
+        )
         self.add_options(ErrorConfig, "errorConfig.")
         self.fields["errorConfig.errorThreshold"].initial = None
         own = self._stored.get("scheduleConfig", {}).get("frequency")
         self._choose("scheduleConfig.frequency", "Schedule", list((({own: own} if own else {}) | FREQUENCIES).items()))
-        self.fields["scheduleConfig.interval"] = forms.IntegerField(label="Every", required=False, help_text="Hours, days, weeks or months.")
-        self.fields["developerMode"] = forms.BooleanField(label="Developer mode", required=False, help_text="Only 100 rows of each delivery load.")
+        self.fields["scheduleConfig.interval"] = forms.IntegerField(
+            label="Every", required=False, help_text="Hours, days, weeks or months."
+        )
+        self.fields["developerMode"] = forms.BooleanField(
+            label="Developer mode", required=False, help_text="Only 100 rows of each delivery load."
+        )
         self.show(self._stored)
 
     def _choose(self, name: str, label: str, choices: list[tuple[str, str]]) -> None:
@@ -54,10 +65,14 @@ class TemplateForm(DocumentForm):
         given: dict[str, Any] = self.document()
         shown = {name.partition(".")[0] for name in self.fields}
         if "scheduleConfig" in given:
-            given["scheduleConfig"] = self._stored.get("scheduleConfig", {}) | {"frequency": None, "interval": 1} | given["scheduleConfig"]
+            given["scheduleConfig"] = (
+                self._stored.get("scheduleConfig", {}) | {"frequency": None, "interval": 1} | given["scheduleConfig"]
+            )
         if not given["developerMode"] and self._stored.get("developerMode") is not False:
             del given["developerMode"]
-        return TemplateDocument.parse({name: value for name, value in self._stored.items() if name not in shown} | given)
+        return TemplateDocument.parse(
+            {name: value for name, value in self._stored.items() if name not in shown} | given
+        )
 
     @property
     def sections(self) -> dict[str, list[forms.BoundField]]:
@@ -85,7 +100,9 @@ def template_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
     customers = Customer.objects.editable_by(request.actor)
     if template and not template.shared:
         customers = customers.filter(pk=template.customer_id)
-    return render(request, "templates/form.html", {"form": form, "template": template, "stale": stale, "customers": customers})
+    return render(
+        request, "templates/form.html", {"form": form, "template": template, "stale": stale, "customers": customers}
+    )
 
 
 @page

@@ -9,7 +9,9 @@ MOST_EDITS = 20_000
 def with_cells(fixes: Fixes, row: int, values: dict[str, str | None]) -> Fixes:
     kept = [cell for cell in fixes.cells if cell.row != row or cell.column not in values]
     if len(kept) + len(values) > MOST_EDITS:
-        raise HeadraceError("too_many_edits", f"A delivery takes at most {MOST_EDITS:,} edits.", "Correct the file instead.")
+        raise HeadraceError(
+            "too_many_edits", f"A delivery takes at most {MOST_EDITS:,} edits.", "Correct the file instead."
+        )
     added = [CellFix(row=row, column=column, value=value) for column, value in values.items()]
     return fixes.model_copy(update={"cells": kept + added})
 
@@ -21,8 +23,13 @@ def with_replacement(fixes: Fixes, column: str, old: str | None, new: str | None
         for earlier in fixes.replacements
         if (earlier.column, earlier.old) != (column, old)
     ]
-    cells = [cell.model_copy(update={"value": new}) if (cell.column, cell.value) == (column, old) else cell for cell in fixes.cells]
-    return fixes.model_copy(update={"cells": cells, "replacements": [*replacements, Replacement(column=column, old=old, new=new)]})
+    cells = [
+        cell.model_copy(update={"value": new}) if (cell.column, cell.value) == (column, old) else cell
+        for cell in fixes.cells
+    ]
+    return fixes.model_copy(
+        update={"cells": cells, "replacements": [*replacements, Replacement(column=column, old=old, new=new)]}
+    )
 
 
 def toggled(fixes: Fixes, field: str, row: int) -> Fixes:

@@ -32,7 +32,9 @@ def grid_context(request: PageRequest, problems: ProblemRows) -> dict[str, Any]:
         "group": wanted if group else "",
         "page": page,
         "titles": [name for name in problems.columns if name in shown],
-        "rows": [_narrowed(row, shown) for row in problems.rows(problems.numbers(group, (page.number - 1) * size, size))],
+        "rows": [
+            _narrowed(row, shown) for row in problems.rows(problems.numbers(group, (page.number - 1) * size, size))
+        ],
         "edits": edits.count(problems.fixes),
     }
 
@@ -46,7 +48,11 @@ def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
             raise Http404
         row, fixes = found[0], problems.fixes
         cells = {str(cell.place): cell for cell in row.cells}
-        typed = {cell.column: data[f"cell-{place}"] for place, cell in cells.items() if _differs(data.get(f"cell-{place}"), cell)}
+        typed = {
+            cell.column: data[f"cell-{place}"]
+            for place, cell in cells.items()
+            if _differs(data.get(f"cell-{place}"), cell)
+        }
         fixes = edits.with_cells(fixes, row.number, {column: str(text) or None for column, text in typed.items()})
         if field := _ROW_LISTS.get(data.get("toggle", "")):
             fixes = edits.toggled(fixes, field, row.number)

@@ -108,7 +108,9 @@ class ProblemRows:
             errors = found[number]
             if old != new:
                 # What only the whole file or the destination can tell stands until its cell is edited.
-                changed = {name for name, *values in zip(self.columns, old, new, strict=False) if values[0] != values[1]}
+                changed = {
+                    name for name, *values in zip(self.columns, old, new, strict=False) if values[0] != values[1]
+                }
                 known = {error["column"] for error in explained[number] + now[number]}
                 errors = now[number] + [e for e in errors if e["column"] not in known and e["source"] not in changed]
             rows.append(self._row(number, old, new, errors, found[number], fixes))

@@ -37,7 +37,9 @@ def fix_rows(request: PageRequest, pk: str) -> HttpResponse:
 @require_POST
 def retry(request: PageRequest, pk: str) -> HttpResponse:
     wanted = reviewing.Retry(
-        answers={name.removeprefix(_ANSWER): str(value) for name, value in request.POST.items() if name.startswith(_ANSWER)},
+        answers={
+            name.removeprefix(_ANSWER): str(value) for name, value in request.POST.items() if name.startswith(_ANSWER)
+        },
         confirm_older="confirm_older" in request.POST,
         good_rows_only="good_rows_only" in request.POST,
     )

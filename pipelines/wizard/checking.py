@@ -86,9 +86,14 @@ def check(draft_id: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         try:
             definition = cleaning_of(draft, Tdm.unscoped.get(pk=draft.document["tdmId"]).parsed_columns())
-            with local_path(file.stored_as) as path, open_table(path, file.file_name, sampling.read_options(draft)) as table:
+            with (
+                local_path(file.stored_as) as path,
+                open_table(path, file.file_name, sampling.read_options(draft)) as table,
+            ):
                 fixes = Fixes.model_validate(draft.checking["fixes"])
-                report = dry_run(definition, table, Path(name), pinned=_pinned(draft), fixes=fixes, on_progress=note_progress)
+                report = dry_run(
+                    definition, table, Path(name), pinned=_pinned(draft), fixes=fixes, on_progress=note_progress
+                )
         except HeadraceError as error:
             report = stopped(error)
         except _Superseded:

@@ -45,8 +45,14 @@ class ConnectorsForm(DocumentForm):
         kinds = kinds_for(direction) if direction in self._creates else []
         new = {_NEW + kind["name"]: f"New: {kind['label']}" for kind in kinds}
         # Staff mostly set up a new feed. An embedded user mostly takes what was prepared for them.
-        initial = next(iter(existing), None) if not new or (existing and self._actor.is_embedded) else _NEW + _SIMPLEST[direction]
-        field = self.fields[name] = forms.ChoiceField(label=_LABELS[direction], choices=(existing | new).items(), initial=initial)
+        initial = (
+            next(iter(existing), None)
+            if not new or (existing and self._actor.is_embedded)
+            else _NEW + _SIMPLEST[direction]
+        )
+        field = self.fields[name] = forms.ChoiceField(
+            label=_LABELS[direction], choices=(existing | new).items(), initial=initial
+        )
         if not existing and not new:
             field.help_text = "There is no connector that you can use yet. Please ask for one to be set up."
         if (chosen := (wizard.data or draft.document).get(name, initial)) in new:
@@ -81,7 +87,9 @@ class ConnectorsForm(DocumentForm):
     def chosen(self) -> dict[str, Any] | None:
         """The screen's part of the document, with new connectors saved. None if one of them has a fault."""
         name = Document.parse({"name": self._name}).name
-        fields = {f"{direction}ConnectorId": self.cleaned_data[f"{direction}ConnectorId"] for direction in self._directions}
+        fields = {
+            f"{direction}ConnectorId": self.cleaned_data[f"{direction}ConnectorId"] for direction in self._directions
+        }
         for direction, form in self.new_connectors.items():
             if (saved := form.save_or_test()) is None:
                 transaction.set_rollback(True)

@@ -22,16 +22,16 @@ _ENCODINGS = {
     "": "Automatic",
     "utf-8": "Unicode (UTF-8)",
     "utf-16": "Unicode (UTF-16)",
-    "windows-1252": "Western (Windows)",
+    "cp1252": "Western (Windows)",
     "mac-roman": "Western (Mac)",
     "cp850": "Western (DOS)",
-    "windows-1250": "Central European",
-    "windows-1251": "Cyrillic",
-    "windows-1253": "Greek",
-    "windows-1254": "Turkish",
-    "windows-1255": "Hebrew",
-    "windows-1256": "Arabic",
-    "windows-1257": "Baltic",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
     "cp932": "Japanese",
     "gb18030": "Chinese, simplified",
     "cp950": "Chinese, traditional",
@@ -42,7 +42,7 @@ _ENCODINGS = {
 @screen("file")
 def choose_file(wizard: Wizard) -> HttpResponse:
     draft, can_choose = wizard.draft, "fileOptions" not in wizard.setup.fixed
-    if wizard.request.content_type == "multipart/form-data":
+    if wizard.data is not None and wizard.request.content_type == "multipart/form-data":
         sampling.use_file(draft, store(uploaded_file(wizard.request)))
         if not draft.pipeline_id and can_choose:
             drafts.update(draft, fileOptions=None)
@@ -56,8 +56,12 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         drafts.update(draft, fileOptions=_file_options(draft, wizard.data, sample))
         return wizard.again()
     refusal = refusal or _missing_columns(wizard, sample)
+    code_page = sample.code_page if sample else None
     can_go_on = (sample and not refusal) or (draft.pipeline_id and draft.document.get("mappings"))
     if wizard.data is not None and can_go_on:
+        if code_page and can_choose:
+            # The person has seen it, so later deliveries need not be guessed at.
+            drafts.update(draft, fileOptions=draft.document.get("fileOptions", {}) | {"encoding": code_page})
         if sample:
             accept_sample(wizard, sample)
         return wizard.onward()
@@ -68,7 +72,8 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         can_go_on=can_go_on,
         can_choose=can_choose,
         separators=_SEPARATORS,
-        encodings=_ENCODINGS,
+        encodings=_ENCODINGS | ({code_page: _ENCODINGS.get(code_page, code_page)} if code_page else {}),
+        doubtful_words=sample.accented_words if sample and code_page and can_choose else [],
         sheets=sample.about.sheets if sample else getattr(refusal, "sheets", ()),
         options=ReadOptions.parse(draft.document.get("fileOptions") or {}),
         **_first_rows(sample) if sample else {},

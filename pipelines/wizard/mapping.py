@@ -68,7 +68,7 @@ class MappingRow:
 
 @screen("mapping")
 def map_columns(wizard: Wizard) -> HttpResponse:
-    draft, request = wizard.draft, wizard.request
+    draft = wizard.draft
     if (sample := sampling.readable_sample(draft)) is None:
         return wizard.onward() if wizard.data is not None else wizard.render("mapping_without_sample")
     accept_sample(wizard, sample)
@@ -82,10 +82,11 @@ def map_columns(wizard: Wizard) -> HttpResponse:
         drafts.update(draft)
         return wizard.onward()
     used, only_problems = set(drafts.parsed(draft).used_columns), draft.state.get("only_problems", False)
+    template = "_mapping_update" if context else "mapping"
     if not context and "filters" not in wizard.setup.fixed:
         context["filters"] = filters_of(draft, sample)
     return wizard.render(
-        "_mapping_update" if request.htmx and not request.htmx.boosted else "mapping",
+        template,
         sample=sample,
         rows=_rows(draft, columns, sample, result),
         unused=[name for name in sample.about.columns if name not in used],
@@ -115,7 +116,7 @@ def _apply_request(wizard: Wizard, columns: list[Column], sample: Sample) -> dic
         rules = _rule_list(draft, target, places, sample)
         edit_rules(rules, data)
         if data["action"] == "save":
-            return {"changed": "", "saved": rules}
+            return {"changed": target, "opened": rules, "saved": rules}
     else:
         _change_source(draft, columns[places[target]], sample, data)
     return {"changed": target, "opened": None if data.get("action") == "close" else rules}
@@ -147,8 +148,11 @@ def _obstacles(draft: Draft, columns: list[Column], sample: Sample, result: Prev
         found.append(f"The file has no column {quoted(lost)}. Choose another in its place.")
     elif result and result.report.status == "failed":
         found.append(result.report.message)
-    asked = {question.column for question in result.report.questions} if result else set()
-    return found + [f'Say how "{column.title}" is written.' for column in columns if column.key in asked]
+    titles = {column.key: column.title for column in columns}
+    for question in result.report.questions if result else ():
+        in_formula = f"{question.column}: {question.reason} Say so in the formula, with NUMBER or DATE."
+        found.append(f'Say how "{titles[question.column]}" is written.' if question.column in titles else in_formula)
+    return found
 
 
 def _rows(draft: Draft, columns: list[Column], sample: Sample, result: Preview | None) -> list[MappingRow]:

@@ -19,7 +19,9 @@ class NewModelForm(DocumentForm):
         self.add_options(TdmDocument, only=["name"])
         self.fields["name"].label = "Model name"
         self.fields["names"] = LinesField(
-            label="Columns", required=False, help_text="Leave this empty to take the columns and their types from your file."
+            label="Columns",
+            required=False,
+            help_text="Leave this empty to take the columns and their types from your file.",
         )
         self.show({"name": wizard.draft.state.get("new_model") or wizard.draft.document["name"]})
 
@@ -34,7 +36,9 @@ def choose_model(wizard: Wizard) -> HttpResponse:
     can_create = "tdm" in wizard.setup.creates and not only_shared
     choices = [*tdms, *[NEW] * can_create]
     remembered = NEW if "new_model" in draft.state else draft.document.get("tdmId")
-    chosen = next((choice for choice in ((wizard.data or {}).get("tdmId"), remembered, *choices) if choice in choices), None)
+    chosen = next(
+        (choice for choice in ((wizard.data or {}).get("tdmId"), remembered, *choices) if choice in choices), None
+    )
     form = NewModelForm(wizard) if chosen == NEW else None
     if wizard.data and not wizard.is_refresh and chosen:
         if form is None:
@@ -44,11 +48,15 @@ def choose_model(wizard: Wizard) -> HttpResponse:
                 return _create(wizard, form.cleaned_data["name"], form.cleaned_data["names"])
     tdm = tdms.get(chosen or "")
     columns = described_columns(tdm) if tdm else []
-    return wizard.render(tdms=tdms.values(), chosen=chosen, tdm=tdm, columns=columns, form=form, can_create=can_create, new=NEW)
+    return wizard.render(
+        tdms=tdms.values(), chosen=chosen, tdm=tdm, columns=columns, form=form, can_create=can_create, new=NEW
+    )
 
 
 def _create(wizard: Wizard, name: str, labels: list[str]) -> HttpResponse:
-    document = TdmDocument.parse({"name": name, "columns": from_labels(labels or ["?"]), "customerId": wizard.draft.customer_id})
+    document = TdmDocument.parse(
+        {"name": name, "columns": from_labels(labels or ["?"]), "customerId": wizard.draft.customer_id}
+    )
     if labels:
         return _choose(wizard, save_tdm(wizard.request.actor, document).id)
     wizard.draft.state["new_model"] = document.name

@@ -24,7 +24,9 @@ def review_rows(wizard: Wizard) -> HttpResponse:
         return wizard.render(goes_on=is_submit or "submitted" in request.GET)
     rejected = report.counts.rows_rejected
     is_blocked = bool(report.questions) or (report.status != "succeeded" and not rejected)
-    if not is_blocked and (is_submit or "submitted" in request.GET or (moves_on and not rejected and not sample.is_partial)):
+    if not is_blocked and (
+        is_submit or "submitted" in request.GET or (moves_on and not rejected and not sample.is_partial)
+    ):
         return wizard.onward()
     if is_blocked or not rejected:
         return wizard.render(report=report, is_blocked=is_blocked)

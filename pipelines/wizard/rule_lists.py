@@ -30,7 +30,9 @@ class RuleForm(DocumentForm):
             self.fields["column"] = forms.ChoiceField(label="Column", choices=[("", ""), *choices], required=False)
         if "columns" in self.fields:
             label = self.fields["columns"].label
-            self.fields["columns"] = forms.MultipleChoiceField(label=label, choices=choices, widget=forms.CheckboxSelectMultiple)
+            self.fields["columns"] = forms.MultipleChoiceField(
+                label=label, choices=choices, widget=forms.CheckboxSelectMultiple
+            )
         for field_ in self.fields.values():
             if type(field_) is forms.CharField:
                 field_.strip = False  # A space is a fine separator.

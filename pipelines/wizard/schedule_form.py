@@ -19,7 +19,10 @@ MODES = {
         "Update or add",
         "A row whose key is already in the table updates it. Others are added. Nothing is deleted.",
     ),
-    "replace": ("Replace everything", "Each delivery takes the place of all earlier rows. One with a bad row waits for review."),
+    "replace": (
+        "Replace everything",
+        "Each delivery takes the place of all earlier rows. One with a bad row waits for review.",
+    ),
 }
 FREQUENCIES = {"HOURLY": "Hourly", "DAILY": "Daily", "WEEKLY": "Weekly", "MONTHLY": "Monthly"}
 _MOMENTS = {"startsOn": "First run", "endsOn": "Last run"}
@@ -41,7 +44,9 @@ class ScheduleForm(DocumentForm):
         self._stored = document = wizard.draft.document
         self.columns, fixed = wizard.tdm.parsed_columns(), wizard.setup.fixed
         output = wizard.resolver.connector(document["outputConnectorId"], "output", "")
-        if "destination" not in fixed and (wizard.request.actor.is_staff or not output.shared):
+        # A host that chose the output connector has not asked its user about tables either.
+        chose_output = not output.shared and "outputConnectorId" not in fixed
+        if "destination" not in fixed and (wizard.request.actor.is_staff or chose_output):
             wanted = {"table_name": True, "schema_name": output.kind != "sqlite", "customer_column": output.shared}
             self._add_destination([name for name in wanted if wanted[name]], default_table_name(wizard.tdm))
         if "errorConfig" not in fixed:
@@ -79,6 +84,9 @@ class ScheduleForm(DocumentForm):
         )
         self.add_options(Schedule, "scheduleConfig.", only=["interval", "timezone"])
         self.fields["scheduleConfig.timezone"].initial = zone
+        self.fields["scheduleConfig.interval"].help_text = "Hours, days, weeks or months."
+        if zone == "UTC" and own is None and not self.is_bound:
+            self.fields["scheduleConfig.timezone"].widget.attrs["data-local-zone"] = True
         for name, label in _MOMENTS.items():
             self.fields[f"scheduleConfig.{name}"] = LocalTimeField(label=label, required=False)
 
@@ -100,7 +108,9 @@ class ScheduleForm(DocumentForm):
 
     def _schedule(self, given: dict[str, Any]) -> dict[str, Any] | None:
         stored = self._stored.get("scheduleConfig", {})
-        changed = {name.removeprefix("scheduleConfig.") for name in self.changed_data if name.startswith("scheduleConfig.")}
+        changed = {
+            name.removeprefix("scheduleConfig.") for name in self.changed_data if name.startswith("scheduleConfig.")
+        }
         if "frequency" not in given or not changed:
             return stored if "frequency" in given else None
         zone = ZoneInfo(given.get("timezone", "UTC"))
@@ -112,5 +122,3 @@ class ScheduleForm(DocumentForm):
 
     def section(self, path: str) -> dict[str, forms.BoundField]:
         return {name.removeprefix(f"{path}."): self[name] for name in self.fields if name.startswith(f"{path}.")}
-
-

@@ -39,7 +39,12 @@ SCREENS = [
     CONNECTORS,
     Screen("model", "Data model", lambda draft: "tdmId" in draft.document or "new_model" in draft.state, ("tdmId",)),
     Screen("file", "File", _has_seen_file),
-    Screen("mapping", "Mapping", lambda draft: bool(draft.state.get("mapped") or draft.pipeline_id) and bool(draft.document["mappings"]), ("mappings",)),
+    Screen(
+        "mapping",
+        "Mapping",
+        lambda draft: bool(draft.state.get("mapped") or draft.pipeline_id) and bool(draft.document["mappings"]),
+        ("mappings",),
+    ),
     Screen("review", "Review", lambda draft: True),
     Screen("schedule", "Finish", lambda draft: False),
 ]

@@ -20,14 +20,18 @@ def accept_sample(wizard: Wizard, sample: Sample) -> None:
     seen = [wizard.tdm.id, keys, sample.about.columns]
     if draft.state.get("accepted") != seen or "mappings" not in draft.document:
         draft.state["accepted"] = seen
-        drafts.update(draft, **{} if "mappings" in wizard.setup.fixed else {"mappings": _mappings(wizard, set(keys), sample)})
+        drafts.update(
+            draft, **{} if "mappings" in wizard.setup.fixed else {"mappings": _mappings(wizard, set(keys), sample)}
+        )
 
 
 @transaction.atomic
 def _make_model(wizard: Wizard, sample: Sample) -> None:
     draft, names = wizard.draft, sample.about.columns
     columns = from_sample(names, sample.frame)
-    document = TdmDocument.parse({"name": draft.state.pop("new_model"), "columns": columns, "customerId": draft.customer_id})
+    document = TdmDocument.parse(
+        {"name": draft.state.pop("new_model"), "columns": columns, "customerId": draft.customer_id}
+    )
     mappings = [{"source": name, "target": column["key"]} for name, column in zip(names, columns, strict=True)]
     drafts.update(draft, tdmId=save_tdm(wizard.request.actor, document).id, mappings=mappings)
 

@@ -80,6 +80,8 @@ declare namespace Headrace {
 
   interface Element extends HTMLElement, Partial<Options> {
     page?: Page;
+    /** Sets several of the other properties at once. */
+    options?: Partial<Options>;
   }
 
   function createPipeline(element: globalThis.Element, options: Options): Handle;

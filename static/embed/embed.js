@@ -17,7 +17,7 @@
 
   function modalAround(frame, { theme, text, close }) {
     const dialog = make("dialog", { ariaLabel: frame.title }, `width:min(1180px,96vw);max-width:none;max-height:none;padding:0;border:0;border-radius:12px;overflow:hidden;box-shadow:0 24px 64px #0005;background:${theme?.page ?? theme?.surface ?? "#fff"}`);
-    const button = make("button", { type: "button", textContent: "✕", ariaLabel: text("Close"), onclick: close }, `display:block;margin:6px 8px -14px auto;position:relative;width:32px;height:32px;padding:0;border:0;background:none;font:16px sans-serif;cursor:pointer;color:${theme?.muted ?? "#566173"}`);
+    const button = make("button", { type: "button", textContent: "\u2715", ariaLabel: text("Close"), onclick: close }, `display:block;margin:6px 8px -14px auto;position:relative;width:32px;height:32px;padding:0;border:0;background:none;font:16px sans-serif;cursor:pointer;color:${theme?.muted ?? "#566173"}`);
     frame.style.maxHeight = "calc(94vh - 24px)";
     dialog.addEventListener("cancel", (event) => (event.preventDefault(), close()));
     dialog.append(frame, button);
@@ -115,11 +115,16 @@
     constructor() {
       super();
       // A framework may have set them before this script arrived.
-      for (const name of HeadraceEmbed.#properties.filter((name) => Object.hasOwn(this, name))) {
+      for (const name of [...HeadraceEmbed.#properties, "options"].filter((name) => Object.hasOwn(this, name))) {
         const value = this[name];
         delete this[name];
         this[name] = value;
       }
+    }
+
+    // Several at once.
+    set options(options) {
+      Object.assign(this, options);
     }
 
     attributeChangedCallback(attribute, _, value) {

@@ -116,7 +116,7 @@ htmx.onLoad((root) => {
 });
 
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
-  if (detail.target === document.body || detail.target.id === "notices") tell("top");
+  if (detail.target === document.body || detail.target?.id === "notices") tell("top");
 });
 
 new ResizeObserver(() => tell("height", Math.ceil(document.body.getBoundingClientRect().height))).observe(document.body);

@@ -25,8 +25,12 @@ class Database:
     def config(self):
         return {"host": "127.0.0.1", "port": self.port, "database": self.name, "user": "postgres", "password": PASSWORD}
 
+    @property
+    def url(self):
+        return f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/{self.name}"
+
     def connect(self, **options):
-        return psycopg.connect(f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/{self.name}", **options)
+        return psycopg.connect(self.url, **options)
 
     def run(self, statement):
         with self.connect(autocommit=True) as connection:
@@ -44,7 +48,7 @@ class Database:
 
 
 @contextlib.contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if not initdb:
         missing("PostgreSQL's initdb is not installed.")
@@ -60,7 +64,15 @@ def running_postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         call("initdb", "-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "-EUTF8", "--no-locale", "-N")
-        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -c timezone=UTC -F", "start")
+        call(
+            "pg_ctl",
+            "-w",
+            "-l",
+            "log",
+            "-o",
+            f"-h 127.0.0.1 -p {port} -k '' -c timezone=UTC -c fsync={durable}",
+            "start",
+        )
         try:
             yield Database(port)
         finally:

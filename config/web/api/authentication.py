@@ -24,7 +24,11 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
     name = "apiKey"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "An API key or an embed token. A key also works in x-api-key."}
+        return {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "An API key or an embed token. A key also works in x-api-key.",
+        }
 
 
 def actor_of(request: Request) -> Actor:

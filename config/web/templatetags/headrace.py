@@ -13,6 +13,7 @@ _LONGEST_CELL = 200
 
 register = template.Library()
 register.filter("counted", counted)
+register.filter("starts_with", lambda text, start: text.startswith(start))
 
 
 @register.filter

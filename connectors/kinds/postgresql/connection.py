@@ -65,12 +65,10 @@ def _explained(config: PostgresConfig, message: str) -> HeadraceError:
     # libpq gives no error codes before a session exists, only words.
     if "no password supplied" in message:
         cause = f'The database asks for the password of the user "{config.user}", and the connector has none.'
-        return HeadraceError("login_refused", cause, "Enter it in the output connector, and run the delivery again.")
+        return HeadraceError("login_refused", cause, "Enter it in the output connector, and try again.")
     if "authentication failed" in message or f'role "{config.user}" does not exist' in message:
         cause = f'The database refused the user "{config.user}" or its password.'
-        return HeadraceError(
-            "login_refused", cause, "Correct them in the output connector, and run the delivery again."
-        )
+        return HeadraceError("login_refused", cause, "Correct them in the output connector, and try again.")
     if f'database "{config.database}" does not exist' in message:
         cause = f'The server has no database "{config.database}".'
         return HeadraceError("database_unknown", cause, "Create it, or correct its name in the output connector.")
@@ -78,6 +76,6 @@ def _explained(config: PostgresConfig, message: str) -> HeadraceError:
     return HeadraceError(
         "destination_unreachable",
         f"Could not connect to the database at {config.host}:{config.port} ({reason}).",
-        "Check that it is running, and the output connector's host and port. Then run the delivery again.",
+        "Check that it is running, and the output connector's host and port. Then try again.",
         retryable=True,
     )

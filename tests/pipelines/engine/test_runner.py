@@ -227,5 +227,5 @@ def test_a_dry_run_leaves_records_from_which_a_page_of_rows_can_be_read(tmp_path
     report = dry_run(mapped([ID]), source, tmp_path, on_progress=lambda rows, share: progress.append(rows))
     assert (report.status, report.counts.rows_rejected, progress[-1]) == ("needs_review", 50, 100)
     for name in (records.ERRORS, records.REJECTED_ROWS):
-        assert records.read_rows(tmp_path / name, 20, 24)["row"].to_list() == [20, 22, 24]
-        assert records.read_rows(tmp_path / name, 500, 600).equals(pl.DataFrame(schema=records.SCHEMAS[name]))
+        with (tmp_path / name).open("rb") as record:
+            assert pl.concat(records.read_record(record, 47))["row"].to_list() == [96, 98, 100]

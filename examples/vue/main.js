@@ -1,0 +1,4 @@
+import { createApp } from "vue";
+import Importer from "./Importer.vue";
+
+createApp(Importer).mount("#app");
