@@ -4,6 +4,7 @@ from html import unescape
 
 import pytest
 from django.contrib import admin
+from django.contrib.admin.utils import quote, unquote
 
 from config.access.models import ApiKey
 from config.access.scoping import Scoped
@@ -31,14 +32,14 @@ def test_each_model_can_be_listed_searched_filtered_and_opened(staff, pipeline):
         assert staff.get(f"{address}add/").status_code in (200, 403)
         for item in model.unscoped.all()[:1]:
             assert item in staff.get(address, {"q": getattr(item, "prefix", item.pk)}).context["cl"].result_list
-            assert staff.get(f"{address}{item.pk}/change/").status_code == 200
+            assert staff.get(f"{address}{quote(item.pk)}/change/").status_code == 200
 
 
 def test_an_admin_sets_up_a_working_pipeline(staff, api):
     def add(model, **fields):
         response = staff.post(f"/admin/{model}/add/", fields | {"_continue": "1"})
         assert response.status_code == 302, response.context["errors"]
-        return unescape(response.url.split("/")[-3]).replace("_5F", "_")
+        return unquote(response.url.split("/")[-3])
 
     acme = add("access/customer", name="Acme", timezone="UTC")
     document = {
@@ -53,7 +54,7 @@ def test_an_admin_sets_up_a_working_pipeline(staff, api):
     assert api.deliver(document, "email\nada@example.com\n")["counts"]["rowsLoaded"] == 1
 
     renamed = {"dialect": "mapped", "document": json.dumps(document | {"name": "Staff"})}
-    staff.post(f"/admin/pipelines/pipeline/{id}/change/", renamed)
+    staff.post(f"/admin/pipelines/pipeline/{quote(id)}/change/", renamed)
     staff.post("/admin/pipelines/pipeline/", {"action": "pause_chosen", "_selected_action": id})
     (saved,) = api.get("/v1/pipelines")["results"]
     assert (saved["name"], saved["version"], saved["status"]) == ("Staff", 2, "paused")
@@ -79,7 +80,7 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(staff, api):
     (secret,) = re.findall(r"hr_\w{64}", shown.text)
     assert "no-store" in shown["Cache-Control"]
     key = ApiKey.unscoped.get(name="Reports")
-    page = f"/admin/access/apikey/{key.pk}/change/"
+    page = f"/admin/access/apikey/{quote(key.pk)}/change/"
     assert secret not in staff.get(page).text + str(vars(key))
 
     staff.post(page, {"name": "Renamed", "scopes": ["read"]})
@@ -89,7 +90,10 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(staff, api):
 
 
 def test_a_customer_is_deleted_with_all_that_is_theirs(staff, pipeline):
-    assert staff.post(f"/admin/access/customer/{pipeline['customerId']}/delete/", {"post": "yes"}).status_code == 302
+    assert (
+        staff.post(f"/admin/access/customer/{quote(pipeline['customerId'])}/delete/", {"post": "yes"}).status_code
+        == 302
+    )
     assert not Connector.unscoped.exists()
     assert not Execution.unscoped.exists()
 
@@ -102,7 +106,7 @@ def test_what_a_pipeline_needs_cannot_be_deleted(staff, api, pipeline):
         "tdm/tdm": pipeline["tdmId"],
         "pipelines/version": Version.unscoped.get().pk,
     }.items():
-        staff.post(f"/admin/{model}/{id}/delete/", {"post": "yes"})
+        staff.post(f"/admin/{model}/{quote(id)}/delete/", {"post": "yes"})
         staff.post(f"/admin/{model}/", {"action": "delete_selected", "_selected_action": id, "post": "yes"})
     assert api.get(f"/v1/pipelines/{pipeline['id']}") == before
     assert api.get("/v1/customers/default")
@@ -118,5 +122,5 @@ def test_the_connector_of_a_second_load_cannot_be_deleted_either(staff, api, pip
         destination={"connectionId": pipeline["outputConnectorId"]},
         steps=[{"type": "load", "config": {"tableName": "copy", "connectionId": second}}],
     )
-    assert "Two loads" in staff.post(f"/admin/connectors/connector/{second}/delete/", {"post": "yes"}).text
+    assert "Two loads" in staff.post(f"/admin/connectors/connector/{quote(second)}/delete/", {"post": "yes"}).text
     assert api.get(f"/v1/connectors/{second}")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from cryptography.fernet import Fernet
+from django.contrib.admin.utils import quote
 
 from connectors.models import Connector
 from tests.support.postgres import PASSWORD
@@ -29,7 +30,7 @@ def test_a_password_goes_in_and_never_comes_out(api, staff, postgres, id, caplog
         api.http.patch(f"/v1/connectors/{id}", json={"config": {"password": [PASSWORD]}}),
         staff.get(f"/connectors/{id}"),
         staff.post(f"/connectors/{id}", fields | {f"config.{name}": value for name, value in mistaken.items()}),
-        staff.get(f"/admin/connectors/connector/{id}/change/"),
+        staff.get(f"/admin/connectors/connector/{quote(id)}/change/"),
         staff.post("/admin/connectors/connector/add/", fields | {"secrets": json.dumps({"password": PASSWORD})}),
     ]
     assert [response.status_code for response in responses] == [200, 200, 400, 400, 200, 200, 200, 200]
@@ -41,7 +42,7 @@ def test_a_password_outlasts_other_edits(api, staff, id):
     shown = api.patch(f"/v1/connectors/{id}", name="Warehouse", config={"schema": "imports"})
     api.patch(f"/v1/connectors/{id}", config=shown["config"])
     fields = shown | {"customer": "default", "config": json.dumps(shown["config"])}
-    assert staff.post(f"/admin/connectors/connector/{id}/change/", fields).status_code == 302
+    assert staff.post(f"/admin/connectors/connector/{quote(id)}/change/", fields).status_code == 302
     assert fault(api, id) is None
 
 
