@@ -1,5 +1,5 @@
 export async function fetchToken(): Promise<string> {
-  const response = await fetch("/token", { method: "POST" });
+  const response = await fetch("/api/embed-token", { method: "POST" });
   if (!response.ok) throw new Error(await response.text());
   return (await response.json()).accessToken;
 }

@@ -19,7 +19,7 @@ export default {
     vue({ template: { compilerOptions: { isCustomElement: (tag) => tag === "headrace-embed" } } }),
     {
       name: "headrace",
-      configureServer: (server) => void server.middlewares.use("/token", (...call) => mintToken(...call).catch(call[2])),
+      configureServer: (server) => void server.middlewares.use("/api/embed-token", (...call) => mintToken(...call).catch(call[2])),
       transformIndexHtml: () => [{ tag: "script", attrs: { src: `${HEADRACE_URL}/embed.js` } }],
     },
   ],

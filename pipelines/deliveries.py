@@ -14,7 +14,7 @@ from config.access.actors import Actor
 from config.core.errors import HeadraceError, Invalid
 from connectors.formats.limits import GB, MAX_FILE_BYTES
 from connectors.models import Connector
-from pipelines.executions.queueing import enqueue
+from pipelines.executions.queueing import enqueue, enqueue_missed
 from pipelines.models import Delivery, Execution, Pipeline
 
 
@@ -63,19 +63,23 @@ def deliver(
     actor: Actor, connector: Connector, file: StoredFile, only_to: Pipeline | None = None, **for_executions: Any
 ) -> tuple[Delivery, list[Execution]]:
     connector.lock()
+    pipelines = [only_to] if only_to else list(connector.fed_pipelines.order_by("created_at"))
     delivery = Delivery.unscoped.create(
         customer_id=connector.customer_id,
         connector=connector,
         number=(connector.deliveries.aggregate(last=Max("number"))["last"] or 0) + 1,
         created_by=actor.name,
         is_broadcast=only_to is None,
+        found_no_pipeline=not pipelines,
         **asdict(file),
     )
     executions = []
-    for pipeline in [only_to] if only_to else connector.fed_pipelines.order_by("created_at"):
+    for pipeline in pipelines:
         pipeline.lock()
-        if pipeline.is_paused:
+        if pipeline.is_paused and not only_to:
             pipeline.missed_deliveries.add(delivery)
         else:
+            # The wizard's file has hand edits to keep, so during a pause it waits in the queue, behind the others.
+            enqueue_missed(actor, pipeline)
             executions.append(enqueue(pipeline, delivery, Execution.Trigger.UPLOAD, actor.name, **for_executions))
     return delivery, executions

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from config.access.actors import Actor
 from config.access.customers import owner_for
-from config.access.models import Customer
+from config.access.models import DEFAULT_CUSTOMER, Customer
 from config.core.errors import Fault, Forbidden, Invalid
 from config.core.options import Name, Options
 from connectors.formats.base import ReadOptions
@@ -51,11 +51,16 @@ def fixed_fields(template: Template | None) -> dict[str, Any]:
     return {"name" if name == "pipelineName" else name: value for name, value in fixed.items()}
 
 
+def require_own_template(actor: Actor, pipeline: Pipeline) -> None:
+    if actor.template_id not in (None, pipeline.template_id):
+        raise Forbidden("other_template", "This pipeline was not made from your template, so you cannot change it.")
+
+
 def template_for(actor: Actor, customer: Customer, wanted: object, pipeline: Pipeline | None = None) -> Template | None:
     """The one that binds a pipeline. Only staff can take a pipeline out of its template."""
     had = pipeline.template_id if pipeline else None
-    if pipeline and actor.template_id not in (None, had):
-        raise Forbidden("other_template", "This pipeline was not made from your template, so you cannot change it.")
+    if pipeline:
+        require_own_template(actor, pipeline)
     bound = actor.template_id or (None if actor.is_staff else had)
     if bound and wanted not in (None, bound):
         raise Invalid.at("templateId", f'The template must be "{bound}".')
@@ -94,6 +99,13 @@ def enforce(template: Template, document: Document, resolver: Resolver) -> None:
     kind = template.fixed.get("inputKind")
     if kind and resolver.connector(document.input_connector_id, "input", "inputConnectorId").kind != kind:
         faults.append(Fault("inputConnectorId", f'The template "{template}" takes only a "{kind}" connector.'))
+    output = resolver.connector(document.output_connector_id, "output", "outputConnectorId")
+    if output.shared and template.customer_id != DEFAULT_CUSTOMER:
+        # The customer can edit this template, and staff who save the pipeline never see what it fixes.
+        if "destination" in fixed:
+            faults.append(Fault("destination", "On a shared output connector, only a shared template names the table."))
+        if template.tdm and not template.tdm.shared:
+            faults.append(Fault("tdmId", "A shared output connector takes only a shared model."))
     if faults:
         raise Invalid(*faults)
     resolver.destination_is_trusted = template.shared and {"destination", "outputConnectorId"} <= fixed.keys()

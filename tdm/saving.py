@@ -8,7 +8,7 @@ from pydantic import Field
 
 from config.access.actors import Actor
 from config.access.customers import owner_for, set_shared
-from config.core.errors import Conflict, Invalid
+from config.core.errors import Conflict
 from config.core.options import Name, Options
 from config.core.words import quoted
 from tdm.columns import Column, Columns
@@ -29,8 +29,6 @@ class TdmDocument(Options):
 def save_tdm(actor: Actor, document: TdmDocument, tdm: Tdm | None = None) -> Tdm:
     customer = owner_for(actor, document.customer_id, tdm)
     tdm = tdm or Tdm(id=Tdm.new_id(), customer=customer)
-    if tdm.shared and not document.shared and tdm.pipelines.exclude(customer=customer).exists():
-        raise Invalid.at("shared", "Other customers' pipelines use this model, so it must stay shared.")
     set_shared(actor, tdm, document.shared)
     before = tdm.columns
     tdm.name, tdm.columns = document.name, [_stored(column) for column in document.columns]

@@ -23,16 +23,12 @@ def save_customer(actor: Actor, document: CustomerDocument, customer: Customer |
     customer = customer or Customer(id=Customer.new_id())
     customer.name, customer.timezone = document.name, document.timezone
     before, customer.external_id = customer.external_id, document.external_id or customer.id
-    if before not in ("", customer.external_id) and _has_stamped_rows(customer):
+    if before not in ("", customer.external_id) and customer.has_stamped_rows:
         raise Invalid.at("externalId", "This cannot change: the customer's rows in shared tables carry it.")
     if Customer.unscoped.filter(external_id=customer.external_id).exclude(pk=customer.pk).exists():
         raise Invalid.at("externalId", "Another customer has this external id.")
     customer.save()
     return customer
-
-
-def _has_stamped_rows(customer: Customer) -> bool:
-    return customer.executions.filter(status="succeeded", pipeline__connectors__shared=True).exists()
 
 
 def delete_customer(actor: Actor, customer: Customer) -> None:

@@ -13,7 +13,7 @@ from config.web.api.collections import Collection, Resource, answer, documented,
 from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import MappedPipeline
-from pipelines.executions import queueing
+from pipelines.executions import queueing, reviewing
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
 from pipelines.schedules import Schedule
@@ -107,10 +107,10 @@ class Pipelines(Collection[Pipeline]):
 
     @extend_schema(
         summary="Run it now",
-        description="Runs the latest delivery unless that has been loaded, in which case nothing is.",
+        description="Runs the latest delivery unless that has been loaded or discarded, in which case nothing is.",
         request=None,
         responses=replies(202, ExecutionResource),
     )
     @action(detail=True, methods=["post"])
     def executions(self, request: Request, pk: str) -> Response:
-        return answer(present_execution(self.actor, queueing.run_now(self.actor, self.get_object())), 202)
+        return answer(present_execution(self.actor, reviewing.run_now(self.actor, self.get_object())), 202)

@@ -56,21 +56,11 @@ def latest_delivery(pipeline: Pipeline) -> Delivery | None:
 def taken_by(pipeline: Pipeline, delivery: Delivery, parent: Execution | None = None) -> Execution | None:
     """The execution that has loaded the delivery (or the parent's rejected rows), or is about to.
 
-    A trial in developer mode does not use a delivery up.
+    A trial in developer mode uses a delivery up only for its own version.
     """
-    taking = Q(status=Status.SUCCEEDED, developer_mode=False) | Q(status__in=Execution.UNFINISHED)
+    lasting = Q(developer_mode=False) | Q(version=pipeline.current_version_id)
+    taking = Q(lasting, status=Status.SUCCEEDED) | Q(status__in=Execution.UNFINISHED)
     return pipeline.executions.filter(taking, delivery=delivery, parent=parent).first()
-
-
-@transaction.atomic
-def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
-    """Run the latest delivery, unless that would load it twice."""
-    lock_unpaused(pipeline)
-    delivery = latest_delivery(pipeline)
-    earlier = taken_by(pipeline, delivery) if delivery else None
-    if earlier and earlier.is_unfinished:
-        return earlier
-    return enqueue(pipeline, None if earlier else delivery, Execution.Trigger.REQUEST, actor.name)
 
 
 @transaction.atomic
@@ -86,10 +76,14 @@ def resume(actor: Actor, pipeline: Pipeline) -> None:
     has_loaded = pipeline.executions.filter(status=Status.SUCCEEDED, delivery__isnull=False).exists()
     pipeline.status = Pipeline.Status.ACTIVE if has_loaded else Pipeline.Status.DRAFT
     pipeline.save()
+    enqueue_missed(actor, pipeline)
+    wake_worker(pipeline.id)
+
+
+def enqueue_missed(actor: Actor, pipeline: Pipeline) -> None:
     for delivery in pipeline.missed_deliveries.order_by("created_at", "number"):
         enqueue(pipeline, delivery, Execution.Trigger.RESUME, actor.name)
     pipeline.missed_deliveries.clear()
-    wake_worker(pipeline.id)
 
 
 def lock_unpaused(pipeline: Pipeline) -> None:

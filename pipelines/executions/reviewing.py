@@ -10,8 +10,8 @@ from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.engine.fixes import Fixes
-from pipelines.executions.queueing import enqueue, lock_unpaused, taken_by
-from pipelines.models import Execution
+from pipelines.executions.queueing import enqueue, latest_delivery, lock_unpaused, taken_by
+from pipelines.models import Execution, Pipeline
 
 Status = Execution.Status
 
@@ -60,8 +60,23 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
         older_confirmed=wanted.confirm_older,
-        **_with_fixes(execution, wanted) if same_cells else {},
+        **_with_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
     )
+
+
+@transaction.atomic
+def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
+    """Run the latest delivery, with the edits made so far, unless it has been loaded or discarded."""
+    lock_unpaused(pipeline)
+    delivery = latest_delivery(pipeline)
+    last = pipeline.executions.filter(delivery=delivery, parent=None).order_by("-number").first() if delivery else None
+    if delivery is None or last is None:
+        return enqueue(pipeline, delivery, Execution.Trigger.REQUEST, actor.name)
+    if last.is_unfinished:
+        return last
+    if last.status == Status.CANCELLED or taken_by(pipeline, delivery):
+        return enqueue(pipeline, None, Execution.Trigger.REQUEST, actor.name)
+    return retry(actor, last, Retry())
 
 
 @transaction.atomic
@@ -71,9 +86,8 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
     execution.refresh_from_db()
     report = execution.parsed_report
     if execution.status != Status.SUCCEEDED or not execution.is_fixable or not execution.delivery or not report:
-        raise Conflict("nothing_to_fix", "Only the rejected rows of a successful execution load this way.")
-    if execution.developer_mode:
-        raise Conflict("developer_mode", "In developer mode, rejected rows are not loaded later.", "Run it again.")
+        cause = "Rejected rows load this way only after a success, with one load, and outside developer mode."
+        raise Conflict("nothing_to_fix", cause)
     if earlier := taken_by(execution.pipeline, execution.delivery, execution):
         raise Conflict("already_loaded", f"Execution {earlier.number} has taken these rows.")
     return enqueue(
@@ -86,11 +100,13 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
         answers=execution.answers | report.spellings,
         good_rows_only=True,
         older_confirmed=wanted.confirm_older,
-        **_with_fixes(execution, wanted),
+        **_with_fixes(execution, wanted, execution),
     )
 
 
 def discard(actor: Actor, execution: Execution) -> None:
+    if successor := successor_of(execution):
+        raise Conflict("taken_over", f"Execution {successor.number} has taken this delivery over.")
     waiting = Execution.unscoped.filter(pk=execution.pk, status__in=[Status.NEEDS_REVIEW, Status.FAILED])
     if not waiting.update(status=Status.CANCELLED, message=f"Discarded by {actor.name}. Nothing was loaded."):
         raise Conflict("not_waiting", "Only an execution that failed or awaits review can be discarded.")
@@ -102,8 +118,12 @@ def _only_stalled(execution: Execution) -> bool:
     return bool(execution.parent_id) or not execution.counts.rows_rejected or execution.status == Status.FAILED
 
 
-def _with_fixes(execution: Execution, wanted: Decision) -> dict[str, Any]:
-    fixes = wanted.fixes.as_json() if wanted.fixes else execution.pending_fixes
+def _with_fixes(execution: Execution, wanted: Decision, parent: Execution | None) -> dict[str, Any]:
+    fixes = execution.pending_fixes
+    if wanted.fixes:
+        # A child's edits go on top of those that the loaded rows had, which its own child must see again.
+        beneath = parent.fixes if parent else {}
+        fixes = {name: [*beneath.get(name, ()), *edits] for name, edits in wanted.fixes.as_json().items()}
     return {"fixes": fixes, "pending_fixes": fixes}
 
 

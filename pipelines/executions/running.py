@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from django.core.files.storage import default_storage
 
+from config.access.models import Customer
 from config.core.errors import HeadraceError, ReviewNeeded
-from config.web.storage import local_path
+from config.web.storage import local_path, replace_file
 from connectors.formats.reading import open_table
 from connectors.models import Connector
 from pipelines.engine import records
@@ -21,7 +23,7 @@ from pipelines.engine.report import Report
 from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.claims import Claim, ClaimLost
-from pipelines.models import Execution
+from pipelines.models import Execution, Version
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +87,26 @@ def _execute(claim: Claim) -> Report:
             before_commit=keep_records,
             **_as_child_of(execution.parent) if execution.parent else {},
         )
+        if any(load.customer_column for load in version.loads):
+            # Before the load, whose commit a crash could hide from us.
+            Customer.unscoped.filter(pk=execution.customer_id, has_stamped_rows=False).update(has_stamped_rows=True)
         report = execute(version.parsed_definition, environment)
         if report.status != "succeeded":
             keep_records()
+        elif report.counts.rows_loaded < report.counts.rows_read or report.problems:
+            _inherit_records(execution)
         return report
+
+
+def _inherit_records(execution: Execution) -> None:
+    """A retry that found the ledger row has read nothing. The records are with the execution that committed."""
+    line = execution.pipeline.executions.filter(delivery=execution.delivery, parent=execution.parent_id)
+    committer = next((each for each in line.order_by("-number") if each.stored_records()), execution)
+    if committer != execution:
+        for name in committer.stored_records():
+            with default_storage.open(committer.record_path(name)) as record:
+                replace_file(execution.record_path(name), record)
+        line.filter(pk=execution.pk).update(fixes=committer.fixes, pending_fixes=committer.fixes)
 
 
 def _as_child_of(parent: Execution) -> dict[str, Any]:
@@ -111,20 +129,22 @@ def _rows_in(execution: Execution, record: str) -> pl.Series:
 def _connector(execution: Execution, id: str) -> Connector:
     connector = Connector.objects.visible_to(execution.customer.as_actor).filter(pk=id).first()
     if connector is None:
-        raise HeadraceError("connector_gone", "The output connector no longer exists.", "Run the delivery again.")
+        fix = "Download the rejected rows, and upload them." if execution.parent_id else "Run the delivery again."
+        raise HeadraceError("connector_gone", "The output connector of this version no longer exists.", fix)
     return connector
 
 
 def _refuse_older_delivery(execution: Execution) -> None:
     assert execution.delivery
-    if execution.older_confirmed or all(load.mode == "append" for load in execution.version.loads):
+    if execution.older_confirmed:
         return
     newer = execution.pipeline.executions.filter(
-        status=Execution.Status.SUCCEEDED, developer_mode=False, delivery__created_at__gt=execution.delivery.created_at
+        status=Execution.Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
     )
-    if newer.exists():
+    since = list(Version.unscoped.filter(pk__in=newer.values("version")))
+    if since and any(load.mode != "append" for version in (execution.version, *since) for load in version.loads):
         raise ReviewNeeded(
             "older_delivery",
-            "A newer delivery has been loaded since this one arrived, and this one would write old values over it.",
+            "A newer delivery has been loaded since this one arrived, and this one would bring old values back.",
             "Confirm that you want that, or leave it.",
         )

@@ -43,5 +43,5 @@ def _start(pipeline_id: str) -> None:
     pipeline.next_run_at = pipeline.parsed_schedule.next_after(timezone.now())
     pipeline.save(update_fields=["next_run_at"])
     delivery = latest_delivery(pipeline)
-    is_new = delivery and not pipeline.executions.filter(delivery=delivery).exists()
+    is_new = delivery and delivery.found_no_pipeline and not pipeline.executions.filter(delivery=delivery).exists()
     enqueue(pipeline, delivery if is_new else None, Execution.Trigger.SCHEDULE, "schedule")

@@ -22,6 +22,7 @@ class Delivery(Owned):
     sha256 = models.CharField("SHA-256", max_length=64)
     created_by = models.CharField(max_length=250)
     is_broadcast = models.BooleanField(default=True, help_text="It is for all of the connector's pipelines.")
+    found_no_pipeline = models.BooleanField(default=False, help_text="A later pipeline's schedule takes it as new.")
 
     class Meta:
         verbose_name_plural = "deliveries"

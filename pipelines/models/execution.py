@@ -75,8 +75,13 @@ class Execution(Reviewable):
     @property
     def load_id(self) -> str:
         """Its key in a destination's ledger. Retries share it: one that follows a lost commit must not load again."""
-        return self.id if self.developer_mode else f"{self.pipeline_id}/{self.parent_id or self.delivery_id}"
+        return f"{self.version_id if self.developer_mode else self.pipeline_id}/{self.parent_id or self.delivery_id}"
 
     @property
     def is_fixable(self) -> bool:
-        return self.status in (self.Status.NEEDS_REVIEW, self.Status.SUCCEEDED) and self.counts.rows_rejected > 0
+        if not self.counts.rows_rejected:
+            return False
+        if self.status == self.Status.SUCCEEDED:
+            # With several loads, a rejected row may have reached the first, and would be appended to it again.
+            return not self.developer_mode and len(self.version.loads) == 1
+        return self.status == self.Status.NEEDS_REVIEW

@@ -6,6 +6,7 @@ from config.access.models import Owned
 from connectors.models import Connector
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
+from pipelines.engine.steps.read import ReadOptions
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
 from tdm.models import Tdm
@@ -80,8 +81,8 @@ class Version(Owned):
 
     @property
     def file_options(self) -> object:
-        """While these stay the same, so do the rows and columns that hand edits refer to."""
-        return self.document.get("fileOptions") or self.document.get("source", {}).get("config")
+        """While this stays the same, so do the rows that hand edits refer to."""
+        return [read.file.sheet for read in self.parsed_definition.options_of(ReadOptions).values()]
 
     @property
     def loads(self) -> list[LoadOptions]:

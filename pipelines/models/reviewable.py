@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import models
 from django.db.models.signals import class_prepared, post_delete
 from django.dispatch import receiver
@@ -27,6 +28,9 @@ class Reviewable(Owned):
 
     def record_path(self, name: str) -> str:
         return f"quarantine/{self.id}.{name}"
+
+    def stored_records(self) -> list[str]:
+        return [name for name in records.SCHEMAS if default_storage.exists(self.record_path(name))]
 
     def keep_records(self, folder: Path) -> None:
         """Store those that the engine left in the folder."""

@@ -42,7 +42,7 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "page": numbers,
         "errors": results.errors_page(execution, (numbers.number - 1) * ROWS_PER_PAGE, ROWS_PER_PAGE).to_dicts(),
         "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
-        "can_fix": is_open and execution.is_fixable and not (execution.developer_mode and counts.rows_loaded),
+        "can_fix": is_open and execution.is_fixable,
         "successor": successor,
     }
     return render(request, "executions/detail.html", context)

@@ -13,10 +13,11 @@ from config.web.pages import PageRequest, editable, embeddable, page, paged, vis
 from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
 from pipelines.deliveries import receive_upload
-from pipelines.executions import queueing
+from pipelines.executions import queueing, reviewing
 from pipelines.models import Pipeline
 from pipelines.pages.home import with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
+from pipelines.templating import require_own_template
 
 
 def shows_rows(actor: Actor, pipeline: Pipeline) -> bool:
@@ -64,27 +65,27 @@ def upload(request: PageRequest, pk: str) -> HttpResponse:
 @embeddable("upload")
 @require_POST
 def run_now(request: PageRequest, pk: str) -> HttpResponse:
-    return redirect("execution", queueing.run_now(request.actor, editable(request, Pipeline, pk)).pk)
+    return redirect("execution", reviewing.run_now(request.actor, editable(request, Pipeline, pk)).pk)
 
 
 @embeddable("edit")
 @require_POST
 def pause(request: PageRequest, pk: str) -> HttpResponse:
-    queueing.pause(editable(request, Pipeline, pk))
+    queueing.pause(_changeable(request, pk))
     return redirect("pipeline", pk)
 
 
 @embeddable("edit")
 @require_POST
 def resume(request: PageRequest, pk: str) -> HttpResponse:
-    queueing.resume(request.actor, editable(request, Pipeline, pk))
+    queueing.resume(request.actor, _changeable(request, pk))
     return redirect("pipeline", pk)
 
 
 @embeddable("edit")
 @require_POST
 def delete(request: PageRequest, pk: str) -> HttpResponse:
-    delete_pipeline(editable(request, Pipeline, pk))
+    delete_pipeline(_changeable(request, pk))
     messages.success(request, "The pipeline is deleted. The rows that it loaded are untouched.")
     return redirect("pipelines")
 
@@ -114,6 +115,12 @@ def edit_document(request: PageRequest, pk: str) -> HttpResponse:
             )
             return redirect("pipeline", pk)
     return render(request, "pipelines/document.html", {"pipeline": pipeline, "form": form})
+
+
+def _changeable(request: PageRequest, pk: str) -> Pipeline:
+    pipeline = editable(request, Pipeline, pk)
+    require_own_template(request.actor, pipeline)
+    return pipeline
 
 
 class _Indented(json.JSONEncoder):

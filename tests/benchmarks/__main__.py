@@ -108,24 +108,23 @@ def workbook(bench):
 
 def preview(bench):
     header, _, body = bench.csv(1_000_000).read_bytes().partition(b"\n")
-    waits = []
+    start = b'--x\r\nContent-Disposition: form-data; name="file"; filename="big.csv"\r\n\r\n' + header + b"\n"
+    parts = [start, *[body] * (10**9 // len(body) + 1), b"\r\n--x--\r\n"]
+    headers = {
+        "Content-Type": "multipart/form-data; boundary=x",
+        "Content-Length": str(sum(map(len, parts))),
+        "X-CSRFToken": bench.pages.cookies["headrace_csrf"],
+    }
+    ends, waits = [], []
+
+    def content():
+        yield from parts
+        ends.append(time.perf_counter())
+
     for _ in range(3):
-        address, sent = bench.file_screen(COLUMNS), []
-
-        def content(sent=sent):
-            yield from [start, *[body] * repeats, end]
-            sent.append(time.perf_counter())
-
-        start = b'--x\r\nContent-Disposition: form-data; name="file"; filename="big.csv"\r\n\r\n' + header + b"\n"
-        end, repeats = b"\r\n--x--\r\n", 10**9 // len(body) + 1
-        headers = {
-            "Content-Type": "multipart/form-data; boundary=x",
-            "Content-Length": str(len(start) + repeats * len(body) + len(end)),
-            "X-CSRFToken": bench.pages.cookies["headrace_csrf"],
-        }
-        page = bench.pages.post(f"{address}/file", content=content(), headers=headers)
-        assert "5000003" in page.text, page.text
-        waits.append(time.perf_counter() - sent[0])
+        address = bench.file_screen(COLUMNS)
+        assert "5000003" in bench.pages.post(f"{address}/file", content=content(), headers=headers).text
+        waits.append(time.perf_counter() - ends[-1])
         bench.submit(f"{address}/cancel")
     show("First rows of a 1 GB file, from the end of its upload", waits)
 

@@ -102,7 +102,7 @@ def test_the_token_s_template_binds_whatever_the_host_page_asks_for(api, acme, t
     frame.post(f"{wizard}/model", data={"tdmId": acme.tdm(COLUMNS)})
     assert Draft.unscoped.get().document["tdmId"] == template["tdmId"]
     free = acme.pipeline(COLUMNS)
-    assert frame.post(f"/pipelines/{free['id']}/edit").status_code == 403
+    assert {frame.post(f"/pipelines/{free['id']}/{act}").status_code for act in ("edit", "pause", "delete")} == {403}
 
 
 def test_staff_make_a_template_on_its_page_and_a_pipeline_from_it(api, staff):
@@ -122,3 +122,20 @@ def test_staff_make_a_template_on_its_page_and_a_pipeline_from_it(api, staff):
         "Review",
         "Finish",
     ]
+
+
+def test_staff_cannot_unwittingly_apply_the_table_that_a_customer_wrote_into_its_template(api, acme, template):
+    own = acme.post(
+        "/v1/templates", name="Mine", **{name: template[name] for name in ("inputKind", "tdmId", "outputConnectorId")}
+    )
+    address = f"/v1/pipelines/{create(acme, own).json()['id']}"
+    acme.patch(f"/v1/templates/{own['id']}", destination={"tableName": "payroll"})
+    api.patch(f"/v1/tdms/{template['tdmId']}", columns=[COLUMNS[0] | {"label": "Mail"}])
+    assert api.get(address)["destination"] == {"tableName": "people"}
+
+
+def test_an_external_id_stays_once_rows_carry_it_even_without_their_pipeline(api, acme, template):
+    pipeline = create(acme, template).json()
+    acme.deliver(pipeline, "email\na@acme.example\n")
+    acme.http.delete(f"/v1/pipelines/{pipeline['id']}")
+    assert api.http.patch(f"/v1/customers/{pipeline['customerId']}", json={"externalId": "x"}).status_code == 400

@@ -53,10 +53,11 @@ class Load(Step[LoadOptions]):
             cause = f'The delivery has a column "{clash}", which only the server may fill in this table.'
             raise ReviewNeeded("customer_column", cause, "Map that column to another name.")
         columns = stamp | {name: field.storage for name, field in schema.items()}
-        keys = (*stamp, *dict.fromkeys(options.key_fields)) if options.mode == "upsert" else ()
         environment = self.attempt.environment
         is_partial = environment.only_rows is not None or options.row_limit is not None
-        self.mode: Mode = "append" if options.mode == "replace" and is_partial else options.mode
+        gentler: Mode = "upsert" if options.key_fields else "append"
+        self.mode: Mode = gentler if options.mode == "replace" and is_partial else options.mode
+        keys = (*stamp, *dict.fromkeys(options.key_fields)) if self.mode == "upsert" else ()
         layout, owner = stamp | dict(options.layout) | columns, dict.fromkeys(stamp, environment.customer)
         target = Target(options.schema_name, options.table_name, self.mode, keys, columns, layout, owner)
         transaction = self.attempt.transactions.get(options.connector)
