@@ -25,14 +25,24 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (notice && detail.xhr.status) notice.hidden = true;
 });
 
-document.addEventListener("htmx:sendError", ({ target }) => {
-  document.getElementById("offline").hidden = false;
-  if (target.matches(".dropzone")) {
-    // Otherwise choosing the same file again would be no change, and would upload nothing.
+document.addEventListener("htmx:sendError", () => {
+  const notice = document.getElementById("offline");
+  notice.hidden = false;
+  notice.scrollIntoView({ block: "nearest" });
+});
+
+// Otherwise choosing the same file again would be no change, and would upload nothing.
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (target.matches(".dropzone") && !detail.xhr.repeated) {
     target.reset();
     Object.assign(target.querySelector("progress"), { hidden: true, value: 0 });
   }
 });
+
+// A separator that is one space cannot be seen, so typing replaces it.
+for (const name of ["focusin", "click"]) {
+  document.addEventListener(name, ({ target }) => target.matches(".rule input") && target.value === " " && target.select());
+}
 
 // "Create …" opens the form in place, by choosing the list's first new item. In an iframe, the host may take it over.
 document.addEventListener("click", ({ target }) => {

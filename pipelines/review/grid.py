@@ -8,6 +8,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from config.web.pages import PageRequest, paged
+from pipelines.engine.fixes import Fixes
 from pipelines.engine.steps.map import find_column
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.review import edits
@@ -57,13 +58,23 @@ def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
         if field := _ROW_LISTS.get(data.get("toggle", "")):
             fixes = edits.toggled(fixes, field, row.number)
         if alike := cells.get(data.get("alike", "")):
-            fixes = edits.with_replacement(fixes, alike.column, alike.before, alike.value)
+            fixes = _with_all_alike(problems, fixes, alike)
         subject.pending_fixes = fixes.as_json()
         subject.save(update_fields=["pending_fixes"])
     if alike:
         return redirect(request.get_full_path())
     row = _narrowed(problems.rows(numbers)[0], _shown_columns(problems))
     return render(request, "review/_row_update.html", {"row": row, "edits": edits.count(fixes)})
+
+
+def _with_all_alike(problems: ProblemRows, fixes: Fixes, alike: Cell) -> Fixes:
+    """Done a second time, it also takes along the cell that was typed into for the first."""
+    earlier = {each.new for each in fixes.replacements if (each.column, each.old) == (alike.column, alike.before)}
+    typed = [cell.row for cell in fixes.cells if cell.column == alike.column and cell.value in earlier]
+    for row in problems.rows(typed):
+        if row.cells[alike.place].before == alike.before:
+            fixes = edits.with_cells(fixes, row.number, {alike.column: alike.value})
+    return edits.with_replacement(fixes, alike.column, alike.before, alike.value)
 
 
 def _differs(typed: Any, cell: Cell) -> bool:

@@ -78,6 +78,10 @@ class ConnectorsForm(DocumentForm):
         form = ConnectorForm(self._actor, blank, data, prefix=prefix)
         form.fields["name"].widget = forms.HiddenInput()
         form.fields.pop("shared", None)
+        for name, field in form.fields.items():
+            if isinstance(field.widget, forms.PasswordInput):
+                # The server never sends it back, so the page keeps it. htmx cannot find an id that has a dot.
+                field.widget.attrs |= {"hx-preserve": "true", "id": f"{prefix}-{name}".replace(".", "-")}
         return form
 
     def _name_for(self, blank: Connector) -> str:

@@ -24,6 +24,7 @@ from tdm.describing import rules_in_words
 from tdm.types.base import column_types
 
 _EXAMPLES, _ROWS_FOR_EXAMPLES = 3, 100
+_OWN_PATTERN = "pattern"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class MappingRow:
     def formats(self) -> dict[str, str]:
         own = self.mapping.get("format")
         return ({own: own} if own else {}) | dict(column_types[self.column.type].spellings)
+
+    @property
+    def takes_pattern(self) -> bool:
+        return not _format_fault(self.column, "%Y-%m-%d")
 
     @cached_property
     def source(self) -> str:
@@ -111,30 +116,47 @@ def _apply_request(wizard: Wizard, columns: list[Column], sample: Sample) -> dic
     places = {column.key: place for place, column in enumerate(columns)}
     if data["target"] not in places and (data["target"] or "filters" in wizard.setup.fixed):
         raise _out_of_date()
-    target, rules = str(data["target"]), None
+    target = str(data["target"])
     if "action" in data:
         rules = _rule_list(draft, target, places, sample)
         edit_rules(rules, data)
         if data["action"] == "save":
             return {"changed": target, "opened": rules, "saved": rules}
-    else:
-        _change_source(draft, columns[places[target]], sample, data)
-    return {"changed": target, "opened": None if data.get("action") == "close" else rules}
+        return {"changed": target, "opened": None if data["action"] == "close" else rules}
+    if not target:
+        raise _out_of_date()
+    return {"changed": target, "pattern": _change_source(draft, columns[places[target]], sample, data)}
 
 
 def _rule_list(draft: Draft, target: str, places: dict[str, int], sample: Sample) -> RuleList:
     return transformations_of(draft, target, places[target], sample) if target else filters_of(draft, sample)
 
 
-def _change_source(draft: Draft, column: Column, sample: Sample, data: Any) -> None:
+def _change_source(draft: Draft, column: Column, sample: Sample, data: Any) -> dict[str, str] | None:
+    """Returns the text and the fault of a date pattern that is still to be completed."""
     old, source = mapping_of(draft, column.key), data.get("source", "")
     if source not in ("", old.get("source"), *sample.about.columns):
         raise _out_of_date()
     # A format describes the column that it was chosen for.
-    formats = (old.get("format"), *column_types[column.type].spellings) if source == old.get("source", "") else ()
-    format = data.get("format") if data.get("format") in formats else None
+    format, unfinished = data.get("format") if source == old.get("source", "") else None, None
+    if format == _OWN_PATTERN:
+        format = data.get("pattern", "").strip()
+        fault = _format_fault(column, format) if format else ""
+        if fault or not format:
+            format, unfinished = old.get("format"), {"text": format or old.get("format", ""), "fault": fault}
+    elif format and _format_fault(column, format):
+        format = None
     keeps_steps = source or not old.get("source")
     store_mapping(draft, old | {"source": source, "format": format} | ({} if keeps_steps else {"transformations": []}))
+    return unfinished
+
+
+def _format_fault(column: Column, format: str) -> str:
+    try:
+        column_types[column.type].check_format(format)
+    except ValueError as error:
+        return str(error)
+    return ""
 
 
 def _out_of_date() -> Invalid:

@@ -68,5 +68,6 @@ def _choose(wizard: Wizard, tdm_id: str) -> HttpResponse:
     draft = wizard.draft
     if tdm_id != draft.document.get("tdmId"):
         draft.state.pop("new_model", None)
+        draft.state.pop("mapped", None)
         drafts.update(draft, tdmId=tdm_id, mappings=None)
     return wizard.onward()

@@ -44,6 +44,8 @@ class RuleForm(DocumentForm):
 
     def rule(self) -> Rule:
         given = self.document()
+        if self.type == "join":
+            given.setdefault("separator", "")  # An emptied field means nothing between them, not the default.
         formula = given.get("value") if given.get("operator") == "formula" else given.get("expression")
         try:
             if formula:

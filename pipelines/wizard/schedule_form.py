@@ -94,7 +94,11 @@ class ScheduleForm(DocumentForm):
     def _in_local_time(schedule: dict[str, Any]) -> dict[str, Any]:
         zone = ZoneInfo(schedule.get("timezone", "UTC"))
         moments = {name: datetime.fromisoformat(schedule[name]) for name in _MOMENTS if name in schedule}
-        return schedule | {name: moment.astimezone(zone).replace(tzinfo=None) for name, moment in moments.items()}
+        # As the field shows them, or an untouched one would count as changed.
+        return schedule | {
+            name: moment.astimezone(zone).replace(tzinfo=None, second=0, microsecond=0)
+            for name, moment in moments.items()
+        }
 
     def chosen(self) -> dict[str, Any]:
         """The screen's part of the document."""

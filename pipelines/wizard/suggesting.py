@@ -7,6 +7,7 @@ from pipelines.samples import Sample
 from pipelines.suggestions import ROWS_LOOKED_AT, suggest
 from pipelines.wizard import drafts
 from pipelines.wizard.screens import Wizard
+from tdm.models import Tdm
 from tdm.saving import TdmDocument, save_tdm
 from tdm.starters import from_sample
 
@@ -15,7 +16,9 @@ def accept_sample(wizard: Wizard, sample: Sample) -> None:
     """Once for each model and header, so that a choice which the person has undone stays undone."""
     draft = wizard.draft
     if "new_model" in draft.state:
-        _make_model(wizard, sample)
+        _make_model(wizard, sample, draft.state.pop("new_model"))
+    elif _follows_file(wizard) and draft.state["accepted"][-1] != sample.about.columns:
+        _make_model(wizard, sample, wizard.tdm.name, wizard.tdm)
     keys = [column["key"] for column in wizard.tdm.columns]
     seen = [wizard.tdm.id, keys, sample.about.columns]
     if draft.state.get("accepted") != seen or "mappings" not in draft.document:
@@ -25,15 +28,22 @@ def accept_sample(wizard: Wizard, sample: Sample) -> None:
         )
 
 
+def _follows_file(wizard: Wizard) -> bool:
+    """A model that was made from the file changes with its header, until somebody edits it or uses it."""
+    tdm = wizard.tdm
+    is_as_made = wizard.draft.state.get("made_model") == [tdm.id, tdm.columns]
+    return is_as_made and not tdm.shared and not tdm.pipelines.exists()
+
+
 @transaction.atomic
-def _make_model(wizard: Wizard, sample: Sample) -> None:
+def _make_model(wizard: Wizard, sample: Sample, name: str, earlier: Tdm | None = None) -> None:
     draft, names = wizard.draft, sample.about.columns
     columns = from_sample(names, sample.frame)
-    document = TdmDocument.parse(
-        {"name": draft.state.pop("new_model"), "columns": columns, "customerId": draft.customer_id}
-    )
+    document = TdmDocument.parse({"name": name, "columns": columns, "customerId": draft.customer_id})
+    wizard.tdm = tdm = save_tdm(wizard.request.actor, document, earlier)
+    draft.state["made_model"] = [tdm.id, tdm.columns]
     mappings = [{"source": name, "target": column["key"]} for name, column in zip(names, columns, strict=True)]
-    drafts.update(draft, tdmId=save_tdm(wizard.request.actor, document).id, mappings=mappings)
+    drafts.update(draft, tdmId=tdm.id, mappings=mappings)
 
 
 def _mappings(wizard: Wizard, keys: set[str], sample: Sample) -> list[dict[str, str]]:

@@ -5,7 +5,7 @@ const { host, open: openAddress } = document.documentElement.dataset;
 const THEME = ["accent", "onAccent", "text", "muted", "page", "surface", "font", "radius"];
 const RENEWAL_MS = 10_000;
 
-let token, opening, callbacks = [], renewal = null;
+let token, opening, callbacks = [], renewal = null, endRenewal;
 const repeats = new WeakMap();
 
 const tell = (type, detail) => parent.postMessage({ headrace: type, detail }, host);
@@ -14,11 +14,12 @@ const open = () => htmx.ajax("POST", openAddress, { source: document.body, targe
 
 // Resolves to whether the host came up with another token.
 function renewed() {
-  renewal ??= Promise.withResolvers();
-  const { promise, resolve } = renewal;
-  tell("tokenExpired");
-  setTimeout(() => resolve(false), RENEWAL_MS);
-  return promise.finally(() => (renewal = null));
+  renewal ??= new Promise((resolve) => {
+    endRenewal = resolve;
+    tell("tokenExpired");
+    setTimeout(() => resolve(false), RENEWAL_MS);
+  }).finally(() => (renewal = null));
+  return renewal;
 }
 
 async function fetchWithToken(address) {
@@ -40,7 +41,7 @@ const commands = {
   token(accessToken) {
     const isNew = Boolean(accessToken) && accessToken !== token;
     token = accessToken || token;
-    renewal?.resolve(isNew);
+    endRenewal?.(isNew);
     if (isNew && !renewal && document.getElementById("opening")) open();
   },
   reload() {
@@ -61,7 +62,10 @@ document.addEventListener("htmx:beforeSwap", async ({ detail }) => {
   if (problem.code === "token_expired") {
     // Nothing on the page is touched: with a new token, the same request is made again.
     detail.shouldSwap = false;
-    if (await renewed()) return repeats.get(detail.requestConfig.elt)();
+    const repeat = repeats.get(detail.requestConfig.elt);
+    // Later edits wait for this promise.
+    detail.xhr.repeated = renewed().then((isRenewed) => isRenewed && repeat()).catch(() => {});
+    if (await renewed()) return;
     htmx.swap("#notices", detail.serverResponse, { swapStyle: "innerHTML" });
     document.querySelectorAll(".dropzone").forEach((form) => form.reset());
   }

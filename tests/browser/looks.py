@@ -5,7 +5,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 
 def settled(frame):
-    frame.wait_for_function("() => !document.querySelector('.htmx-request, .htmx-settling, .htmx-swapping')")
+    frame.wait_for_function("() => !document.querySelector('#saving, .htmx-request, .htmx-settling, .htmx-swapping')")
 
 
 def assert_looks_right(frame, name):

@@ -396,3 +396,55 @@ def test_it_is_also_a_custom_element(host):
     settled(frame)
     press(frame, "Cancel")
     expect(host.page.locator("iframe")).to_have_count(0)
+
+
+def test_a_customer_goes_through_the_whole_wizard_into_a_shared_table(host):
+    host.api.patch(f"/v1/customers/{host.customer}", externalId=host.customer)
+    output = host.api.connector("output", "sqlite", shared=True)
+    tdm = host.api.tdm(COLUMNS, shared=True, name="Shared seats")
+    frame = host.mount(settings={"runPipelineOnCreation": True, "allowInputConnectorCreation": True})
+    frame.get_by_label("Pipeline name").fill("Mine")
+    frame.get_by_label("The rows go to").select_option(output)
+    press(frame, "Continue")
+    frame.get_by_label("Target data model").select_option(tdm)
+    press(frame, "Continue")
+    expect(frame.locator("h1")).to_have_text("Upload a file")
+    upload(frame, rows(40, bad=range(30)))
+    go_on(frame, "right header")
+    go_on(frame, "Match the columns")
+    frame.get_by_label("Seats, row 2", exact=True).fill("0")
+    press(frame, "Next", "link")
+    expect(frame.get_by_text("26–30 of 30")).to_be_visible()
+    press(frame, "Previous", "link")
+    expect(frame.get_by_label("Seats, row 2", exact=True)).to_have_value("0")
+    assert_looks_right(frame, "embed-review")
+    press(frame, "Continue")
+    frame.get_by_label("Error threshold").fill("50")
+    assert_looks_right(frame, "embed-schedule")
+    press(frame, "Create pipeline")
+    expect(frame.get_by_text("11 rows loaded, 29 rejected.")).to_be_visible()
+
+
+def test_edits_made_with_an_expired_token_are_kept_in_order(host):
+    execution = host.api.deliver(host.pipeline(), rows(3, bad=[1, 2]))
+    frame = host.mount("executionDetails", executionId=execution["id"])
+    press(frame, "Fix the rejected rows", "link")
+    expect(frame.locator("tbody tr")).to_have_count(2)
+    expired = host.token(expiresIn=1)
+    time.sleep(1.1)
+    host.page.evaluate("(token) => handle.setAccessToken(token)", expired)
+    host.page.evaluate("() => { window.nextToken = new Promise((resolve) => { window.renew = resolve }) }")
+    for number in (3, 4):
+        frame.get_by_label(f"Seats, row {number}").fill("1")
+    frame.get_by_role("button", name="Load", exact=True).click()
+    host.page.evaluate("(token) => renew(token)", host.token())
+    expect(frame.get_by_text("3 rows loaded.")).to_be_visible()
+
+
+def test_searching_stays_in_the_frame(host):
+    for name in ("Roster", "Stock"):
+        host.pipeline(name=name)
+    frame = host.mount("pipelineList")
+    frame.get_by_label("Search").fill("rost")
+    frame.get_by_label("Search").press("Enter")
+    expect(frame.locator("tbody tr")).to_have_count(1)

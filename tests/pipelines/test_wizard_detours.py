@@ -1,0 +1,156 @@
+"""Off the wizard's straight path, through Django's client."""
+
+import io
+import zipfile
+from urllib.parse import urlencode
+
+import lxml.html
+import openpyxl
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+COLUMNS = [{"key": "name", "type": "string"}, {"key": "born", "type": "date"}]
+SHOWN = {"input-manual-shown": "", "output-sqlite-shown": ""}
+FINISH = {"destination.mode": "append", "scheduleConfig.timezone": "UTC", "load": "on"}
+
+
+class Person:
+    def __init__(self, client):
+        self.client = client
+
+    def go(self, path, **fields):
+        self.response = self.client.post(path, fields, follow=True)
+        return self._arrive(path)
+
+    def post(self, screen=None, **fields):
+        path = f"{self.path.rpartition('/')[0]}/{screen}" if screen else self.path
+        form = "application/x-www-form-urlencoded"
+        self.response = self.client.post(path, urlencode(fields, doseq=True), content_type=form, follow=True)
+        return self._arrive(path)
+
+    def upload(self, content, name="people.csv"):
+        content = content.encode() if isinstance(content, str) else content
+        return self.go(f"{self.path.rpartition('/')[0]}/file", file=SimpleUploadedFile(name, content))
+
+    def _arrive(self, path):
+        assert self.response.status_code == 200, self.response.text
+        self.path = (self.response.redirect_chain or [(path,)])[-1][0].partition("?")[0]
+        return self.response.text
+
+    def start(self, tdm="new:"):
+        self.go("/wizard")
+        new = {"inputConnectorId": "new:manual", "outputConnectorId": "new:sqlite"}
+        self.post(name="Detour", customerId=self.response.context["draft"].customer_id, **new, **SHOWN)
+        self.post(tdmId=tdm, name="Detour")
+
+    def finish(self):
+        while not self.path.endswith("/schedule"):
+            before = self.path
+            assert self.post() and self.path != before, self.response.text
+        self.post(**FINISH)
+        return self.response.context["pipeline"]
+
+    def rows(self, pipeline):
+        page = lxml.html.fromstring(self.client.get(f"/pipelines/{pipeline.pk}/rows").text)
+        return [cell.text_content().strip() for cell in page.xpath("//tbody//td")]
+
+
+@pytest.fixture
+def person(staff, api):
+    return Person(staff)
+
+
+def workbook():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for sheet, rows in [
+        (book.active, [["note"], ["hello"]]),
+        (book.create_sheet("Staff"), [["name", "n"], ["Ada", 1]]),
+    ]:
+        for row in rows:
+            sheet.append(row)
+    book.create_sheet("Empty")
+    book.save(content)
+    return content.getvalue()
+
+
+def zipped(**files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(f"{name}.csv", text)
+    return content.getvalue()
+
+
+def test_a_model_made_from_the_file_follows_a_change_of_sheet(person, api):
+    person.start()
+    person.upload(workbook(), "book.xlsx")
+    person.post(refresh="sheet", sheet="Sheet")
+    person.post()
+    assert 'value="Staff"' in person.post("file", refresh="sheet", sheet="Empty")
+    person.post(refresh="sheet", sheet="Staff")
+    assert person.rows(person.finish()) == ["Ada", "1"]
+    assert len(api.get("/v1/tdms")["results"]) == 1
+
+
+def test_a_date_pattern_can_be_typed_and_a_bad_one_is_explained(person, api):
+    person.start(api.tdm(COLUMNS))
+    person.upload("name,born\nAda,1990|31|12\n")
+    person.post()
+    own = {"target": "born", "source": "born", "format": "pattern"}
+    assert 'name="pattern"' in person.post(**own)
+    assert "The format has no" in person.post(**own, pattern="%Y|%d")
+    assert 'value="%Y|%d|%m" selected' in person.post(**own, pattern="%Y|%d|%m")
+    assert person.rows(person.finish()) == ["Ada", "1990-12-31"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [
+        ("words.csv", "items,height,value,row,values\na,b,c,d,e\n", ["a", "b", "c", "d", "e"]),
+        ("people.json", '[{"name": "Ada", "home": {"city": "Oslo"}}]', ["Ada", "Oslo"]),
+        ("one.zip", zipped(a="name,city\nAda,Oslo\n"), ["Ada", "Oslo"]),
+        ("bare.csv", "name,city\n", []),
+        ("twice.csv", "name,name,\nAda,Bo,x\n", ["Ada", "Bo", "x"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_an_unusual_file_gets_to_the_end(person, name, content, rows):
+    person.start()
+    person.upload(content, name)
+    assert person.rows(person.finish()) == rows
+
+
+def test_a_file_without_a_header_keeps_its_first_row(person):
+    person.start()
+    person.upload("Ada,Oslo\nBo,Turku\n")
+    person.post(refresh="noHeader", noHeader="on")
+    assert person.rows(person.finish()) == ["Ada", "Oslo", "Bo", "Turku"]
+
+
+def test_a_file_of_a_zip_can_be_chosen(person):
+    person.start()
+    assert 'value="b.csv"' in person.upload(zipped(a="x,y\n1,2\n", b="name,city\nAda,Oslo\n"), "two.zip")
+    person.post(refresh="sheet", sheet="b.csv")
+    assert person.rows(person.finish()) == ["Ada", "Oslo"]
+
+
+def test_a_formula_filters_rows_and_a_step_maps_values(person, api):
+    person.start(api.tdm(COLUMNS))
+    person.upload("name,n\nAda,1\nBo,20\n")
+    person.post()
+    person.post(target="", action="save", type="filter", index=0, operator="formula", value='"n" > 5')
+    person.post(target="name", action="save", type="value_mapping", index=0, values="bo => Bob")
+    assert person.rows(person.finish())[0] == "Bob"
+
+
+def test_editing_without_a_sample_leaves_the_schedule_as_it_was(person, api):
+    schedule = {"frequency": "DAILY", "interval": 2, "startsOn": "2099-01-01T08:00:30Z", "timezone": "Europe/Oslo"}
+    pipeline = api.pipeline(COLUMNS, scheduleConfig=schedule)
+    person.go(f"/pipelines/{pipeline['id']}/edit")
+    person.post(**{name: pipeline[name] for name in ("inputConnectorId", "outputConnectorId")}, name="Renamed")
+    while not person.path.endswith("/schedule"):
+        before = person.path
+        assert person.post(go="") and person.path != before
+    (form,) = lxml.html.fromstring(person.response.text).xpath("//form[@id='screen']")
+    person.post(**dict(form.form_values()))
+    saved = api.get(f"/v1/pipelines/{pipeline['id']}")
+    assert (saved["name"], saved["scheduleConfig"]) == ("Renamed", pipeline["scheduleConfig"])
