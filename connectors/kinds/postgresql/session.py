@@ -59,8 +59,9 @@ class Session:
         self.run("create table {table} ({declarations})", table=Identifier(schema, table), declarations=declarations)
         return True
 
-    def copy(self, table: Identifier, batch: pl.DataFrame, types: Mapping[str, str]) -> None:
-        statement = SQL("copy {} ({}) from stdin (format binary)").format(table, listed(types))
+    def copy(self, table: Identifier, batch: pl.DataFrame, types: Mapping[str, str], *, freeze: bool = False) -> None:
+        """`freeze` is for a table that this transaction made. It spares later reads a check of every row."""
+        statement = SQL("copy {} ({}) from stdin (format binary, freeze {})").format(table, listed(types), freeze)
         data = (binary_copy.HEADER, binary_copy.encode(batch, types), binary_copy.TRAILER)
         self._settle(leave=_BATCHES_IN_FLIGHT - 1)
         self._in_flight.append(self._sender.submit(self._send, statement, data, batch[ROW]))

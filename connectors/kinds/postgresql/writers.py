@@ -92,7 +92,7 @@ class _Direct(_Writer):
     def write(self, batch: pl.DataFrame) -> None:
         if self._target.mode == "replace" and not self._rows and not self._is_new:
             self._delete_old_rows()
-        self._session.copy(self._name, batch, self._types)
+        self._session.copy(self._name, batch, self._types, freeze=self._is_new)
         self._rows += batch.height
 
     def publish(self) -> int:
@@ -133,7 +133,7 @@ class _Staged(_Writer):
         )
 
     def write(self, batch: pl.DataFrame) -> None:
-        self._session.copy(self._stage, batch, self._types)
+        self._session.copy(self._stage, batch, self._types, freeze=True)
 
     def publish(self) -> int:
         target = self._target
