@@ -5,6 +5,7 @@
 (() => {
   "use strict";
   const TYPING_PAUSE_MS = 250;
+  const UNHEARD = [0, 401]; // No network, or a token that was not renewed.
   const courier = Object.assign(document.createElement("span"), { id: "saving", hidden: true });
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   const edits = [];
@@ -39,7 +40,7 @@
       const status = await send(edits[0]);
       if (edits[0].locked) edits[0].locked.inert = false;
       if (status !== 200) waiting = null;
-      if (!status) break; // It is sent again with whatever the person does next.
+      if (UNHEARD.includes(status)) break; // It is sent again with whatever the person does next.
       edits.splice(0, courier.isConnected ? 1 : Infinity);
     }
     courier.remove();

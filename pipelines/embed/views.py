@@ -1,7 +1,9 @@
 """The iframe: an empty shell, and the one request with which it opens a page."""
 
+from pathlib import Path
+
 from django.contrib.staticfiles import finders
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import cache_control
@@ -19,10 +21,9 @@ _POLICY = "default-src 'self'; base-uri 'none'; frame-ancestors {origin}"
 
 
 @cache_control(max_age=300, public=True)
-def script(request: HttpRequest) -> FileResponse:
-    response = FileResponse(
-        open(str(finders.find("embed/embed.js")), "rb"), content_type="text/javascript; charset=utf-8"
-    )
+def script(request: HttpRequest) -> HttpResponse:
+    source = Path(str(finders.find("embed/embed.js"))).read_bytes()
+    response = HttpResponse(source, content_type="text/javascript; charset=utf-8")
     response["Access-Control-Allow-Origin"] = "*"
     return response
 

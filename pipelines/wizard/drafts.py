@@ -3,10 +3,12 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from config.access.actors import Actor
 from config.access.models import Customer
 from config.core.errors import Conflict
+from connectors.models import Connector
 from pipelines.deliveries import StoredFile, deliver
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing
@@ -14,6 +16,7 @@ from pipelines.models import Draft, Execution, Pipeline, Template
 from pipelines.saving import save_pipeline
 from pipelines.templating import filled_in, fixed_fields, template_for
 from pipelines.wizard.setup import Setup
+from tdm.models import Tdm
 
 CONNECTOR_FIELDS = ("inputConnectorId", "outputConnectorId")
 
@@ -62,6 +65,16 @@ def update(draft: Draft, **fields: Any) -> None:
     # Not the fields of the background check, which a worker may be writing.
     own = ["customer", "document", "setup", "state", "upload", "delivery", "pending_fixes", "updated_at"]
     draft.save(update_fields=own if draft.pk else None)
+
+
+def forget_deleted(draft: Draft) -> None:
+    """A connector or a model may be deleted while a draft rests. Its screen then asks again."""
+    owner, fixed = draft.customer.as_actor, draft.parsed_setup.fixed
+    usable: dict[str, QuerySet[Any]] = dict.fromkeys(CONNECTOR_FIELDS, Connector.objects.visible_to(owner))
+    usable["tdmId"] = Tdm.objects.visible_to(owner)
+    chosen = (name for name in usable if name in draft.document and name not in fixed)
+    if gone := [name for name in chosen if not usable[name].filter(pk=draft.document[name]).exists()]:
+        update(draft, **dict.fromkeys(gone))
 
 
 def parsed(draft: Draft) -> MappedPipeline:

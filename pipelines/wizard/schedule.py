@@ -64,7 +64,7 @@ def _report(wizard: Wizard, columns: list[Column]) -> tuple[Report | None, bool]
 def _outlook(wizard: Wizard, columns: list[Column], document: MappedPipeline) -> dict[str, Any] | None:
     """What the threshold would mean for this file."""
     report, is_whole = _report(wizard, columns)
-    if report is None or not report.counts.rows_read:
+    if report is None or report.questions or not report.counts.rows_read:
         return None
     counts, mapped = report.counts, {mapping.target for mapping in document.mappings}
     cells = counts.rows_read * sum(column.key in mapped or column.default is not None for column in columns)

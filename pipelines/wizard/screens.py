@@ -12,6 +12,7 @@ from django.urls import reverse
 from config.web.pages import PageRequest, View, editable, embeddable
 from pipelines.dialects.base import Resolver
 from pipelines.models import Draft
+from pipelines.wizard.drafts import forget_deleted
 from pipelines.wizard.setup import Setup
 from tdm.models import Tdm
 
@@ -135,6 +136,7 @@ def screen(name: str) -> Callable[[Callable[[Wizard], HttpResponseBase]], View]:
         @wraps(view)
         def in_order(request: PageRequest, pk: str) -> HttpResponseBase:
             draft = editable(request, Draft, pk)
+            forget_deleted(draft)
             unfinished = first_open(draft)
             if own not in screens_of(draft) or SCREENS.index(unfinished) < SCREENS.index(own):
                 return redirect(url_of(draft, unfinished))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.looks import press, settled, upload
+from tests.browser.looks import assert_looks_right, press, settled, upload
 from tests.browser.test_wizard import heading, open_wizard, result
 
 COLUMNS = [{"key": "name", "type": "string"}, {"key": "seats", "type": "integer"}]
@@ -94,6 +94,18 @@ def test_a_step_with_a_fault_is_not_left_behind_as_its_last_good_text(mapping):
     click(mapping, "Done")
     expect(formula).to_have_count(0)
     expect(result(mapping)).to_contain_text("6")
+
+
+def test_a_date_pattern_is_typed_beside_its_column(staff_page, server):
+    page = staff_page
+    open_wizard(page, server, "Patterned", [{"key": "name", "type": "string"}, {"key": "born", "type": "date"}])
+    upload(page, "name,born\nAda,1990_31_12\n")
+    press(page, "Continue")
+    page.get_by_label("Format of born").select_option("pattern")
+    page.get_by_label("Pattern of born").fill("%Y_%d_%m")
+    assert_looks_right(page, "pattern")
+    page.get_by_label("Pattern of born").press("Enter")
+    expect(result(page)).to_contain_text("1990-12-31")
 
 
 def test_columns_join_with_nothing_between_them_and_a_double_click_removes_one_step(mapping):

@@ -142,6 +142,37 @@ def test_a_formula_filters_rows_and_a_step_maps_values(person, api):
     assert person.rows(person.finish())[0] == "Bob"
 
 
+def test_edits_that_are_out_of_sight_are_counted_and_can_be_undone(person, api):
+    person.start(api.tdm(COLUMNS))
+    person.upload("name,born,other\nAda,x,2021-01-01\n")
+    person.post()
+    person.post()
+    person.post(row=2, toggle="drop")
+    person.post("mapping", target="born", source="other")
+    assert "1 edit saved." in person.post()
+    person.post(undo="")
+    assert person.rows(person.finish()) == ["Ada", "2021-01-01"]
+
+
+def test_a_draft_whose_model_was_deleted_asks_for_another(person, api):
+    person.start(tdm := api.tdm(COLUMNS))
+    person.upload("name\nAda\n")
+    person.post()
+    api.http.delete(f"/v1/tdms/{tdm}")
+    assert "Which columns should arrive?" in person.post()
+
+
+def test_where_a_template_fixes_the_mapping_the_execution_asks_about_a_date(person, api):
+    parts = {"tdmId": api.tdm(COLUMNS), "outputConnectorId": api.connector("output", "sqlite")}
+    mappings = [{"source": "born", "target": "born"}]
+    template = api.post("/v1/templates", name="Fixed", inputKind="manual", mappings=mappings, **parts)
+    person.go("/wizard", templateId=template["id"])
+    person.upload("name,born\nAda,01/02/2020\n")
+    pipeline = person.finish()
+    person.go(f"/executions/{pipeline.executions.get().pk}/retry", **{"answer:born": "DMY"})
+    assert person.rows(pipeline)[-1] == "2020-02-01"
+
+
 def test_editing_without_a_sample_leaves_the_schedule_as_it_was(person, api):
     schedule = {"frequency": "DAILY", "interval": 2, "startsOn": "2099-01-01T08:00:30Z", "timezone": "Europe/Oslo"}
     pipeline = api.pipeline(COLUMNS, scheduleConfig=schedule)
