@@ -149,7 +149,9 @@ def _year(number: Numbers, length: Numbers) -> Numbers:
 def _day(year: Numbers, month: Numbers, day: Numbers, weekdays: Numbers) -> Numbers:
     """Days since 1970, or `_NO_DATE` where there is no such day or it is none of the `weekdays`."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, next_first = (start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1))
+    first, next_first = (
+        start.astype("datetime64[D]").astype(np.int64) for start in (months, months + np.timedelta64(1, "M"))
+    )
     days = first + day - 1
     exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (days < next_first)
     weekday = (days + 3) % 7  # 1970 began on a Thursday.
