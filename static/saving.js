@@ -1,7 +1,7 @@
 // Edits inside [data-saves] are sent one by one, as they were when made, and any other request waits for them.
 // htmx's own queue forgets a request whose element is drawn again meanwhile, and then stalls.
 //   data-locks="selector"        that ancestor takes no input until the answer has redrawn it
-//   data-needs-valid="selector"  the request is not made while a rule in that ancestor shows a fault
+//   data-needs-valid="selector"  the request is not made while a form in that ancestor shows a fault
 (() => {
   "use strict";
   const TYPING_PAUSE_MS = 250;
@@ -16,9 +16,9 @@
   for (const name of ["pointerup", "pointercancel", "keydown"]) addEventListener(name, () => (isPressing = false));
 
   function showsFault(scope) {
-    const fault = scope?.querySelector(".rule .notice.error");
+    const fault = scope?.querySelector(".rule .notice.error, [name=pattern] + .fault");
     fault?.scrollIntoView({ block: "center" });
-    fault?.closest(".rule").querySelector("input:not([type=hidden]), textarea")?.focus({ preventScroll: true });
+    fault?.closest("form").querySelector("input:not([type=hidden]), textarea")?.focus({ preventScroll: true });
     return Boolean(fault);
   }
 

@@ -49,7 +49,7 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
     version = execution.version if execution.parent else pipeline.version
     # What was said of this delivery's spellings holds until the pipeline changes.
     answers = (execution.answers if version == execution.version else {}) | wanted.answers
-    same_cells = version.file_options == execution.version.file_options
+    same_cells = version.sheets == execution.version.sheets
     return enqueue(
         pipeline,
         execution.delivery,

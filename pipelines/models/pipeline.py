@@ -80,8 +80,8 @@ class Version(Owned):
         return Definition.model_validate(self.definition)
 
     @property
-    def file_options(self) -> object:
-        """While this stays the same, so do the rows that hand edits refer to."""
+    def sheets(self) -> list[str | None]:
+        """While these stay the same, so do the rows that hand edits refer to."""
         return [read.file.sheet for read in self.parsed_definition.options_of(ReadOptions).values()]
 
     @property

@@ -53,7 +53,7 @@ def start_editing(actor: Actor, pipeline: Pipeline, execution: Execution | None 
         state={"edits": version.document},
         created_by=actor.name,
     )
-    if execution and execution.version.file_options == version.file_options:
+    if execution and execution.version.sheets == version.sheets:
         draft.pending_fixes = execution.pending_fixes
     template = template_for(actor, pipeline.customer, pipeline.template_id, pipeline)
     return prepare(draft, Setup() if actor.is_staff else Setup(creates=[]), template, {})

@@ -185,3 +185,29 @@ def test_editing_without_a_sample_leaves_the_schedule_as_it_was(person, api):
     person.post(**dict(form.form_values()))
     saved = api.get(f"/v1/pipelines/{pipeline['id']}")
     assert (saved["name"], saved["scheduleConfig"]) == ("Renamed", pipeline["scheduleConfig"])
+
+
+@pytest.mark.parametrize(
+    ("step", "cell", "loaded"),
+    [
+        ({"type": "replace", "find": "-", "replaceWith": " "}, "Ada-King", "Ada King"),
+        ({"type": "extract", "pattern": r"<(.+)>"}, "Mrs <Ada>", "Ada"),
+        ({"type": "default", "value": "Unknown"}, "", "Unknown"),
+        ({"type": "pad", "length": "5", "padChar": "0", "side": "left"}, "42", "00042"),
+    ],
+)
+def test_a_step_is_filled_in_on_its_form(person, api, step, cell, loaded):
+    person.start(api.tdm(COLUMNS))
+    person.upload(f"name,born\n{cell},2001-02-03\n")
+    person.post()
+    form = lxml.html.fromstring(person.post(target="name", action="add", type=step["type"])).xpath("//form[@class='rule']")[0]
+    assert step.keys() <= set(form.inputs.keys())
+    person.post(**dict(form.form_values()) | step)
+    assert person.rows(person.finish()) == [loaded, "2001-02-03"]
+
+
+def test_a_warning_shows_in_the_fix_grid_and_does_not_keep_its_row_out(api, staff):
+    columns = [{"key": "seats", "type": "integer"}, {"key": "note", "maxLength": 2, "level": "warning"}]
+    execution = api.deliver(api.pipeline(columns), "seats,note\n1,ok\nmany,too long\n")
+    row = staff.post(f"/executions/{execution['id']}/fix", {"row": 3, "cell-0": "2"}).context["row"]
+    assert (row.state, [cell.level for cell in row.cells]) == ("fixed", ["edited", "warning"])
