@@ -14,6 +14,7 @@ from pydantic import Field, field_validator
 from config.core.options import Options
 from config.core.registry import Registry
 from connectors.formats import decoding
+from connectors.formats.batching import worthwhile
 from connectors.formats.limits import MAX_HEADER_ROW
 from connectors.formats.refusals import Refusal, naming
 
@@ -74,11 +75,13 @@ class FileTable:
     def batches(self) -> Iterator[pl.DataFrame]:
         self.share_read = 0.0
         with naming(self.name):
-            for batch, share in self.read():
-                self.share_read = share
-                if batch.height:
-                    yield batch
+            yield from worthwhile(self._noting_share())
         self.share_read = 1.0
+
+    def _noting_share(self) -> Iterator[pl.DataFrame]:
+        for batch, share in self.read():
+            self.share_read = share
+            yield batch
 
 
 @dataclass(frozen=True)

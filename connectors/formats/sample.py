@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from config.core.sources import ROW, Table
+from connectors.formats.batching import joined
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,4 @@ def take_sample(table: Table, size: int | None, count: bool = True) -> Sample:
             break
     else:
         row_count = seen
-    # A batch has a native mask only where it needs one.
-    frame = pl.concat(parts, how="diagonal", rechunk=True).with_columns(pl.col(pl.Boolean).fill_null(False))
-    return Sample(frame, row_count)
+    return Sample(joined(parts), row_count)

@@ -200,7 +200,9 @@ def test_a_step_is_filled_in_on_its_form(person, api, step, cell, loaded):
     person.start(api.tdm(COLUMNS))
     person.upload(f"name,born\n{cell},2001-02-03\n")
     person.post()
-    form = lxml.html.fromstring(person.post(target="name", action="add", type=step["type"])).xpath("//form[@class='rule']")[0]
+    form = lxml.html.fromstring(person.post(target="name", action="add", type=step["type"])).xpath(
+        "//form[@class='rule']"
+    )[0]
     assert step.keys() <= set(form.inputs.keys())
     person.post(**dict(form.form_values()) | step)
     assert person.rows(person.finish()) == [loaded, "2001-02-03"]

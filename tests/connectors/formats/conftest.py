@@ -75,6 +75,7 @@ def refused(read):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a file of a few kilobytes as long as one that is read in many blocks."""
+    monkeypatch.setattr("connectors.formats.batching.ENOUGH_ROWS", 1)
     monkeypatch.setattr(decoding, "HEAD_BYTES", 1024)
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 4096)
 
