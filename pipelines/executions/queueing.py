@@ -44,6 +44,7 @@ def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created
         number=(pipeline.executions.aggregate(last=Max("number"))["last"] or 0) + 1,
         trigger=trigger,
         created_by=created_by,
+        pending_fixes=more.get("fixes", {}),  # Further edits go on from those that it runs with.
         **more,
     )
 

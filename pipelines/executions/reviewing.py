@@ -60,7 +60,7 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
         older_confirmed=wanted.confirm_older,
-        **_with_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
+        fixes=_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
     )
 
 
@@ -100,7 +100,7 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
         answers=execution.answers | report.spellings,
         good_rows_only=True,
         older_confirmed=wanted.confirm_older,
-        **_with_fixes(execution, wanted, execution),
+        fixes=_fixes(execution, wanted, execution),
     )
 
 
@@ -118,13 +118,13 @@ def _only_stalled(execution: Execution) -> bool:
     return bool(execution.parent_id) or not execution.counts.rows_rejected or execution.status == Status.FAILED
 
 
-def _with_fixes(execution: Execution, wanted: Decision, parent: Execution | None) -> dict[str, Any]:
-    fixes = execution.pending_fixes
+def _fixes(execution: Execution, wanted: Decision, parent: Execution | None) -> dict[str, Any]:
+    fixes: dict[str, Any] = execution.pending_fixes
     if wanted.fixes:
         # A child's edits go on top of those that the loaded rows had, which its own child must see again.
         beneath = parent.fixes if parent else {}
         fixes = {name: [*beneath.get(name, ()), *edits] for name, edits in wanted.fixes.as_json().items()}
-    return {"fixes": fixes, "pending_fixes": fixes}
+    return fixes
 
 
 def _check_answers(execution: Execution, answers: Mapping[str, str]) -> None:

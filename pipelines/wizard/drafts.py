@@ -100,12 +100,12 @@ def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Ex
     document = filled_in(actor, draft.document | {"customerId": draft.customer_id})
     pipeline = save_pipeline(actor, document, draft.pipeline, schedule_is_accepted="scheduleConfig" in setup.fixed)
     if (load_file or setup.loads_file == "always") and can_load_file(draft):
-        edits = {"fixes": draft.pending_fixes, "pending_fixes": draft.pending_fixes}
+        fixes = draft.pending_fixes
         if draft.upload:
             # Only to this pipeline: the connector's others were not being set up, and may have loaded the file already.
-            _, executions = deliver(actor, pipeline.input_connector, StoredFile(**draft.upload), pipeline, **edits)
+            _, executions = deliver(actor, pipeline.input_connector, StoredFile(**draft.upload), pipeline, fixes=fixes)
             execution, draft.upload = next(iter(executions), None), None
         else:
-            execution = queueing.enqueue(pipeline, draft.delivery, Execution.Trigger.RETRY, actor.name, **edits)
+            execution = queueing.enqueue(pipeline, draft.delivery, Execution.Trigger.RETRY, actor.name, fixes=fixes)
     draft.delete()
     return pipeline, execution
