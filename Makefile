@@ -30,4 +30,4 @@ bench: setup
 
 # Needs uv. This form of lock file records no registry address.
 lock:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --generate-hashes --python-version 3.11 --custom-compile-command "make lock" -o requirements.txt
+	uv pip compile --quiet pyproject.toml --all-extras --universal --generate-hashes --python-version 3.11 --custom-compile-command "make lock" -o requirements.txt

@@ -19,6 +19,8 @@ class ConnectorResource(Resource):
     config: dict[str, Any] | None = Field(description="Without secrets. Null for a customer's view of a shared one.")
     customer_id: str
     shared: bool
+    alias: str
+    path_prefix: str
 
 
 @documented("connector")
@@ -48,5 +50,5 @@ class Connectors(Collection[Connector]):
     @extend_schema(summary="Test the connection", request=None, responses=replies(204, None))
     @action(detail=True, methods=["post"], url_path="tests")
     def test(self, request: Request, pk: str) -> Response:
-        self.get_object().open().test()
+        self.get_object().test()
         return Response(status=204)

@@ -32,6 +32,7 @@ class ConnectorForm(DocumentForm):
     def prepared(self) -> Connector:
         old = self.connector
         fixed = {"kind": old.kind, "direction": old.direction, "customerId": old.customer_id or None}
+        fixed |= {"alias": old.alias, "pathPrefix": old.path_prefix}
         stored = Connector.objects.editable_by(self._actor).get(pk=old.pk) if old.pk else None
         return prepare_connector(self._actor, ConnectorDocument.parse(fixed | self.document()), stored)
 
@@ -44,6 +45,6 @@ class ConnectorForm(DocumentForm):
                 if "test" not in self.data:
                     connector.save()
                     return connector
-                connector.open().test()
+                connector.test()
                 self.works = True
         return None

@@ -13,6 +13,7 @@ from config.core.options import Name, Options
 from config.core.words import quoted
 from connectors.kinds.base import Direction, kinds
 from connectors.models import Connector
+from connectors.nesting import flat, merged
 from connectors.secrets import seal, unseal
 
 _ANY_KIND = {"anyOf": [kind.config_model.model_json_schema() | {"title": name} for name, kind in kinds.items()]}
@@ -29,18 +30,31 @@ class ConnectorDocument(Options):
     shared: bool = Field(
         False, title="Shared", description="Every customer can load through it. Each row is stamped with its customer."
     )
+    alias: str = Field(
+        "", title="Alias", pattern=r"^[A-Za-z0-9_.-]*$", max_length=100, description="Payloads can use it for the id."
+    )
+    path_prefix: str = Field(
+        "",
+        title="Path prefix",
+        pattern=r"^[^\x00-\x1f]*$",
+        max_length=200,
+        description="In YAML, paths that start so, such as /Volumes/main, lead to this connector.",
+    )
 
 
 def prepare_connector(actor: Actor, document: ConnectorDocument, connector: Connector | None = None) -> Connector:
     """The connector as it would be saved."""
     if document.direction not in kinds[document.kind].directions:
         raise Invalid.at("direction", f'A "{document.kind}" connector cannot be an {document.direction}.')
+    if kinds[document.kind].is_for_staff:
+        actor.require_staff(f'set up a "{document.kind}" connector')
     customer = owner_for(actor, document.customer_id, connector)
     connector = connector or Connector(
         id=Connector.new_id(), customer=customer, kind=document.kind, direction=document.direction
     )
     if (connector.kind, connector.direction) != (document.kind, document.direction):
         raise Invalid.at("kind", "A connector's kind and direction cannot change. Create another one.")
+    connector.require_extra()
     if document.shared and document.direction == "input":
         raise Invalid.at("shared", "Inputs cannot be shared: each belongs to the customer whose data it brings.")
     if document.shared != connector.shared and connector.pipelines.exists():
@@ -48,7 +62,7 @@ def prepare_connector(actor: Actor, document: ConnectorDocument, connector: Conn
             "shared", "This cannot change while pipelines use the connector, as their tables depend on it."
         )
     set_shared(actor, connector, document.shared)
-    connector.name = document.name
+    _name(actor, connector, document)
     _configure(actor, connector, document.config)
     return connector
 
@@ -74,29 +88,42 @@ def delete_connector(connector: Connector) -> None:
         ) from None
 
 
+def _name(actor: Actor, connector: Connector, document: ConnectorDocument) -> None:
+    if (document.alias, document.path_prefix) != (connector.alias, connector.path_prefix):
+        actor.require_staff("give a connector an alias or a path prefix")
+    twin = connector.customer.connectors.exclude(pk=connector.pk).filter(alias=document.alias).first()
+    if document.alias and twin:
+        raise Invalid.at("alias", f'The connector "{twin}" has this alias.')
+    connector.name, connector.alias, connector.path_prefix = document.name, document.alias, document.path_prefix
+
+
 def _configure(actor: Actor, connector: Connector, given: dict[str, Any]) -> None:
-    kind = connector.kind_class
+    kind, paths = connector.kind_class, connector.kind_class.secret_fields()
     parsed = kind.config_model.parse(given, "config")
-    config = {name: value for name, value in parsed.as_json().items() if name not in kind.secret_fields()}
-    secrets = {name: given[name] for name in kind.secret_fields() if name in given}
-    moved = any(config.get(name) != connector.config.get(name) for name in kind.address_fields)
-    if not moved and len(secrets) < len(kind.secret_fields()):
+    config = merged(parsed.as_json(), dict.fromkeys(paths))
+    secrets = flat(given, paths)
+    moved = flat(config, kind.address_fields) != flat(connector.config, kind.address_fields)
+    if not moved and len(secrets) < len(paths):
         secrets = unseal(connector.sealed_secrets) | secrets
-    host = kind(parsed, connector.site).host
-    if host and (actor.is_staff or config != connector.config):
-        vouched = _vouches_for_private(actor, host)
-        if vouched is not None or config != connector.config:
-            connector.may_reach_private = bool(vouched)
+    if actor.is_staff or config != connector.config:
+        kept = connector.private_endpoints if config == connector.config else []
+        connector.private_endpoints = [
+            [host.lower(), port]
+            for host, port in kind(parsed, connector.site).endpoints
+            if _is_vouched_for(actor, host, was=[host.lower(), port] in kept)
+        ]
+    connector.is_unsaved = connector._state.adding or config != connector.config or any(flat(given, paths).values())
     connector.config = config
-    connector.sealed_secrets = seal({name: value for name, value in secrets.items() if value})
+    # Those of another way of signing in, say, have no place in the config any more.
+    places = flat(parsed.model_dump(mode="json"), paths)
+    connector.sealed_secrets = seal({path: value for path, value in secrets.items() if value and path in places})
 
 
-def _vouches_for_private(actor: Actor, host: str) -> bool | None:
-    """None if the name does not resolve now, as it may by the time that it is used."""
+def _is_vouched_for(actor: Actor, host: str, was: bool) -> bool:
     try:
         found = addresses.resolve(host)
     except HeadraceError:
-        return None
+        return was  # It may resolve again by the time that it is used.
     try:
         for address in found:
             addresses.check_address(host, address, allow_private=actor.is_staff)

@@ -34,7 +34,7 @@ def save_pipeline(
     if pipeline:
         pipeline.lock()
     previous = pipeline.version if pipeline else None
-    resolver = Resolver(actor, customer, previous.document if previous else {})
+    resolver = Resolver(actor, customer, previous.document if previous else {}, document.variables)
     template = template_for(actor, customer, getattr(document, "template_id", None), pipeline)
     if template:
         enforce(template, document, resolver)

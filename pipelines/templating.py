@@ -17,6 +17,7 @@ from pipelines.dialects.base import Document, ErrorConfig, Resolver
 from pipelines.dialects.mapped import Destination, MappedPipeline, Mapping, RowFilter
 from pipelines.models import Pipeline, Template
 from pipelines.schedules import Schedule
+from pipelines.variables import Variables
 
 
 class PipelineParts(Options):
@@ -27,6 +28,8 @@ class PipelineParts(Options):
     tdm_id: str | None = None
     mappings: list[Mapping] | None = None
     filters: list[RowFilter] | None = None
+    source: dict[str, Any] | None = None
+    variables: Variables | None = None
     file_options: ReadOptions | None = None
     destination: Destination | None = None
     error_config: ErrorConfig | None = None

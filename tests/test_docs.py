@@ -21,6 +21,11 @@ def fields(model):
     return [field.alias for field in model.model_fields.values()]
 
 
+def fields_of_kind(kind):
+    models = (kind.config_model, kind.request_model, kind.output_model)
+    return [name for model in models if model for name in fields(model)]
+
+
 def example(page):
     return json.loads(re.search(r"```json(.*?)```", PAGES[page], re.S)[1])
 
@@ -40,14 +45,15 @@ def test_each_path_of_the_api_is_mentioned():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("connectors.md", [*kinds, *(name for kind in kinds.values() for name in fields(kind.config_model))]),
+        ("connectors", [*kinds, *(name for kind in kinds.values() for name in fields_of_kind(kind))]),
         ("import-json.md", [*STEP_LABELS, *TRANSFORM_RULES, *VALIDATE_RULES, *QUALITY_RULES]),
         ("models.md", fields(Column)),
         ("schedules.md", fields(Schedule)),
     ],
 )
 def test_a_page_mentions_each_name_of_its_topic(page, names):
-    assert [name for name in names if not re.search(f'[`"]{name}[`"]', PAGES[page])] == []
+    text = "".join(text for name, text in PAGES.items() if name.startswith(page))
+    assert [name for name in names if not re.search(f'[`"]{name}[`"]', text)] == []
 
 
 def test_links_between_pages_lead_somewhere():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import polars as pl
 from pydantic import AfterValidator
@@ -13,6 +13,9 @@ from config.core.options import Name
 from config.core.storage_types import Storage
 
 Mode = Literal["append", "upsert", "replace"]
+
+OUTPUT_VARIABLES = ("table", "customer", "load")
+"""The last is short, differs for each delivery and each set of fixed rows, and stays the same on a retry."""
 
 LEDGER = "headrace_ledger"
 MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names without a word.
@@ -46,6 +49,10 @@ class Target:
     """All columns of the table, should it have to be created."""
     owner: Mapping[str, str] = field(default_factory=dict)
     """In a shared table, the customer's column and id. A replace deletes no other rows."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For an output that is no database, what the pipeline gave for its kind's `output_model`."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """For the placeholders in `options`: the pipeline's, and the `OUTPUT_VARIABLES`."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from pydantic import Field
 
 from config.access.actors import Actor
 from config.access.models import Customer
+from config.core.destinations import OUTPUT_VARIABLES
 from config.core.errors import Invalid
 from config.core.options import Name, Options
 from connectors.models import Connector
 from pipelines.engine.definition import Definition
 from pipelines.schedules import Schedule
+from pipelines.variables import Variable, Variables, unknown_placeholders
 from tdm.models import Tdm
 
 DEFAULT_CUSTOMER_COLUMN = "customer_id"
@@ -35,19 +37,46 @@ class Resolver:
     customer: Customer
     previous: dict[str, Any] = field(default_factory=dict)
     """The document that this one replaces."""
+    variables: list[Variable] = field(default_factory=list)
     destination_is_trusted: bool = False
     """A shared template fixed it, so a customer may use it on a shared connector."""
     connectors: dict[str, Connector] = field(default_factory=dict)
 
     def connector(self, id: str, direction: str, path: str) -> Connector:
-        connector = Connector.objects.visible_to(self.customer.as_actor).filter(pk=id).first()
+        """By its id or its alias. The customer's own alias goes before a shared connector's."""
+        usable = Connector.objects.visible_to(self.customer.as_actor)
+        connector = usable.filter(pk=id).first() or usable.exclude(alias="").filter(alias=id).order_by("shared").first()
         if connector is None:
             raise Invalid.at(
                 path, f'The customer "{self.customer}" has no connector "{id}", and none is shared under that id.'
             )
         if connector.direction != direction:
             raise Invalid.at(path, f'"{connector}" is not an {direction} connector.')
-        return self.connectors.setdefault(id, connector)
+        return self.connectors.setdefault(connector.id, connector)
+
+    def request(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
+        """What a read step asks of its input."""
+        return self._for_kind(connector, connector.kind_class.request_model, given, path, ())
+
+    def output_options(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
+        return self._for_kind(connector, connector.kind_class.output_model, given, path, OUTPUT_VARIABLES)
+
+    def _for_kind(
+        self,
+        connector: Connector,
+        model: type[Options] | None,
+        given: dict[str, Any] | None,
+        path: str,
+        built_in: tuple[str, ...],
+    ) -> dict[str, Any] | None:
+        if model is None:
+            if given:
+                raise Invalid.at(path, f'A "{connector.kind}" connector takes none of this.')
+            return None
+        parsed = model.parse(given or {}, path).as_json()
+        if faults := list(unknown_placeholders(parsed, self.variables, built_in)):
+            raise Invalid(*faults).under(path)
+        return parsed
 
     def tdm(self, id: str, path: str) -> Tdm:
         tdm = Tdm.objects.visible_to(self.customer.as_actor).filter(pk=id).first()
@@ -75,6 +104,7 @@ class Document(Options):
     name: Name = Field(title="Name")
     customer_id: str | None = None
     error_config: ErrorConfig | None = None
+    variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
 
     @property
     def error_threshold(self) -> float:

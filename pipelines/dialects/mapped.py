@@ -72,6 +72,7 @@ class Destination(Options):
     customer_column: Identifier | None = Field(
         None, title="Customer column", description="On a shared connector, the column for the customer's external id."
     )
+    options: dict[str, Any] | None = Field(None, description="For an output that is no database, by its kind.")
 
 
 class MappedPipeline(Document):
@@ -82,6 +83,7 @@ class MappedPipeline(Document):
     tdm_id: str
     mappings: list[Mapping]
     filters: list[RowFilter] = Field([], max_length=20, description="A row is kept if it meets all of them.")
+    source: dict[str, Any] | None = Field(None, description="What is asked of the input, by its kind.")
     file_options: ReadOptions | None = None
     destination: Destination | None = None
     schedule_config: Schedule | None = None
@@ -109,9 +111,17 @@ class MappedPipeline(Document):
         if self.schedule_config:
             self._refuse_new_past_dates(self.schedule_config, resolver.previous.get("scheduleConfig") or {})
         document = self.as_written() | {"destination": destination.as_json()}
-        return Translation(
-            self.definition(columns, destination, output.shared), document, source, output, self.schedule_config, tdm
+        document |= {"inputConnectorId": source.id, "outputConnectorId": output.id}
+        complete = self.model_copy(
+            update={
+                "input_connector_id": source.id,
+                "output_connector_id": output.id,
+                "source": resolver.request(source, self.source, "source"),
+            }
         )
+        options = resolver.output_options(output, destination.options, "destination.options")
+        definition = complete.definition(columns, destination.model_copy(update={"options": options}), output.shared)
+        return Translation(definition, document, source, output, self.schedule_config, tdm)
 
     def definition(self, columns: list[Column], destination: Destination, stamped: bool = False) -> Definition:
         mappings = {mapping.target: mapping for mapping in self.mappings}
@@ -129,7 +139,7 @@ class MappedPipeline(Document):
 
         chain = Chain()
         file = (self.file_options or ReadOptions()).model_copy(update={"expected_columns": self.used_columns})
-        chain.add("Read the file", "read", {"connector": self.input_connector_id, "file": file})
+        chain.add("Read the file", "read", {"connector": self.input_connector_id, "request": self.source, "file": file})
         if self.filters:
             chain.add("Filter rows", "filter", FilterOptions(filters=self.filters))
         pairs = [ColumnMapping(source=getattr(mappings.get(c.key), "source", None), target=c.key) for c in present]

@@ -26,6 +26,7 @@ class Environment:
     """Empty. It takes the spools, and afterwards holds the files that `records` names."""
     customer: str = ""
     """What rows in a shared table are stamped with."""
+    variables: Mapping[str, str] = field(default_factory=dict)
     pinned: Mapping[str, str] = field(default_factory=dict)
     """By column, the spellings that earlier deliveries settled."""
     answers: Mapping[str, str] = field(default_factory=dict)

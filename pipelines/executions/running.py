@@ -79,6 +79,7 @@ def _execute(claim: Claim) -> Report:
             destinations={load.connector: _connector(execution, load.connector).open() for load in version.loads},
             folder=folder,
             customer=execution.customer.external_id,
+            variables=execution.variables,
             pinned=execution.pipeline.pinned_formats,
             answers=execution.answers,
             fixes=Fixes.model_validate(execution.fixes),

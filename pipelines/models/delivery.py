@@ -21,6 +21,8 @@ class Delivery(Owned):
     size = models.BigIntegerField()
     sha256 = models.CharField("SHA-256", max_length=64)
     created_by = models.CharField(max_length=250)
+    fetched_at = models.DateTimeField(null=True, help_text="When the fetch that brought it began.")
+    idempotency_key = models.CharField(max_length=255, blank=True, db_index=True)
     is_broadcast = models.BooleanField(default=True, help_text="It is for all of the connector's pipelines.")
     found_no_pipeline = models.BooleanField(default=False, help_text="A later pipeline's schedule takes it as new.")
 

@@ -26,6 +26,8 @@ class Execution(Reviewable):
         RESUME = "resume"
         RETRY = "retry"
         FIX = "fix"
+        PUSH = "push"
+        ARRIVAL = "arrival"
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
@@ -47,6 +49,9 @@ class Execution(Reviewable):
     developer_mode = models.BooleanField(default=False)
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
     older_confirmed = models.BooleanField(default=False, help_text="It may load even after a newer delivery.")
+    fetches = models.BooleanField(default=False, help_text="It has yet to ask the input for what is new.")
+    variables = models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
+    notes = models.JSONField(default=list, help_text="What the input had to say, in sentences.")
     attempts = models.PositiveSmallIntegerField(default=0)
     rows_so_far = models.BigIntegerField(default=0)
     share_done = models.FloatField(default=0)

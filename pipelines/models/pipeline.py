@@ -1,4 +1,5 @@
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from django.db import models
 
@@ -9,6 +10,7 @@ from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
+from pipelines.variables import Variable
 from tdm.models import Tdm
 
 
@@ -33,6 +35,7 @@ class Pipeline(Owned):
     schedule = models.JSONField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
     pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
+    last_success = models.DateTimeField(null=True, help_text="When the last fetch that was loaded began.")
     missed_deliveries = models.ManyToManyField("Delivery", related_name="+", help_text="What arrived during a pause.")
 
     class Meta:
@@ -51,6 +54,11 @@ class Pipeline(Owned):
         return self.status == self.Status.PAUSED
 
     @property
+    def time_zone(self) -> ZoneInfo:
+        given = self.version.document.get("scheduleConfig", {}).get("timezone")
+        return ZoneInfo(given or self.customer.timezone)
+
+    @property
     def parsed_schedule(self) -> Schedule | None:
         return Schedule.model_validate(self.schedule) if self.schedule else None
 
@@ -61,6 +69,7 @@ class Version(Owned):
     class Dialect(models.TextChoices):
         MAPPED = "mapped", "Mapped onto a model"
         IMPORT = "import", "Import JSON"
+        YAML = "yaml", "YAML"
 
     pipeline = models.ForeignKey(Pipeline, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
@@ -79,10 +88,23 @@ class Version(Owned):
     def parsed_definition(self) -> Definition:
         return Definition.model_validate(self.definition)
 
+    @cached_property
+    def variables(self) -> list[Variable]:
+        return [Variable.model_validate(variable) for variable in self.document.get("variables", ())]
+
+    @property
+    def reads(self) -> dict[str, ReadOptions]:
+        """By step. The first takes the delivery, and the others read all that their inputs hold at the time."""
+        return self.parsed_definition.options_of(ReadOptions)
+
+    @property
+    def first_read(self) -> ReadOptions:
+        return next(iter(self.reads.values()))
+
     @property
     def sheets(self) -> list[str | None]:
         """While these stay the same, so do the rows that hand edits refer to."""
-        return [read.file.sheet for read in self.parsed_definition.options_of(ReadOptions).values()]
+        return [read.file.sheet for read in self.reads.values()]
 
     @property
     def loads(self) -> list[LoadOptions]:

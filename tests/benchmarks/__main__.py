@@ -1,181 +1,18 @@
 """`make bench`: times a running server through its API and its pages. docs/performance.md has the method."""
 
-import os
-import re
-import secrets
-import statistics
-import subprocess
+import importlib
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import httpx
-import openpyxl
-import pandas as pd
-import polars as pl
-
-from tests.benchmarks.orders import COLUMNS, orders
+from tests.benchmarks.bench import BENCHMARKS, Bench
 from tests.support.postgres import running_postgres
 from tests.support.server import Server
 
-SEED = secrets.randbelow(10**6)
-
-
-def timed(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
-def show(what, times, beside=None):
-    seconds = statistics.median(times)
-    ratio = (
-        f"  {statistics.median(beside[1]) / seconds:.1f}x {beside[0]} ({statistics.median(beside[1]):.2f} s)"
-        if beside
-        else ""
-    )
-    print(f"{what:58}{seconds:7.3f} s{ratio}", flush=True)
-
-
-class Bench:
-    def __init__(self, server, postgres, folder):
-        self.server, self.api, self.postgres, self.folder = server, server.api, postgres, folder
-        self.pages = httpx.Client(base_url=server.url, follow_redirects=True, timeout=300, trust_env=False)
-        self.pages.get("/login")
-        self.submit("/login", username="admin", password=server.password)
-
-    def submit(self, path, files=None, headers=None, **fields):
-        headers = {"X-CSRFToken": self.pages.cookies["headrace_csrf"]} | (headers or {})
-        return self.pages.post(path, data=fields, files=files, headers=headers).raise_for_status()
-
-    def csv(self, rows):
-        if not (path := self.folder / f"{rows}.csv").exists():
-            orders(rows, SEED).write_csv(path)
-        return path
-
-    def load(self, path, threshold=5):
-        """From the accepted upload to the end of its execution, into a new database."""
-        database = self.postgres.fresh()
-        output = self.api.connector("output", "postgresql", database.config)
-        pipeline = self.api.pipeline(COLUMNS, output, errorConfig={"errorThreshold": threshold})
-        with path.open("rb") as file:
-            (execution,) = self.api.upload(pipeline["inputConnectorId"], file, path.name)
-        seconds = timed(lambda: execution.update(self.api.wait(execution, 600)))
-        self.postgres.run("checkpoint")
-        return seconds, execution
-
-    def file_screen(self, columns):
-        address = self.submit("/wizard").url.path.rpartition("/")[0]
-        self.submit(
-            f"{address}/connectors",
-            name="Bench",
-            customerId="default",
-            inputConnectorId=self.api.connector("input", "manual"),
-            outputConnectorId=self.api.connector("output", "sqlite"),
-        )
-        self.submit(f"{address}/model", tdmId=self.api.tdm(columns))
-        return address
-
-
-def loading(bench):
-    path, own, peer = bench.csv(1_000_000), [], []
-    for _ in range(5):
-        seconds, execution = bench.load(path)
-        assert execution["status"] == "succeeded", execution["message"]
-        own.append(seconds)
-        if python := os.environ.get("DLT_PYTHON"):
-            database = bench.postgres.fresh()
-            peer.append(
-                float(subprocess.check_output([python, Path(__file__).with_name("peer_dlt.py"), path, database.url]))
-            )
-            assert database.run("select count(*) from orders") == [(execution["counts"]["rowsLoaded"],)]
-            database.run("checkpoint")
-    show("1,000,000 rows into PostgreSQL", own, ("dlt", peer) if peer else None)
-    show("1,000 rows into PostgreSQL", [bench.load(bench.csv(1000))[0] for _ in range(5)])
-
-
-def workbook(bench):
-    book, path = openpyxl.Workbook(write_only=True), bench.folder / "orders.xlsx"
-    sheet, frame = book.create_sheet(), orders(200_000, SEED)
-    dates = pl.col("ordered_on").str.to_date("%d/%m/%Y", strict=False)
-    for row in [frame.columns, *frame.with_columns(dates, pl.col("amount").cast(pl.Float64)).rows()]:
-        sheet.append(row)
-    book.save(path)
-    pandas = [timed(lambda: pd.read_excel(path, engine="openpyxl"))]
-    show("200,000 workbook rows into PostgreSQL", [bench.load(path)[0] for _ in range(3)], ("pandas' read", pandas))
-
-
-def preview(bench):
-    header, _, body = bench.csv(1_000_000).read_bytes().partition(b"\n")
-    start = b'--x\r\nContent-Disposition: form-data; name="file"; filename="big.csv"\r\n\r\n' + header + b"\n"
-    parts = [start, *[body] * (10**9 // len(body) + 1), b"\r\n--x--\r\n"]
-    headers = {
-        "Content-Type": "multipart/form-data; boundary=x",
-        "Content-Length": str(sum(map(len, parts))),
-        "X-CSRFToken": bench.pages.cookies["headrace_csrf"],
-    }
-    ends, waits = [], []
-
-    def content():
-        yield from parts
-        ends.append(time.perf_counter())
-
-    for _ in range(3):
-        address = bench.file_screen(COLUMNS)
-        assert "5000003" in bench.pages.post(f"{address}/file", content=content(), headers=headers).text
-        waits.append(time.perf_counter() - ends[-1])
-        bench.submit(f"{address}/cancel")
-    show("First rows of a 1 GB file, from the end of its upload", waits)
-
-
-def widened(width, rows):
-    """The orders' columns again and again, numbered."""
-    columns = [COLUMNS[n % len(COLUMNS)] | {"key": f"{COLUMNS[n % len(COLUMNS)]['key']}_{n}"} for n in range(width)]
-    frame = orders(rows, SEED)
-    return columns, frame.select(pl.nth(n % len(COLUMNS)).alias(column["key"]) for n, column in enumerate(columns))
-
-
-def mapping(bench):
-    columns, frame = widened(100, 100)
-    body = {
-        "tdmId": bench.api.tdm(columns),
-        "columns": [f"Shop {name.title()}" for name in frame.columns],
-        "rows": frame.rows(),
-    }
-    show(
-        "Suggestions for 100 columns",
-        [timed(lambda: bench.api.post("/v1/mapping-suggestions", **body)) for _ in range(5)],
-    )
-
-    columns, frame = widened(50, 10_000)
-    address = bench.file_screen(columns)
-    bench.submit(f"{address}/file", {"file": ("wide.csv", frame.write_csv().encode())})
-    bench.submit(f"{address}/file")
-
-    def change(source):
-        bench.submit(f"{address}/mapping", headers={"HX-Request": "true"}, target="city_3", source=source)
-
-    show(
-        "A changed mapping, on 10,000 rows of 50 columns",
-        [timed(lambda s=s: change(s)) for s in ["note_11", "city_3"] * 5],
-    )
-
-
-def fixing(bench):
-    orders(1_000_000, SEED).with_columns(amount=pl.lit("unknown")).write_csv(path := bench.folder / "bad.csv")
-    grid = f"/executions/{bench.load(path)[1]['id']}/fix"
-    pages = [f"{grid}?page={page}{group}" for page in (1, 20_000, 39_000) for group in ("", "&group=0")]
-    assert re.search(r"Fix 1,000,000 rejected", bench.pages.get(grid).text)
-    show(
-        "The slowest page of a fix grid of 1,000,000 rows",
-        [max(timed(lambda p=p: bench.pages.get(p).raise_for_status()) for p in pages)],
-    )
-    show("An edit in that grid", [timed(lambda r=r: bench.submit(grid, row=r, **{"cell-7": "1"})) for r in range(2, 7)])
-
+for module in sorted(Path(__file__).parent.glob("bench_*.py")):
+    importlib.import_module(f"tests.benchmarks.{module.stem}")
 
 with tempfile.TemporaryDirectory() as name, running_postgres(durable=True) as postgres, Server(Path(name)) as server:
     bench = Bench(server, postgres, Path(name))
-    for benchmark in (loading, workbook, preview, mapping, fixing):
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            benchmark(bench)
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[chosen](bench)

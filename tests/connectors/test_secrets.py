@@ -80,5 +80,5 @@ def test_a_customer_reaches_a_private_address_only_as_staff_saved_it(api, new_ke
 
 
 def test_the_address_is_checked_again_on_connecting(api, id):
-    Connector.unscoped.update(may_reach_private=False)  # As if its name had been public when it was saved.
+    Connector.unscoped.update(private_endpoints=[])  # As if its name had been public when it was saved.
     assert "private network" in fault(api, id)

@@ -2,12 +2,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from config.core.destinations import ExistingColumn, Transaction
-from connectors.kinds.base import Kind, kinds
+from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.postgresql.catalog import describe
 from connectors.kinds.postgresql.connection import PostgresConfig, connect
 from connectors.kinds.postgresql.errors import reported
 from connectors.kinds.postgresql.session import Session
 from connectors.kinds.postgresql.transaction import PostgresTransaction
+from connectors.kinds.site import Endpoint
 
 
 @kinds.register("postgresql")
@@ -19,10 +20,10 @@ class Postgres(Kind[PostgresConfig]):
     address_fields = ("host", "port")
 
     @property
-    def host(self) -> str:
-        return self.config.host
+    def endpoints(self) -> list[Endpoint]:
+        return [(self.config.host, self.config.port)]
 
-    def test(self) -> None:
+    def test(self, direction: Direction) -> None:
         connect(self.config, self.site).close()
 
     def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]:

@@ -5,11 +5,10 @@ from typing import Any, Literal
 import psycopg
 from pydantic import Field, SecretStr
 
-from config.core.addresses import reachable_addresses
 from config.core.destinations import Identifier
 from config.core.errors import HeadraceError
 from config.core.options import Name, Options
-from connectors.kinds.base import Site
+from connectors.kinds.site import Site
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -36,7 +35,7 @@ class PostgresConfig(Options):
 
 
 def connect(config: PostgresConfig, site: Site) -> Connection:
-    addresses = reachable_addresses(config.host, allow_private=site.allow_private)
+    addresses = site.addresses(config.host, config.port)
     try:
         connection = psycopg.connect(
             host=",".join([config.host] * len(addresses)),

@@ -1,6 +1,7 @@
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 from pydantic import model_validator
@@ -30,6 +31,8 @@ class LoadOptions(Options):
     """Good rows beyond these count as filtered."""
     layout: list[tuple[str, Storage]] = []
     """The columns of a new table, in order, also those that nothing is written to."""
+    options: dict[str, Any] | None = None
+    """For an output that is no database."""
 
     @model_validator(mode="after")
     def _keys_suit_the_mode(self) -> Self:
@@ -59,7 +62,10 @@ class Load(Step[LoadOptions]):
         self.mode: Mode = gentler if options.mode == "replace" and is_partial else options.mode
         keys = (*stamp, *dict.fromkeys(options.key_fields)) if self.mode == "upsert" else ()
         layout, owner = stamp | dict(options.layout) | columns, dict.fromkeys(stamp, environment.customer)
+        load = hashlib.sha256(environment.execution_id.encode()).hexdigest()[:12]
+        variables = {"table": options.table_name, "customer": environment.customer, "load": load}
         target = Target(options.schema_name, options.table_name, self.mode, keys, columns, layout, owner)
+        target = replace(target, options=options.options or {}, variables=variables | dict(environment.variables))
         transaction = self.attempt.transactions.get(options.connector)
         self.writer = transaction.open_table(target) if transaction else None
         existing = self.writer.existing if self.writer else {}

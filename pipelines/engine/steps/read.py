@@ -1,3 +1,5 @@
+from typing import Any
+
 import polars as pl
 
 from config.core.options import Options
@@ -12,6 +14,8 @@ from tdm.types.base import Problem
 
 class ReadOptions(Options):
     connector: str
+    request: dict[str, Any] | None = None
+    """What is asked of an input that is fetched, by its kind's `request_model`."""
     file: FileOptions = FileOptions()
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from connectors.kinds.base import Site
 from connectors.kinds.postgresql import Postgres
 from connectors.kinds.postgresql.connection import PostgresConfig
+from connectors.kinds.site import Site
 
 
 @pytest.fixture(scope="package")
@@ -21,4 +21,5 @@ def postgres(reused_database):
 @pytest.fixture
 def connector(postgres, tmp_path):
     """Makes a connector to the test's database, with some settings changed."""
-    return lambda **changes: Postgres(PostgresConfig.parse(postgres.config | changes), Site(tmp_path, True))
+    site = Site(tmp_path, [(postgres.config["host"], postgres.config["port"])])
+    return lambda **changes: Postgres(PostgresConfig.parse(postgres.config | changes), site)

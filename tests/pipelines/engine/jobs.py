@@ -12,7 +12,7 @@ import polars as pl
 from config.core.options import Options
 from config.core.sources import ROW
 from config.core.storage_types import as_text
-from connectors.kinds.base import Site
+from connectors.kinds.site import Site
 from connectors.kinds.sqlite import BuiltIn
 from pipelines.dialects.mapped import Destination, MappedPipeline
 from pipelines.engine import records

@@ -1,0 +1,61 @@
+"""What a pipeline asks of an API."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from config.core.options import Options
+
+
+class _Paging(Options):
+    send_in: Literal["query", "body"] = Field("query", title="Sent in", description="In a body, a name can be a path.")
+    size_parameter: str | None = Field(None, title="Parameter for the page size")
+    size: int | None = Field(None, ge=1, title="Page size")
+    has_more_path: str | None = Field(None, title="Field that says whether more follows")
+
+
+class TokenPaging(_Paging):
+    type: Literal["token"] = Field(title="A token in each reply")
+    token_path: str = Field(title="Field with the next token")
+    parameter: str = Field(title="Parameter that takes it")
+
+
+class NumberPaging(_Paging):
+    type: Literal["page"] = Field(title="Page numbers")
+    parameter: str = Field("page", title="Parameter for the page")
+    first: int = Field(1, ge=0, title="First page")
+    total_path: str | None = Field(None, title="Field with the number of records")
+    total_pages_path: str | None = Field(None, title="Field with the number of pages")
+
+
+class OffsetPaging(_Paging):
+    type: Literal["offset"] = Field(title="An offset")
+    parameter: str = Field("offset", title="Parameter for the offset")
+    first: int = Field(0, ge=0, title="First offset")
+    total_path: str | None = Field(None, title="Field with the number of records")
+
+
+class NextLinkPaging(_Paging):
+    type: Literal["nextLink"] = Field(title="A link in each reply")
+    link_path: str = Field("next", title="Field with the next link")
+
+
+class LinkHeaderPaging(_Paging):
+    type: Literal["linkHeader"] = Field(title="The Link header")
+
+
+Paging = Annotated[
+    TokenPaging | NumberPaging | OffsetPaging | NextLinkPaging | LinkHeaderPaging, Field(discriminator="type")
+]
+
+
+class HttpRequest(Options):
+    operation_id: str | None = Field(None, description="The operation of the API's description that it was made from.")
+    endpoint: str = Field("", title="Path", description="Below the connector's base address, such as /v1/orders.")
+    method: Literal["GET", "POST"] = Field("GET", title="Method")
+    path_parameters: dict[str, str] = Field({}, title="Path parameters", description="For each {name} in the path.")
+    parameters: dict[str, str | list[str]] = Field({}, title="Query parameters")
+    headers: dict[str, str] = Field({}, title="Headers")
+    body: JsonValue = Field(None, title="JSON body")
+    records_path: str | None = Field(None, title="Field with the records", description="Found if not set.")
+    paging: Paging | None = Field(None, title="Paging")
