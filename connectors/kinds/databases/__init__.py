@@ -1,0 +1,1 @@
+"""What the database kinds share for connecting and reading. It is no kind itself."""

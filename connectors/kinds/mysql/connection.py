@@ -1,0 +1,77 @@
+"""Connecting, and saying why it did not work."""
+
+import socket
+import ssl
+from typing import Any
+
+import pymysql
+from pydantic import Field
+from pymysql.constants import ER
+
+from config.core.errors import HeadraceError
+from connectors.kinds.databases.servers import (
+    CONNECT_SECONDS,
+    ServerConfig,
+    database_unknown,
+    login_refused,
+    unreachable,
+)
+from connectors.kinds.site import Site
+
+_NO_PASSWORD_ACCESS = 1698
+
+
+class MysqlConfig(ServerConfig):
+    port: int = Field(3306, title="Port", ge=1, le=65535)
+
+
+def connect(config: MysqlConfig, site: Site, silence_seconds: float = 3600) -> "pymysql.Connection[Any]":
+    """In UTC and utf8mb4, without autocommit. It reads no option file, and gives the server no local file."""
+    connection = pymysql.Connection(
+        host=config.host,
+        port=config.port,
+        database=config.database,
+        user=config.user,
+        # As text it would be sent in Latin-1, where the servers' own clients send UTF-8.
+        password=config.password.get_secret_value().encode() if config.password else b"",
+        charset="utf8mb4",
+        init_command="set time_zone = '+00:00'",
+        ssl=_tls(config),
+        ssl_disabled=config.ssl_mode == "disable",
+        read_timeout=CONNECT_SECONDS,
+        write_timeout=silence_seconds,
+        program_name="headrace",
+        defer_connect=True,
+    )
+    try:
+        link = site.connect(config.host, config.port, CONNECT_SECONDS)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        connection.connect(link)
+    except OSError as error:
+        raise unreachable(config, error.strerror or str(error)) from None
+    except pymysql.Error as error:
+        raise _explained(config, error) from None
+    except (ValueError, IndexError, RuntimeError):
+        raise unreachable(config, "it does not answer as MySQL or MariaDB would") from None
+    # The library has one limit for the greeting, which must be quick, and for answers, which may take long.
+    connection._read_timeout = silence_seconds  # type: ignore[attr-defined]
+    return connection
+
+
+def _tls(config: MysqlConfig) -> ssl.SSLContext | None:
+    """Without a context, the library uses TLS where the server offers it."""
+    if config.ssl_mode in ("disable", "prefer"):
+        return None
+    context = ssl.create_default_context()
+    if config.ssl_mode == "require":
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _explained(config: MysqlConfig, error: pymysql.Error) -> HeadraceError:
+    if error.args[0] in (ER.ACCESS_DENIED_ERROR, _NO_PASSWORD_ACCESS):
+        return login_refused(config)
+    if error.args[0] in (ER.BAD_DB_ERROR, ER.DBACCESS_DENIED_ERROR):
+        return database_unknown(config)
+    return unreachable(config, str(getattr(error, "original_exception", error.args[-1])))
