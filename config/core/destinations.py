@@ -1,9 +1,11 @@
 """What the engine writes to. Nothing that a transaction does is visible before its `commit`."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, Protocol
 
 import polars as pl
@@ -12,7 +14,10 @@ from pydantic import AfterValidator
 from config.core.options import Name
 from config.core.storage_types import Storage
 
-Mode = Literal["append", "upsert", "replace"]
+Mode = Literal["append", "upsert", "replace", "replace_window", "sync"]
+KEYED_MODES: tuple[Mode, ...] = ("upsert", "sync")
+REMOVING_MODES: tuple[Mode, ...] = ("replace", "replace_window", "sync")
+"""These take away rows that the delivery does not hold."""
 
 OUTPUT_VARIABLES = ("table", "customer", "load")
 """The last is short, differs for each delivery and each set of fixed rows, and stays the same on a retry."""
@@ -88,20 +93,53 @@ class LoadedMeanwhile(Exception):
     """Another attempt of this execution has committed since `receipt` was asked."""
 
 
-class TableWriter(Protocol):
-    existing: Mapping[str, ExistingColumn]
+@dataclass(frozen=True)
+class Refusal:
+    """Written rows that the destination does not take, for one reason. They become bad cells."""
+
+    places: Sequence[int] | pl.Series
+    """Counted from 0, over all the rows that the writer was given, in that order."""
+    column: str | None
+    """None, or a name that is not written, blames the whole row."""
+    message: str | None
+    """None where the settings leave the rows out, which then count as filtered. Only before the gate."""
+
+
+@dataclass(frozen=True)
+class Published:
+    """Each written row is inserted, updated, unchanged or refused."""
+
+    inserted: int
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    refusals: Sequence[Refusal] = ()
+    """What the destination said only now. The other rows stay loaded, and these can be fixed as a child execution."""
+
+
+class TableWriter(ABC):
+    existing: Mapping[str, ExistingColumn] = MappingProxyType({})
     """Empty where the table is new. Batches arrive in these columns' storage."""
 
+    @abstractmethod
     def write(self, batch: pl.DataFrame) -> None:
-        """Take the target's columns of a batch. With `upsert`, no key comes twice."""
+        """Take the target's columns of a batch, which has others too. With keys, no key comes twice.
 
-    def publish(self) -> int:
-        """Bring all that was written into the table, and return the number of rows that it took.
+        The gate is still to come, so nothing may be seen from outside yet."""
 
-        With `replace`, the old rows are deleted by then."""
+    def screen(self) -> Sequence[Refusal]:
+        """All is written, and the gate is next. Give up the rows that cannot be published, and say why."""
+        return ()
 
-    def read_back(self) -> Totals:
-        """Count what the table now holds of this transaction's rows."""
+    @abstractmethod
+    def publish(self) -> Published:
+        """The gate has passed. Bring in what was written, which may be no row, and remove what the mode removes."""
+
+    def read_back(self) -> Totals | None:
+        """Count what the table now holds of the written rows, or None where that cannot be seen.
+
+        Rows that were refused, or rightly left as they are, count as they were written."""
+        return None
 
 
 class Transaction(Protocol):

@@ -9,7 +9,7 @@ from typing import Any
 import adbc_driver_sqlite.dbapi as adbc
 import polars as pl
 
-from config.core.destinations import LEDGER, ExistingColumn, LoadedMeanwhile, Target, Totals
+from config.core.destinations import LEDGER, ExistingColumn, LoadedMeanwhile, Published, TableWriter, Target, Totals
 from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.storage_types import Storage, as_text
@@ -95,7 +95,7 @@ class _Transaction:
             self._connection.commit()
 
 
-class _Writer:
+class _Writer(TableWriter):
     def __init__(self, transaction: _Transaction, target: Target, stage: str) -> None:
         self._transaction, self._run, self._target, self._stage = transaction, transaction.run, target, stage
         self._table = f"main.{_quote(target.table)}"
@@ -116,7 +116,7 @@ class _Writer:
         with _reported():
             self._transaction.cursor.adbc_ingest(self._stage, pl.DataFrame(stored).to_arrow(), "append", temporary=True)
 
-    def publish(self) -> int:
+    def publish(self) -> Published:
         target, columns = self._target, _listed(self._target.columns)
         self._transaction.lock()
         self._run(f"create table if not exists {self._table} ({_declarations(target.layout)})")
@@ -135,10 +135,11 @@ class _Writer:
             updated = self._transaction.changed(
                 f"update {self._table} as t set {changes} from {self._stage} s where {self._same_key}"
             )
-        return updated + self._transaction.changed(
+        inserted = self._transaction.changed(
             f"insert into {self._table} ({columns}) select {columns} from {self._stage} s"
             f" where not exists (select 1 from {self._table} t where {self._same_key}) order by s._rowid_"
         )
+        return Published(inserted, updated)
 
     def read_back(self) -> Totals:
         updated = f"select t._rowid_ from {self._stage} s join {self._table} t on {self._same_key}"

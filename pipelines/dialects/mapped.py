@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.utils import timezone
 from pydantic import Field, model_validator
 
-from config.core.destinations import Identifier, Mode, TableName
+from config.core.destinations import Identifier, TableName
 from config.core.errors import Fault, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
@@ -16,6 +16,7 @@ from connectors.models import Connector
 from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
 from pipelines.dialects.transformations import TRANSFORMATIONS, TransformationSpec, settings_of
 from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.load_settings import LoadSettings
 from pipelines.engine.schema import SourceName, as_arrived
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
@@ -64,15 +65,9 @@ class Mapping(Options):
         return [name for transformation in self.transformations for name in settings_of(transformation).file_columns]
 
 
-class Destination(Options):
+class Destination(LoadSettings):
     schema_name: Identifier | None = Field(None, title="Schema", description="The connector's by default.")
     table_name: TableName | None = Field(None, title="Table", description="It is created if it does not exist.")
-    mode: Mode | None = Field(None, description="By default, upsert if the model has one unique key, else append.")
-    key_fields: list[str] | None = None
-    customer_column: Identifier | None = Field(
-        None, title="Customer column", description="On a shared connector, the column for the customer's external id."
-    )
-    options: dict[str, Any] | None = Field(None, description="For an output that is no database, by its kind.")
 
 
 class MappedPipeline(Document):
@@ -120,7 +115,8 @@ class MappedPipeline(Document):
             }
         )
         options = resolver.output_options(output, destination.options, "destination.options")
-        definition = complete.definition(columns, destination.model_copy(update={"options": options}), output.shared)
+        settled = destination.model_copy(update={"options": options}).within(output.kind_class.modes, "destination")
+        definition = complete.definition(columns, settled, output.shared)
         return Translation(definition, document, source, output, self.schedule_config, tdm)
 
     def definition(self, columns: list[Column], destination: Destination, stamped: bool = False) -> Definition:

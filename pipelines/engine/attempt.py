@@ -1,6 +1,7 @@
 """What the steps share during one pass over a delivery."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import polars as pl
 
@@ -29,6 +30,9 @@ class Attempt:
         self.tables += [FixedTable(table, Fixes()) for table in others]
         self.fates = Fates(environment.folder, environment.only_rows)
         self.quarantine = Quarantine(self.tables, environment.folder)
+        self.warnings: list[str] = []
+        self.sections: dict[str, Any] = {}
+        """Any step may add to these two until its `publish` ends. They go into the report, so must suit JSON."""
 
     def flag(
         self, batch: pl.DataFrame, column: str | None, field: Field, problems: Iterable[Problem], level: str = "error"

@@ -36,12 +36,9 @@ class Gate:
         return None
 
     def _to_errors(self, counts: Counts, rate: Fraction, worst: ProblemGroup) -> ReviewNeeded | None:
-        place = f'in "{worst.column}", first in row' if worst.column else "first in row"
-        detail = f"Most often ({place} {worst.first_row}): {worst.message}"
+        detail = _detail(worst)
         if counts.rows_rejected == counts.rows_read - counts.rows_filtered:
-            cause = f"Nothing was loaded, because every row has a bad cell. {detail}"
-            fix = "Check the mapping, or correct the file and upload it again."
-            return ReviewNeeded("all_rows_rejected", cause, fix)
+            return nothing_left(worst)
         if self.good_rows_only:
             return None
         if self.replacements:
@@ -57,6 +54,16 @@ class Gate:
                 "Correct the file and upload it again, or raise the threshold to load the good rows.",
             )
         return None
+
+
+def nothing_left(worst: ProblemGroup) -> ReviewNeeded:
+    cause = f"Nothing was loaded, because every row has a bad cell. {_detail(worst)}"
+    return ReviewNeeded("all_rows_rejected", cause, "Check the mapping, or correct the file and upload it again.")
+
+
+def _detail(worst: ProblemGroup) -> str:
+    place = f'in "{worst.column}", first in row' if worst.column else "first in row"
+    return f"Most often ({place} {worst.first_row}): {worst.message}"
 
 
 def percent(rate: Fraction | float) -> str:

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 import polars as pl
 
-from config.core.destinations import ExistingColumn, Target, Totals
+from config.core.destinations import Published, TableWriter, Target, Totals
 from config.core.sources import ROW, Table
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment, ignore
@@ -39,19 +39,18 @@ class FrameTable:
 
 
 @dataclass
-class _Tally:
+class _Tally(TableWriter):
     """A table that only counts what it is given."""
 
     on_written: Callable[[pl.DataFrame], None]
     totals: Totals
-    existing: Mapping[str, ExistingColumn] = field(default_factory=dict)
 
     def write(self, batch: pl.DataFrame) -> None:
         self.totals.add(batch)
         self.on_written(batch)
 
-    def publish(self) -> int:
-        return self.totals.rows
+    def publish(self) -> Published:
+        return Published(self.totals.rows)
 
     def read_back(self) -> Totals:
         return self.totals

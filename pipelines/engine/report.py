@@ -1,6 +1,6 @@
 """What the engine has to say about one execution."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from config.core.options import Options
 
@@ -11,6 +11,12 @@ class Counts(Options):
     rows_deduplicated: int = 0
     rows_filtered: int = 0
     rows_loaded: int = 0
+    rows_inserted: int = 0
+    rows_updated: int = 0
+    rows_unchanged: int = 0
+    """These three are of the loaded rows, summed over all loads."""
+    rows_removed: int = 0
+    """Rows of the destination that were deleted, or marked as absent."""
     error_cells: int = 0
     warning_cells: int = 0
 
@@ -38,6 +44,13 @@ class SourceSummary(Options):
     columns: list[str]
 
 
+class StepFigures(Options):
+    name: str
+    rows_in: int
+    rows_out: int
+    seconds: float
+
+
 class Report(Options):
     status: Literal["succeeded", "needs_review", "failed"]
     code: str
@@ -51,3 +64,7 @@ class Report(Options):
     """By column, what this delivery settled."""
     sources: list[SourceSummary] = []
     reconciled: bool = False
+    steps: list[StepFigures] = []
+    warnings: list[str] = []
+    sections: dict[str, Any] = {}
+    """What steps have to add, each under a name of its own."""

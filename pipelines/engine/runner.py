@@ -1,8 +1,9 @@
 """One delivery through one definition: all of it, once, or nothing."""
 
 from contextlib import ExitStack, suppress
+from typing import Any
 
-from config.core.destinations import LoadedMeanwhile, Transaction
+from config.core.destinations import REMOVING_MODES, LoadedMeanwhile, Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.words import counted
 from pipelines.engine.attempt import Attempt
@@ -10,7 +11,7 @@ from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
 from pipelines.engine.flow import Flow
-from pipelines.engine.gate import Gate, error_rate
+from pipelines.engine.gate import Gate, error_rate, nothing_left
 from pipelines.engine.keys import HashCollision
 from pipelines.engine.remembering import RememberingConverter
 from pipelines.engine.report import Counts, ProblemGroup, Report, SourceSummary
@@ -68,36 +69,54 @@ def _begin(definition: Definition, environment: Environment, stack: ExitStack) -
 
 
 def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Verdict) -> Report:
-    problems = attempt.quarantine.save()
-    attempt.fates.save()
-    counts = _counts(attempt, problems)
     loads = [step for step in flow.steps.values() if isinstance(step, Load)]
-    rate = error_rate(counts, len({column for load in loads for column in load.schema}))
-    findings = {
-        "error_rate": float(rate),
-        "problems": problems[:MOST_PROBLEM_GROUPS],
-        "questions": verdict.questions,
-        "spellings": verdict.to_pin,
-        "sources": _sources(attempt.environment),
-    }
-    replacements = {load.options.table_name: load.sent.rows for load in loads if load.mode == "replace"}
+    columns = len({column for load in loads for column in load.schema})
+    replacements = {load.options.table_name: load.rows_taken for load in loads if load.mode in REMOVING_MODES}
     gate = Gate(definition.error_threshold, attempt.environment.good_rows_only, replacements)
+    attempt.fates.save()
+    problems = attempt.quarantine.save()
+    counts = _counts(attempt, problems)
+
+    def findings() -> dict[str, Any]:
+        return {
+            "error_rate": float(error_rate(counts, columns)),
+            "problems": problems[:MOST_PROBLEM_GROUPS],
+            "questions": verdict.questions,
+            "spellings": verdict.to_pin,
+            "sources": _sources(attempt.environment),
+            "warnings": attempt.warnings,
+            "sections": attempt.sections,
+        }
+
     try:
-        if objection := gate.objection(counts, rate, problems, verdict.questions):
+        if objection := gate.objection(counts, error_rate(counts, columns), problems, verdict.questions):
             raise objection
-        report = Report(status="succeeded", code="loaded", message=_summary(counts), counts=counts).model_copy(
-            update=findings
-        )
+        for step in flow.steps.values() if counts.rows_read else ():
+            step.publish()
+        if any(load.published.refusals for load in loads):
+            problems = attempt.quarantine.save()
+            counts = _counts(attempt, problems)
+            # The receiver has the other rows by now, so the threshold can no longer hold them back.
+            if not any(load.rows_taken for load in loads):
+                raise nothing_left(problems[0])
+        counts = counts.model_copy(update=_changes(loads))
+        reconciled = bool(counts.rows_read) and all(load.reconciled for load in loads)
+        report = Report(
+            status="succeeded", code="loaded", message=_summary(counts), counts=counts, reconciled=reconciled
+        ).model_copy(update=findings())
         if counts.rows_read:
-            for step in flow.steps.values():
-                step.publish()
-            report = report.model_copy(update={"reconciled": all(load.reconciled for load in loads)})
             attempt.environment.before_commit()
             for transaction in attempt.transactions.values():
                 transaction.commit(report.model_dump_json())
     except HeadraceError as error:
-        return stopped(error).model_copy(update=findings | {"counts": counts.model_copy(update={"rows_loaded": 0})})
+        unloaded = counts.model_copy(update=dict.fromkeys(["rows_loaded", *_changes(loads)], 0))
+        return stopped(error).model_copy(update=findings() | {"counts": unloaded})
     return report
+
+
+def _changes(loads: list[Load]) -> dict[str, int]:
+    names = ("inserted", "updated", "unchanged", "removed")
+    return {f"rows_{name}": sum(getattr(load.published, name) for load in loads) for name in names}
 
 
 def _counts(attempt: Attempt, problems: list[ProblemGroup]) -> Counts:

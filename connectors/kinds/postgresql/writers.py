@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier
 
-from config.core.destinations import MAX_NAME_BYTES, ExistingColumn, TableWriter, Target, Totals
+from config.core.destinations import MAX_NAME_BYTES, ExistingColumn, Published, TableWriter, Target, Totals
 from config.core.errors import HeadraceError
 from config.core.registry import unknown_name
 from config.core.words import quoted
@@ -48,7 +48,7 @@ def _declarations(types: Mapping[str, str]) -> Composable:
     return SQL(", ").join(SQL("{} {}").format(Identifier(name), SQL(type)) for name, type in types.items())
 
 
-class _Writer:
+class _Writer(TableWriter):
     def __init__(self, session: Session, name: Identifier, target: Target, table: CatalogTable, is_new: bool) -> None:
         self._session, self._name, self._target, self._table, self._is_new = session, name, target, table, is_new
         self.existing: Mapping[str, ExistingColumn] = (
@@ -95,12 +95,12 @@ class _Direct(_Writer):
         self._session.copy(self._name, batch, self._types, freeze=self._is_new)
         self._rows += batch.height
 
-    def publish(self) -> int:
+    def publish(self) -> Published:
         if self._target.keys:
             self._session.run(
                 "create unique index on {table} ({keys})", table=self._name, keys=listed(self._target.keys)
             )
-        return self._rows
+        return Published(self._rows)
 
     def read_back(self) -> Totals:
         return self._count("" if self._is_new else "where t.xmin = pg_current_xact_id()::xid")
@@ -135,7 +135,7 @@ class _Staged(_Writer):
     def write(self, batch: pl.DataFrame) -> None:
         self._session.copy(self._stage, batch, self._types, freeze=True)
 
-    def publish(self) -> int:
+    def publish(self) -> Published:
         target = self._target
         cast = {
             name: SQL("s.{}::{}").format(Identifier(name), SQL(self._table.columns[name].cast))
@@ -156,13 +156,14 @@ class _Staged(_Writer):
         if target.mode == "replace":
             self._delete_old_rows()
         if not target.keys:
-            return self._recorded(insert, parts)
+            return Published(self._recorded(insert, parts))
         self._take_turn()
         self._session.run("analyze {stage} ({keys})", stage=self._stage, keys=listed(target.keys))
         updated = self._recorded("update {table} t set {assignments} from {stage} s where {same_key}", parts)
-        return updated + self._recorded(
+        inserted = self._recorded(
             insert + " where not exists (select from {table} t where {same_key}) order by s.ctid", parts
         )
+        return Published(inserted, updated)
 
     def read_back(self) -> Totals:
         marks = listed(self._identity, "t.{0}")

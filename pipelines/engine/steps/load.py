@@ -1,44 +1,23 @@
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
 
 import polars as pl
-from pydantic import model_validator
 
-from config.core.destinations import Identifier, Mode, TableName, Target, Totals
+from config.core.destinations import KEYED_MODES, REMOVING_MODES, Mode, Published, Refusal, Target, Totals
 from config.core.errors import HeadraceError, ReviewNeeded
-from config.core.options import Options
 from config.core.storage_types import Storage, as_text
 from config.core.words import counted
 from pipelines.engine.fates import Fate
 from pipelines.engine.fitting import Fitting, unstorable
 from pipelines.engine.keys import last_of_key
+from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.schema import Field, Schema, with_values
 from pipelines.engine.spool import Spool
 from pipelines.engine.steps.base import Step, steps
+from pipelines.engine.written import WrittenRows
 
-
-class LoadOptions(Options):
-    connector: str
-    schema_name: Identifier | None = None
-    table_name: TableName
-    mode: Mode = "append"
-    key_fields: list[str] = []
-    customer_column: Identifier | None = None
-    """Set on a shared connector. It takes the customer's external id, and leads the key."""
-    row_limit: int | None = None
-    """Good rows beyond these count as filtered."""
-    layout: list[tuple[str, Storage]] = []
-    """The columns of a new table, in order, also those that nothing is written to."""
-    options: dict[str, Any] | None = None
-    """For an output that is no database."""
-
-    @model_validator(mode="after")
-    def _keys_suit_the_mode(self) -> Self:
-        if self.mode == "upsert" and not self.key_fields:
-            raise ValueError("An upsert needs keyFields: the columns by which it recognises a row.")
-        return self
+__all__ = ["Load", "LoadOptions"]
 
 
 @steps.register("load")
@@ -59,8 +38,8 @@ class Load(Step[LoadOptions]):
         environment = self.attempt.environment
         is_partial = environment.only_rows is not None or options.row_limit is not None
         gentler: Mode = "upsert" if options.key_fields else "append"
-        self.mode: Mode = gentler if options.mode == "replace" and is_partial else options.mode
-        keys = (*stamp, *dict.fromkeys(options.key_fields)) if self.mode == "upsert" else ()
+        self.mode: Mode = gentler if options.mode in REMOVING_MODES and is_partial else options.mode
+        keys = (*stamp, *dict.fromkeys(options.key_fields)) if self.mode in KEYED_MODES else ()
         layout, owner = stamp | dict(options.layout) | columns, dict.fromkeys(stamp, environment.customer)
         load = hashlib.sha256(environment.execution_id.encode()).hexdigest()[:12]
         variables = {"table": options.table_name, "customer": environment.customer, "load": load}
@@ -79,6 +58,8 @@ class Load(Step[LoadOptions]):
         self._held, self._loaded_earlier = Spool(environment.folder), Spool(environment.folder)
         self._write_error: HeadraceError | None = None
         self.sent = Totals(filled=dict.fromkeys(columns, 0))
+        self._written = WrittenRows(self.name, self.attempt, schema)
+        self.published = Published(0)
         self.reconciled = False
         return {
             name: replace(field, storage=existing[name].storage) if name in existing else field
@@ -87,7 +68,7 @@ class Load(Step[LoadOptions]):
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         batch = self.attempt.good_rows(self._fitted(batch))
-        if self.mode != "upsert":
+        if self.mode not in KEYED_MODES:
             return self._write(batch)
         (self._held if self.attempt.fates.counts(batch) else self._loaded_earlier).add(batch)
         return None
@@ -98,12 +79,27 @@ class Load(Step[LoadOptions]):
         for lasts, superseded in last_of_key(self._held, self.options.key_fields, folder, seed):
             self.attempt.fates.drop(superseded, Fate.DEDUPLICATED, self.name)
             yield self._write(lasts)
+        self._written.settle(self._screened())
+
+    @property
+    def rows_taken(self) -> int:
+        return self.sent.rows - self._written.refused
 
     def publish(self) -> None:
         if self._write_error:
             raise self._write_error
-        if self.writer and (taken := self.writer.publish()) != self.sent.rows:
-            raise self.mismatch(f"{counted(self.sent.rows, 'row')} were sent, and {taken:,} were written")
+        if self.writer:
+            done = self.published = self.writer.publish()
+            self._written.refuse(done.refusals)
+            if (taken := done.inserted + done.updated + done.unchanged) != self.rows_taken:
+                raise self.mismatch(f"{counted(self.rows_taken, 'row')} were sent, and {taken:,} were written")
+
+    def _screened(self) -> Sequence[Refusal]:
+        try:
+            return self.writer.screen() if self.writer and self.sent.rows and not self._write_error else ()
+        except HeadraceError as error:
+            self._write_error = error
+            return ()
 
     def mismatch(self, detail: str) -> HeadraceError:
         return HeadraceError(
@@ -141,7 +137,7 @@ class Load(Step[LoadOptions]):
             batch = batch[:room]
         if not batch.height:
             return batch
-        self.attempt.fates.mark(batch, Fate.LOADED)
+        self._written.add(batch)
         self.sent.add(batch)
         if self.writer and not self._write_error:
             try:

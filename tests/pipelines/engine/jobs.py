@@ -25,6 +25,8 @@ from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from tdm.columns import Column
 
+FATES = ("read", "rejected", "deduplicated", "filtered", "loaded")
+
 
 @dataclass
 class Batched(FrameTable):
@@ -77,7 +79,7 @@ class Outcome:
     def counts(self):
         """Those that are not zero, without the word "rows"."""
         counts = self.report.counts.model_dump(by_alias=False)
-        return {name[5:]: count for name, count in counts.items() if count and name.startswith("rows_")}
+        return {name[5:]: count for name, count in counts.items() if count and name[5:] in FATES}
 
     @property
     def errors(self):
