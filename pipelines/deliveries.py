@@ -1,10 +1,14 @@
 """Taking in a file."""
 
+import hashlib
 import re
 import secrets
 from dataclasses import asdict, dataclass
+from io import BufferedReader
+from pathlib import Path
 from typing import Any
 
+from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Max
@@ -12,6 +16,7 @@ from django.http import HttpRequest, UnreadablePostError
 
 from config.access.actors import Actor
 from config.core.errors import HeadraceError, Invalid
+from config.web.storage import local_path
 from connectors.formats.limits import GB, MAX_FILE_BYTES
 from connectors.models import Connector
 from pipelines.executions.queueing import enqueue, enqueue_missed
@@ -26,15 +31,19 @@ class StoredFile:
     sha256: str
 
 
+def too_large() -> HeadraceError:
+    return HeadraceError(
+        "too_large", f"A file can have at most {MAX_FILE_BYTES // GB} GB.", "Split it, or compress it."
+    )
+
+
 def uploaded_file(request: HttpRequest) -> Any:
     length = request.headers.get("Content-Length", "")
     if not length.isdecimal():
         # A chunked body would reach us as no file and no error.
         raise HeadraceError("length_required", "The upload has no Content-Length.", "Send it with one, not in chunks.")
     if int(length) > MAX_FILE_BYTES:
-        raise HeadraceError(
-            "too_large", f"A file can have at most {MAX_FILE_BYTES // GB} GB.", "Split it, or compress it."
-        )
+        raise too_large()
     try:
         files = request.FILES.getlist("file")
     except UnreadablePostError:
@@ -47,7 +56,46 @@ def uploaded_file(request: HttpRequest) -> Any:
 def store(upload: Any) -> StoredFile:
     # The user's name for it never reaches the file system.
     stored_as = default_storage.save(f"deliveries/{secrets.token_hex(16)}", upload)
-    return StoredFile(re.sub(r"[\x00-\x1f]", " ", upload.name), stored_as, upload.size, upload.sha256)
+    name = re.sub("[\x00-\x1f\ud800-\udfff]", " ", upload.name)[-255:]
+    return StoredFile(name, stored_as, upload.size, upload.sha256)
+
+
+class _Hashed(File):  # type: ignore[type-arg]
+    def __init__(self, stream: BufferedReader, name: str) -> None:
+        super().__init__(stream, name)
+        self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+        self.size = stream.tell()
+
+
+class _Movable(_Hashed):
+    def temporary_file_path(self) -> str:
+        """A storage on the same disk renames it."""
+        return str(self.file.name)  # type: ignore[union-attr]
+
+
+def store_path(path: Path, name: str) -> StoredFile:
+    """A temporary file, which is gone afterwards."""
+    with path.open("rb") as stream:
+        stored = store(_Movable(stream, name))
+    path.unlink(missing_ok=True)
+    return stored
+
+
+def store_copy(stored_as: str, name: str) -> StoredFile:
+    with local_path(stored_as) as path, path.open("rb") as stream:
+        return store(_Hashed(stream, name))
+
+
+def record(created_by: str, connector: Connector, file: StoredFile, **more: Any) -> Delivery:
+    """The caller holds the connector's lock."""
+    return Delivery.unscoped.create(
+        customer_id=connector.customer_id,
+        connector=connector,
+        number=(connector.deliveries.aggregate(last=Max("number"))["last"] or 0) + 1,
+        created_by=created_by,
+        **asdict(file),
+        **more,
+    )
 
 
 def receive_upload(actor: Actor, connector: Connector, request: HttpRequest) -> tuple[Delivery, list[Execution]]:
@@ -64,15 +112,8 @@ def deliver(
 ) -> tuple[Delivery, list[Execution]]:
     connector.lock()
     pipelines = [only_to] if only_to else list(connector.fed_pipelines.order_by("created_at"))
-    delivery = Delivery.unscoped.create(
-        customer_id=connector.customer_id,
-        connector=connector,
-        number=(connector.deliveries.aggregate(last=Max("number"))["last"] or 0) + 1,
-        created_by=actor.name,
-        is_broadcast=only_to is None,
-        found_no_pipeline=not pipelines,
-        **asdict(file),
-    )
+    delivery = record(actor.name, connector, file, is_broadcast=only_to is None, found_no_pipeline=not pipelines)
+    trigger = Execution.Trigger.PUSH if connector.kind == "push" else Execution.Trigger.UPLOAD
     executions = []
     for pipeline in pipelines:
         pipeline.lock()
@@ -81,5 +122,5 @@ def deliver(
         else:
             # The wizard's file has hand edits to keep, so during a pause it waits in the queue, behind the others.
             enqueue_missed(actor, pipeline)
-            executions.append(enqueue(pipeline, delivery, Execution.Trigger.UPLOAD, actor.name, **for_executions))
+            executions.append(enqueue(pipeline, delivery, trigger, actor.name, **for_executions))
     return delivery, executions

@@ -50,6 +50,8 @@ def save_pipeline(
     _schedule(pipeline, translation, previous)
     pipeline.save()
     pipeline.connectors.set(resolver.connectors.values())
+    if not pipeline.developer_mode:
+        pipeline.marks.filter(is_trial=True).delete()
 
     definition = translation.definition.as_json()
     if not previous or (previous.document, previous.definition) != (translation.document, definition):

@@ -7,6 +7,7 @@ from config.access import keys
 from config.access.actors import SCOPES
 from config.access.models import ApiKey
 from tests.support.api import Api
+from tests.support.mariadb import mariadb, mariadb_server  # noqa: F401
 from tests.support.postgres import running_postgres
 from tests.support.server import Server
 

@@ -16,7 +16,7 @@ from config.web.api.collections import ReadOnlyCollection, Resource, answer, doc
 from config.web.storage import stored_download
 from connectors.models import Connector
 from pipelines.deliveries import receive_upload
-from pipelines.models import Delivery
+from pipelines.models import Delivery, Execution
 
 
 def multipart(**fields: dict[str, Any]) -> dict[str, Any]:
@@ -56,6 +56,11 @@ class Accepted(Options):
     executions: list[Started]
 
 
+def accepted(delivery: Delivery, executions: list[Execution]) -> Response:
+    started = [Started(id=execution.id, pipeline_id=execution.pipeline_id) for execution in executions]
+    return answer(Accepted(delivery_id=delivery.id, executions=started), 202)
+
+
 class Uploads(APIView):
     parser_classes = [MultiPartParser]
     scope = "upload"
@@ -69,6 +74,4 @@ class Uploads(APIView):
     def post(self, request: Request, id: str) -> Response:
         actor = actor_of(request)
         connector = get_object_or_404(Connector.objects.editable_by(actor), pk=id)
-        delivery, executions = receive_upload(actor, connector, request)
-        started = [Started(id=execution.id, pipeline_id=execution.pipeline_id) for execution in executions]
-        return answer(Accepted(delivery_id=delivery.id, executions=started), 202)
+        return accepted(*receive_upload(actor, connector, request))

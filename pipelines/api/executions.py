@@ -36,6 +36,7 @@ class ExecutionResource(Resource):
     error_rate: float = Field(0, description="Bad cells, in percent.")
     problems: list[ProblemGroup] = Field([], description="Bad cells by column and reason, the most frequent first.")
     questions: list[Question] = Field([], description="Answer them in a retry.")
+    variables: dict[str, str] = Field(description="The pipeline's, as they were resolved for it.")
     started_at: datetime | None
     finished_at: datetime | None
 

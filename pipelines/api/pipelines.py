@@ -14,10 +14,12 @@ from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
+from pipelines.fetching.marks import start_over
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
 from pipelines.schedules import Schedule
 from pipelines.templating import filled_in
+from pipelines.variables import Variable
 
 
 class PipelineResource(Resource):
@@ -31,15 +33,20 @@ class PipelineResource(Resource):
     filters: list[dict[str, Any]] | None = None
     template_id: str | None
     developer_mode: bool
+    source: dict[str, Any] | None = None
+    variables: list[Variable] = []
     file_options: dict[str, Any] | None = None
     destination: dict[str, Any] | None = None
     error_config: ErrorConfig
     schedule_config: Schedule | None
     next_run_at: datetime | None
+    last_success: datetime | None = Field(
+        description="When the newest delivery that it has loaded was fetched, or came."
+    )
     pinned_formats: dict[str, str] = Field(description="By column, how earlier deliveries wrote its dates or numbers.")
     stale_reason: str = Field(description="Why it could not follow the last change of its model, or empty.")
     version: int
-    dialect: Literal["mapped", "import"]
+    dialect: Literal["mapped", "import", "yaml"]
     document: dict[str, Any] | None = Field(None, description="The payload of an imported pipeline.")
 
 
@@ -107,10 +114,20 @@ class Pipelines(Collection[Pipeline]):
 
     @extend_schema(
         summary="Run it now",
-        description="Runs the latest delivery unless that has been loaded or discarded, in which case nothing is.",
+        description="Fetches what is new. After an upload or a push, runs it unless it is loaded or discarded.",
         request=None,
         responses=replies(202, ExecutionResource),
     )
     @action(detail=True, methods=["post"])
     def executions(self, request: Request, pk: str) -> Response:
         return answer(present_execution(self.actor, reviewing.run_now(self.actor, self.get_object())), 202)
+
+    @extend_schema(
+        summary="Forget how far it has read",
+        description="Its next fetch takes all that the input holds.",
+        responses=replies(204, None),
+    )
+    @action(detail=True, methods=["delete"])
+    def marks(self, request: Request, pk: str) -> Response:
+        start_over(self.get_object())
+        return Response(status=204)

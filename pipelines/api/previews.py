@@ -1,7 +1,8 @@
-"""Looking at a file before there is a pipeline. Nothing is stored."""
+"""Looking at a file or an input before there is a pipeline. Nothing is stored."""
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -12,15 +13,21 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from config.access.customers import owner_for
+from config.core.errors import Invalid
 from config.core.options import Options
 from config.web.api.authentication import actor_of
 from config.web.api.collections import answer, json_object, replies
+from config.web.storage import delete_after_commit, local_path
 from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MAX_COLUMNS
+from connectors.models import Connector
 from pipelines.api.deliveries import multipart
 from pipelines.deliveries import uploaded_file
-from pipelines.samples import DEFAULT_SAMPLE_SIZE, MAX_SAMPLE_SIZE, read_sample
+from pipelines.dialects.base import Resolver
+from pipelines.fetching.sampling import fetch_sample
+from pipelines.samples import DEFAULT_SAMPLE_SIZE, MAX_SAMPLE_SIZE, Sample, read_sample
 from pipelines.suggestions import ROWS_LOOKED_AT, suggest
+from pipelines.variables import Variables
 from tdm.models import Tdm
 
 
@@ -56,8 +63,43 @@ class Previews(APIView):
         sample = read_sample(
             Path(upload.temporary_file_path()), upload.name, options, options.sample_size, options.count_rows
         )
-        about = sample.about.model_dump(include={"columns", "row_count", "sheets", "sheet", "header_row"})
-        return Response(about | {"rows": sample.cells.rows(), "malformedRows": sample.malformed_rows})
+        return _shown(sample)
+
+
+def _shown(sample: Sample) -> Response:
+    about = sample.about.model_dump(include={"columns", "row_count", "sheets", "sheet", "header_row"})
+    return Response(about | {"rows": sample.cells.rows(), "malformedRows": sample.malformed_rows})
+
+
+class SourceTrial(Options):
+    connector_id: str
+    source: dict[str, Any] | None = Field(None, description="As in a pipeline.")
+    variables: Variables = []
+    file_options: ReadOptions = ReadOptions()
+    sample_size: int = Field(100, ge=1, le=DEFAULT_SAMPLE_SIZE)
+
+
+class SourcePreviews(APIView):
+    @extend_schema(
+        summary="Read an input's first rows",
+        description="Of its newest file, or its first records. No cursor moves.",
+        request=SourceTrial,
+        responses=replies(200, FilePreview),
+    )
+    def post(self, request: Request) -> Response:
+        actor, trial = actor_of(request), SourceTrial.parse(json_object(request))
+        connector = get_object_or_404(Connector.objects.editable_by(actor), pk=trial.connector_id)
+        if not connector.is_fetched:
+            raise Invalid.at("connectorId", f'"{connector}" is no input that is fetched from.')
+        asked = Resolver(actor, connector.customer, variables=trial.variables).request(
+            connector, trial.source, "source"
+        )
+        file = fetch_sample(connector, asked, trial.variables, connector.customer.timezone, trial.sample_size)
+        try:
+            with local_path(file.stored_as) as path:
+                return _shown(read_sample(path, file.file_name, trial.file_options, trial.sample_size, count=False))
+        finally:
+            delete_after_commit(file.stored_as)
 
 
 class SuggestionRequest(Options):

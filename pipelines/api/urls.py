@@ -7,9 +7,11 @@ from pipelines.api.deliveries import Deliveries, Uploads
 from pipelines.api.embed_tokens import EmbedTokens
 from pipelines.api.executions import Executions
 from pipelines.api.pipelines import Pipelines
-from pipelines.api.previews import MappingSuggestions, Previews
+from pipelines.api.previews import MappingSuggestions, Previews, SourcePreviews
+from pipelines.api.pushes import Pushes
 from pipelines.api.sdk import ImportPipeline
 from pipelines.api.templates import Templates
+from pipelines.api.time_previews import SchedulePreviews, VariablePreviews
 from tdm.api import Tdms
 
 router = SimpleRouter(trailing_slash=False)
@@ -20,6 +22,10 @@ for collection in (Customers, Connectors, Tdms, Templates, Pipelines, Deliveries
 urlpatterns = [
     *router.urls,
     path("connectors/<slug:id>/files", Uploads.as_view()),
+    path("connectors/<slug:id>/pushes", Pushes.as_view()),
+    path("variable-previews", VariablePreviews.as_view()),
+    path("schedule-previews", SchedulePreviews.as_view()),
+    path("source-previews", SourcePreviews.as_view()),
     path("embed-tokens", EmbedTokens.as_view()),
     path("previews", Previews.as_view()),
     path("mapping-suggestions", MappingSuggestions.as_view()),

@@ -5,11 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from django.db import DatabaseError, connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from connectors.models import Connector
 from pipelines.engine.report import Report
 from pipelines.models import Execution, Pipeline
 
@@ -29,7 +31,7 @@ class Claim:
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
         self._progress = (0, 0.0)
-        self._lost = False
+        self._lost = threading.Event()
 
     @property
     def _row(self) -> QuerySet[Execution]:
@@ -38,21 +40,29 @@ class Claim:
 
     def note_progress(self, rows: int, share: float) -> None:
         self._progress = (rows, share)
-        if self._lost:
-            raise ClaimLost
+        self.pause(0)
 
     def confirm(self) -> None:
         rows, share = self._progress
-        if not self._row.update(heartbeat_at=timezone.now(), rows_so_far=rows, share_done=share):
-            self._lost = True
+        self.save(heartbeat_at=timezone.now(), rows_so_far=rows, share_done=share)
+
+    def pause(self, seconds: float) -> None:
+        if self._lost.wait(seconds):
             raise ClaimLost
+
+    def save(self, **fields: Any) -> None:
+        if not self._row.update(**fields):
+            self._lost.set()
+            raise ClaimLost
+        for name, value in fields.items():
+            setattr(self.execution, name, value)
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:
         done = threading.Event()
 
         def beat() -> None:
-            while not self._lost and not done.wait(HEARTBEAT_SECONDS):
+            while not done.wait(HEARTBEAT_SECONDS):
                 try:
                     self.confirm()
                 except ClaimLost:
@@ -73,30 +83,47 @@ class Claim:
     @transaction.atomic
     def finish(self, report: Report) -> None:
         pipeline = Pipeline.unscoped.select_for_update(no_key=True).filter(pk=self.execution.pipeline_id).first()
-        result = {"status": report.status, "message": report.message, "report": report.as_json()}
+        message = " ".join([report.message, *self.execution.notes])
+        result = {"status": report.status, "message": message, "report": report.as_json()}
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost
-        if report.status == "succeeded":
+        if report.status == "succeeded" and (delivery := self.execution.delivery):
+            if not self.execution.developer_mode:
+                arrived = delivery.fetched_at or delivery.created_at
+                pipeline.last_success = max(arrived, pipeline.last_success or arrived)
             if pipeline.current_version_id == self.execution.version_id and not self.execution.parent_id:
                 pipeline.pinned_formats |= report.spellings
             if not pipeline.is_paused:
                 pipeline.status = Pipeline.Status.ACTIVE
-            pipeline.save(update_fields=["pinned_formats", "status"])
+            pipeline.save(update_fields=["pinned_formats", "status", "last_success"])
 
 
 @transaction.atomic
 def claim_next(pipeline_id: str) -> Claim | None:
     """The pipeline's oldest unfinished execution, unless that one is running."""
+    # Before the pipeline's lock, as wherever both are taken.
+    fetching = Execution.unscoped.filter(pipeline=pipeline_id, status=Status.QUEUED, fetches=True)
+    input_connector = Connector.unscoped.filter(pk__in=fetching.values("pipeline__input_connector"))
+    holds_input = bool(input_connector.select_for_update(no_key=True).values_list("pk"))
     pipeline = Pipeline.unscoped.select_for_update(no_key=True).filter(pk=pipeline_id).first()
     if pipeline is None or pipeline.is_paused:
         return None
     execution = pipeline.executions.filter(status__in=Execution.UNFINISHED).order_by("number").first()
     if execution is None or execution.status == Status.RUNNING:
         return None
+    if execution.fetches and (not holds_input or _is_being_fetched(execution)):
+        return None
     execution.status, execution.attempts = Status.RUNNING, execution.attempts + 1
     execution.started_at = execution.heartbeat_at = timezone.now()
     execution.save()
     return Claim(execution)
+
+
+def _is_being_fetched(execution: Execution) -> bool:
+    """Another pipeline is asking for the same, and may share what it gets."""
+    read = execution.version.first_read
+    running = Execution.unscoped.filter(status=Status.RUNNING, fetches=True, pipeline__input_connector=read.connector)
+    return any(other.version.first_read.request == read.request for other in running.select_related("version"))
 
 
 def take_back_abandoned() -> None:

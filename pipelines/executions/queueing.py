@@ -10,11 +10,15 @@ from kombu.exceptions import OperationalError
 
 from config.access.actors import Actor
 from config.celery import app
-from config.core.errors import Conflict
+from config.core.errors import Conflict, HeadraceError
+from pipelines.engine.report import Report
+from pipelines.engine.runner import stopped
 from pipelines.models import Delivery, Execution, Pipeline
 
 logger = logging.getLogger(__name__)
 Status = Execution.Status
+
+NOTHING_NEW = Report(status="succeeded", code="nothing_new", message="Nothing new has arrived, so nothing was loaded.")
 
 
 def wake_worker(pipeline_id: str) -> None:
@@ -27,12 +31,20 @@ def wake_worker(pipeline_id: str) -> None:
     transaction.on_commit(send, robust=True)
 
 
-def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created_by: str, **more: Any) -> Execution:
+def enqueue(
+    pipeline: Pipeline,
+    delivery: Delivery | None,
+    trigger: str,
+    created_by: str,
+    failure: HeadraceError | None = None,
+    **more: Any,
+) -> Execution:
     """The caller holds the pipeline's lock."""
     version = more.pop("version", None) or pipeline.version
-    if delivery is None:
-        message = "Nothing new has arrived, so nothing was loaded."
-        more |= {"status": Status.SUCCEEDED, "message": message, "finished_at": timezone.now()}
+    if failure or (delivery is None and not more.get("fetches")):
+        report = stopped(failure) if failure else NOTHING_NEW
+        more |= {"status": report.status, "message": report.message, "report": report.as_json()}
+        more["finished_at"] = timezone.now()
     else:
         wake_worker(pipeline.id)
     return Execution.unscoped.create(
@@ -47,6 +59,17 @@ def enqueue(pipeline: Pipeline, delivery: Delivery | None, trigger: str, created
         pending_fixes=more.get("fixes", {}),  # Further edits go on from those that it runs with.
         **more,
     )
+
+
+def waiting_fetch(pipeline: Pipeline) -> Execution | None:
+    """One that will ask for what is new, and has not begun."""
+    unbegun = pipeline.executions.filter(status=Status.QUEUED, fetches=True, resolved_at=None)
+    return unbegun.filter(version=pipeline.current_version_id).order_by("number").first()
+
+
+def enqueue_fetch(pipeline: Pipeline, trigger: str, created_by: str) -> Execution:
+    """Fetches do not pile up behind a slow one."""
+    return waiting_fetch(pipeline) or enqueue(pipeline, None, trigger, created_by, fetches=True)
 
 
 def latest_delivery(pipeline: Pipeline) -> Delivery | None:
@@ -83,7 +106,7 @@ def resume(actor: Actor, pipeline: Pipeline) -> None:
 
 def enqueue_missed(actor: Actor, pipeline: Pipeline) -> None:
     for delivery in pipeline.missed_deliveries.order_by("created_at", "number"):
-        enqueue(pipeline, delivery, Execution.Trigger.RESUME, actor.name)
+        enqueue(pipeline, delivery, Execution.Trigger.RESUME, actor.name, resolved_at=delivery.fetched_at)
     pipeline.missed_deliveries.clear()
 
 

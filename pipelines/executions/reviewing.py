@@ -1,5 +1,6 @@
 """What a person can decide about an execution that did not load, or did not load everything."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +11,9 @@ from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.engine.fixes import Fixes
-from pipelines.executions.queueing import enqueue, latest_delivery, lock_unpaused, taken_by
+from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, lock_unpaused, taken_by
 from pipelines.models import Execution, Pipeline
+from pipelines.variables import LAST_SUCCESS
 
 Status = Execution.Status
 
@@ -28,6 +30,8 @@ class Retry(Decision):
 
 def successor_of(execution: Execution) -> Execution | None:
     """The execution that took this one's rows over. Decisions are made on the last of a line."""
+    if execution.delivery is None:
+        return None
     if execution.status == Status.SUCCEEDED:
         return execution.children.exclude(status=Status.CANCELLED).order_by("-number").first()
     later = execution.pipeline.executions.filter(delivery=execution.delivery, parent=execution.parent_id)
@@ -40,6 +44,8 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
     pipeline = execution.pipeline
     lock_unpaused(pipeline)
     execution.refresh_from_db()
+    if execution.can_fetch_again:
+        return _fetch_again(actor, execution)
     if execution.delivery is None:
         raise Conflict("no_delivery", "This execution had no delivery.")
     if earlier := taken_by(pipeline, execution.delivery, execution.parent):
@@ -57,6 +63,7 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         actor.name,
         version=version,
         parent=execution.parent,
+        resolved_at=execution.resolved_at,
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
         older_confirmed=wanted.confirm_older,
@@ -64,10 +71,23 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
     )
 
 
+def _fetch_again(actor: Actor, execution: Execution) -> Execution:
+    """For the time that it asked for, so that a retry tomorrow still gets the day that it missed."""
+    pipeline = execution.pipeline
+    if not pipeline.input_connector.is_fetched:
+        raise Conflict("no_delivery", "The pipeline's input is no longer one that is fetched.")
+    Execution.unscoped.filter(pk=execution.pk).update(fetches=False)
+    if LAST_SUCCESS in json.dumps([pipeline.version.first_read.request, pipeline.version.document.get("variables")]):
+        return enqueue_fetch(pipeline, Execution.Trigger.REQUEST, actor.name)  # It catches up by itself.
+    return enqueue(pipeline, None, Execution.Trigger.RETRY, actor.name, fetches=True, resolved_at=execution.resolved_at)
+
+
 @transaction.atomic
 def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
-    """Run the latest delivery, with the edits made so far, unless it has been loaded or discarded."""
+    """Fetch what is new. Or run the latest delivery, with the edits made so far, unless it is loaded or discarded."""
     lock_unpaused(pipeline)
+    if pipeline.input_connector.is_fetched:
+        return enqueue_fetch(pipeline, Execution.Trigger.REQUEST, actor.name)
     delivery = latest_delivery(pipeline)
     last = pipeline.executions.filter(delivery=delivery, parent=None).order_by("-number").first() if delivery else None
     if delivery is None or last is None:
@@ -97,6 +117,8 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
         actor.name,
         version=execution.version,
         parent=execution,
+        resolved_at=execution.resolved_at,
+        variables=execution.variables,
         answers=execution.answers | report.spellings,
         good_rows_only=True,
         older_confirmed=wanted.confirm_older,

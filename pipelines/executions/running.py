@@ -1,18 +1,18 @@
 """A claimed execution through the engine."""
 
-import errno
 import logging
 import tempfile
-import traceback
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from django.core.files.storage import default_storage
+from django.utils import timezone
 
 from config.access.models import Customer
 from config.core.errors import HeadraceError, ReviewNeeded
+from config.core.sources import Table
 from config.web.storage import local_path, replace_file
 from connectors.formats.reading import open_table
 from connectors.models import Connector
@@ -21,8 +21,11 @@ from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.report import Report
 from pipelines.engine.runner import execute, stopped
-from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.claims import Claim, ClaimLost
+from pipelines.executions.failures import explaining
+from pipelines.executions.queueing import NOTHING_NEW
+from pipelines.fetching.attaching import attachment
+from pipelines.fetching.polling import Poll
 from pipelines.models import Execution, Version
 
 logger = logging.getLogger(__name__)
@@ -39,32 +42,43 @@ def run(claim: Claim) -> None:
 
 
 def _report(claim: Claim) -> Report:
+    execution = claim.execution
     try:
-        _refuse_older_delivery(claim.execution)
-        return _execute(claim)
+        with explaining(execution):
+            _resolve_variables(claim)
+            if execution.fetches:
+                Poll(claim, _connector(execution, execution.version.first_read.connector)).run()
+            if execution.delivery is None:
+                return NOTHING_NEW
+            _refuse_older_delivery(execution)
+            return _execute(claim)
     except HeadraceError as error:
         return stopped(error)
-    except (ClaimLost, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in Polars is no Exception.
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return stopped(
-                HeadraceError("disk_full", "The server's disk is full.", "Make room, and run the delivery again.")
-            )
-        # Without the error's own text, which may quote a cell.
-        trace = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("Execution %s failed with %s:\n%s", claim.execution.pk, type(error).__name__, trace)
-        cause = f"Headrace met an error that it did not expect ({type(error).__name__})."
-        return stopped(HeadraceError("internal", cause, "The server's log has the details, and the delivery is kept."))
+
+
+def _resolve_variables(claim: Claim) -> None:
+    execution = claim.execution
+    if not execution.variables:
+        now = execution.resolved_at or timezone.now()
+        claim.save(resolved_at=now)
+        claim.save(variables=execution.pipeline.variables_at(now, execution.version))
+
+
+def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, Table]:
+    execution, tables = claim.execution, dict[str, Table]()
+    assert execution.delivery
+    for step, read in execution.version.reads.items():
+        file = attachment(claim, step, read, _connector(execution, read.connector)) if tables else execution.delivery
+        path = stack.enter_context(local_path(file.stored_as))
+        tables[step] = stack.enter_context(open_table(path, file.file_name, read.file))
+    return tables
 
 
 def _execute(claim: Claim) -> Report:
     execution = claim.execution
-    delivery, version = execution.delivery, execution.version
-    assert delivery
+    version = execution.version
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        path = stack.enter_context(local_path(delivery.stored_as))
 
         def keep_records() -> None:
             claim.confirm()
@@ -72,10 +86,7 @@ def _execute(claim: Claim) -> Report:
 
         environment = Environment(
             execution_id=execution.load_id,
-            sources={
-                name: stack.enter_context(open_table(path, delivery.file_name, read.file))
-                for name, read in version.parsed_definition.options_of(ReadOptions).items()
-            },
+            sources=_open_sources(claim, stack),
             destinations={load.connector: _connector(execution, load.connector).open() for load in version.loads},
             folder=folder,
             customer=execution.customer.external_id,
@@ -131,7 +142,7 @@ def _connector(execution: Execution, id: str) -> Connector:
     connector = Connector.objects.visible_to(execution.customer.as_actor).filter(pk=id).first()
     if connector is None:
         fix = "Download the rejected rows, and upload them." if execution.parent_id else "Run the delivery again."
-        raise HeadraceError("connector_gone", "The output connector of this version no longer exists.", fix)
+        raise HeadraceError("connector_gone", "A connector of this version no longer exists.", fix)
     return connector
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from pipelines.executions.claims import take_back_abandoned
-from pipelines.executions.queueing import enqueue, latest_delivery, wake_worker
+from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, wake_worker
 from pipelines.models import Execution, Pipeline
 
 logger = logging.getLogger(__name__)
@@ -40,8 +40,10 @@ def _start(pipeline_id: str) -> None:
     pipeline = _due().select_for_update(no_key=True).filter(pk=pipeline_id).first()
     if pipeline is None or pipeline.parsed_schedule is None:
         return  # Another tick was quicker.
-    pipeline.next_run_at = pipeline.parsed_schedule.next_after(timezone.now())
-    pipeline.save(update_fields=["next_run_at"])
+    pipeline.pass_slot(timezone.now())
+    if pipeline.input_connector.is_fetched:
+        enqueue_fetch(pipeline, Execution.Trigger.SCHEDULE, "schedule")
+        return
     delivery = latest_delivery(pipeline)
     is_new = delivery and delivery.found_no_pipeline and not pipeline.executions.filter(delivery=delivery).exists()
     enqueue(pipeline, delivery if is_new else None, Execution.Trigger.SCHEDULE, "schedule")

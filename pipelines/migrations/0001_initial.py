@@ -118,6 +118,7 @@ class Migration(migrations.Migration):
                     "variables",
                     models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it."),
                 ),
+                ("resolved_at", models.DateTimeField(help_text="What its variables take for now.", null=True)),
                 ("notes", models.JSONField(default=list, help_text="What the input had to say, in sentences.")),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("rows_so_far", models.BigIntegerField(default=0)),
@@ -258,6 +259,7 @@ class Migration(migrations.Migration):
             name="Mark",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("is_trial", models.BooleanField(help_text="It was left in developer mode, and goes with that.")),
                 (
                     "digest",
                     models.CharField(help_text="Of the key, which can be too long for an index.", max_length=64),
@@ -458,7 +460,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="mark",
-            constraint=models.UniqueConstraint(fields=("pipeline", "connector", "digest"), name="mark_key"),
+            constraint=models.UniqueConstraint(fields=("pipeline", "connector", "is_trial", "digest"), name="mark_key"),
         ),
         migrations.AddConstraint(
             model_name="version",

@@ -51,6 +51,7 @@ class Execution(Reviewable):
     older_confirmed = models.BooleanField(default=False, help_text="It may load even after a newer delivery.")
     fetches = models.BooleanField(default=False, help_text="It has yet to ask the input for what is new.")
     variables = models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
+    resolved_at = models.DateTimeField(null=True, help_text="What its variables take for now.")
     notes = models.JSONField(default=list, help_text="What the input had to say, in sentences.")
     attempts = models.PositiveSmallIntegerField(default=0)
     rows_so_far = models.BigIntegerField(default=0)
@@ -76,6 +77,20 @@ class Execution(Reviewable):
     @property
     def seconds(self) -> float | None:
         return (self.finished_at - self.started_at).total_seconds() if self.finished_at and self.started_at else None
+
+    @property
+    def root(self) -> "Execution":
+        """The execution that read the delivery first, of whose rejected rows this one may be the latest try."""
+        return self.parent.root if self.parent else self
+
+    @property
+    def subject(self) -> str:
+        """Of one that has no delivery."""
+        return "Nothing new" if self.status == self.Status.SUCCEEDED else "Fetch"
+
+    @property
+    def can_fetch_again(self) -> bool:
+        return self.fetches and not self.delivery_id and not self.is_unfinished
 
     @property
     def load_id(self) -> str:

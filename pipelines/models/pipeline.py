@@ -1,7 +1,9 @@
+from datetime import datetime
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from django.db import models
+from django.utils import timezone
 
 from config.access.models import Owned
 from connectors.models import Connector
@@ -10,7 +12,7 @@ from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
-from pipelines.variables import Variable
+from pipelines.variables import NEVER, Variable, resolve
 from tdm.models import Tdm
 
 
@@ -55,12 +57,24 @@ class Pipeline(Owned):
 
     @property
     def time_zone(self) -> ZoneInfo:
-        given = self.version.document.get("scheduleConfig", {}).get("timezone")
+        given = (self.version.document.get("scheduleConfig") or {}).get("timezone")
         return ZoneInfo(given or self.customer.timezone)
 
     @property
     def parsed_schedule(self) -> Schedule | None:
         return Schedule.model_validate(self.schedule) if self.schedule else None
+
+    @property
+    def is_due(self) -> bool:
+        return self.next_run_at is not None and self.next_run_at <= timezone.now()
+
+    def pass_slot(self, now: datetime) -> None:
+        """And all others that were missed."""
+        self.next_run_at = self.parsed_schedule.next_after(now) if self.parsed_schedule else None
+        self.save(update_fields=["next_run_at"])
+
+    def variables_at(self, now: datetime, version: "Version | None" = None) -> dict[str, str]:
+        return resolve((version or self.version).variables, now.astimezone(self.time_zone), self.last_success or NEVER)
 
 
 class Version(Owned):

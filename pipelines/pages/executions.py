@@ -29,8 +29,8 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
     execution = visible(request, Execution, pk)
     report, counts = execution.parsed_report, execution.counts
     numbers = paged(request, range(counts.error_cells + counts.warning_cells))
-    successor = reviewing.successor_of(execution) if execution.delivery else None
-    is_open = execution.delivery and not successor and "fix" in request.actor.rights
+    successor = reviewing.successor_of(execution)
+    is_open = (execution.delivery or execution.can_fetch_again) and not successor and "fix" in request.actor.rights
     context = {
         "execution": execution,
         "pipeline": execution.pipeline,

@@ -38,7 +38,9 @@ def test_unknown_expired_and_revoked_keys_are_refused(api, new_key):
 def test_a_key_for_reading_changes_nothing_and_one_for_writing_reads_nothing(api, new_key, openapi):
     reader, writer = api.using(new_key(scopes=["read"])), api.using(new_key(scopes=["write"]))
     for method, path in calls(openapi):
-        only_reads = method == "get" or path.endswith(("previews", "suggestions"))
+        if path.endswith("pushes"):
+            continue  # No key opens it.
+        only_reads = method == "get" or (path.endswith(("previews", "suggestions")) and "source" not in path)
         response = (writer if only_reads else reader).http.request(method, re.sub(r"{\w+}", "x", path))
         assert response.status_code == 403, (method, path)
 

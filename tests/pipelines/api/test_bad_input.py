@@ -56,7 +56,7 @@ def test_a_database_that_cannot_be_used(api, pipeline, postgres, setting, cause)
     api.patch(connector, config={setting: free_port() if setting == "port" else "wrong"})
     message = (execution := stopped(api, pipeline, GOOD))["message"]
     assert cause in message
-    assert "output connector" in message
+    assert "connector" in message
     assert cause in api.http.post(f"{connector}/tests").json()["detail"]
     assert postgres.tables() == []
 

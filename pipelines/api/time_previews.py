@@ -1,0 +1,60 @@
+"""What a variable or a schedule would come to."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from config.core.errors import Invalid
+from config.core.options import Options, TimeZone
+from config.web.api.collections import answer, json_object, replies
+from pipelines.schedules import Moment, Schedule
+from pipelines.variables import NEVER, Expression, evaluate
+
+
+class VariableTrial(Options):
+    expression: Expression
+    timezone: TimeZone = "UTC"
+    now: Moment | None = None
+    last_success: Moment = NEVER
+
+
+class VariableValue(Options):
+    value: str
+
+
+class VariablePreviews(APIView):
+    scope = "read"
+
+    @extend_schema(summary="Work out an expression", request=VariableTrial, responses=replies(200, VariableValue))
+    def post(self, request: Request) -> Response:
+        trial = VariableTrial.parse(json_object(request))
+        now = (trial.now or timezone.now()).astimezone(ZoneInfo(trial.timezone))
+        try:
+            return answer(VariableValue(value=evaluate(trial.expression, now, trial.last_success)))
+        except ValueError as error:
+            raise Invalid.at("expression", str(error)) from None
+
+
+class ScheduleTrial(Options):
+    schedule_config: Schedule
+    count: int = Field(5, ge=1, le=1000)
+
+
+class Runs(Options):
+    runs: list[datetime]
+
+
+class SchedulePreviews(APIView):
+    scope = "read"
+
+    @extend_schema(summary="List a schedule's next runs", request=ScheduleTrial, responses=replies(200, Runs))
+    def post(self, request: Request) -> Response:
+        trial, now = ScheduleTrial.parse(json_object(request)), timezone.now()
+        trial.schedule_config.refuse_past(now, "scheduleConfig")
+        return answer(Runs(runs=trial.schedule_config.upcoming(now, trial.count)))
