@@ -1,0 +1,66 @@
+"""What the kinds that keep files have in common."""
+
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Annotated
+
+from pydantic import Field
+
+from config.core.errors import HeadraceError
+from connectors.kinds.base import ConfigT, Direction, Kind
+from connectors.kinds.fetches import Arrival, Fetch, Passed
+from connectors.kinds.stores.paths import shown
+from connectors.kinds.stores.store import TIMEOUT, Store
+from connectors.kinds.stores.taking import FileRequest, Taking
+
+SETTLE_SECONDS = 10
+SettleSeconds = Annotated[
+    float,
+    Field(
+        title="Seconds of rest",
+        description="An input takes a file once it has stayed the same for so long. Raise it where uploads stall.",
+        ge=0,
+        le=600,
+    ),
+]
+
+
+class FileStore(Kind[ConfigT]):
+    directions = ("input", "output")
+    request_model = FileRequest
+    modes = ("append",)
+
+    def connect(self) -> AbstractContextManager[Store]:
+        """The context turns its library's errors into a HeadraceError or an OSError."""
+        raise NotImplementedError
+
+    def test(self, direction: Direction) -> None:
+        with self._opened() as store:
+            store.check()
+
+    def fetch(self, request: FileRequest, fetch: Fetch) -> Generator[Arrival | Passed, None, None]:
+        with self._opened() as store:
+            settle_seconds = getattr(self.config, "settle_seconds", SETTLE_SECONDS)
+            yield from Taking(store, request, fetch, settle_seconds).arrivals()
+
+    @contextmanager
+    def _opened(self) -> Iterator[Store]:
+        try:
+            with self.connect() as store:
+                yield store
+        except PermissionError as error:
+            cause = f"{self.label}: access was refused ({_reason(error)})."
+            raise HeadraceError("access_refused", cause, "Check the connector's credentials and rights.") from None
+        except (OSError, EOFError) as error:
+            fix = "Check the connector's settings, and that the server is up."
+            raise HeadraceError("store_failed", f"{self.label}: {_reason(error)}.", fix, retryable=True) from None
+
+
+def no_root(root: str) -> HeadraceError:
+    return HeadraceError("root_missing", f'There is no folder "{root}".', "Create it, or correct the connector.")
+
+
+def _reason(error: OSError | EOFError) -> str:
+    if isinstance(error, TimeoutError):
+        return f"the server did not answer for {TIMEOUT} seconds"
+    return shown(getattr(error, "strerror", None) or str(error) or "the server closed the connection")[:300].rstrip(".")

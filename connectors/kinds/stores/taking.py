@@ -1,0 +1,234 @@
+"""Which files of a store become deliveries, and when."""
+
+import hashlib
+import json
+import posixpath
+import time
+import zipfile
+from collections.abc import Generator, Iterator
+from dataclasses import asdict, dataclass, replace
+
+from pydantic import Field
+
+from config.core.errors import HeadraceError
+from config.core.options import Options
+from config.core.words import quoted
+from connectors.formats import limits
+from connectors.kinds.fetches import Arrival, Fetch, Marks, Passed
+from connectors.kinds.stores.endings import ends_within_a_line
+from connectors.kinds.stores.paths import PathText, Pattern, as_bytes, shown
+from connectors.kinds.stores.store import Changed, Entry, Store
+
+_PATIENCE_WITHIN_A_LINE = 3
+"""Times the usual wait. Many finished files lack their last line break too."""
+_TRANSFER_BLOCK_BYTES = 4096
+_STALL_SECONDS = 15 * 60
+
+
+class FileRequest(Options):
+    path: PathText = Field(
+        "*",
+        title="Files",
+        description="Such as orders/*.csv. * stands for any part of a name, ** for any folders. Variables work here.",
+    )
+    combine: bool = Field(
+        False,
+        title="Read all files as one",
+        description="Every run takes all matching files as one zip archive, whether they are new or not.",
+    )
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """One for each file. A cursor on the time would miss a slow upload that turns up with an older one."""
+
+    stamp: str = ""
+    """Of the state that was last dealt with."""
+    digest: str = ""
+    """Of the bytes that were last delivered."""
+    stalled_stamp: str = ""
+    stalled_at: float = 0
+
+    def of(self, entry: Entry) -> Marks:
+        return {_key(entry): json.dumps({name: value for name, value in asdict(self).items() if value})}
+
+
+def _key(entry: Entry) -> str:
+    return f"file {hashlib.sha256(as_bytes(entry.path)).hexdigest()[:32]}"
+
+
+def _stamp(entry: Entry) -> str:
+    return f"{entry.size} {entry.modified} {entry.version}"
+
+
+class Taking:
+    def __init__(self, store: Store, request: FileRequest, fetch: Fetch, settle_seconds: float) -> None:
+        self._store, self._request, self._fetch, self._settle_seconds = store, request, fetch, settle_seconds
+        self._pattern = Pattern.of(request.path, fetch.variables)
+        self._file = fetch.folder / "file"
+        self._closed: list[str] = []
+        self._waited = 0.0
+
+    def arrivals(self) -> Generator[Arrival | Passed, None, None]:
+        self._store.check()
+        entries = self._listed()
+        if self._request.combine:
+            yield self._combined(entries)
+        elif self._fetch.sample_rows is not None:
+            yield self._newest(entries)
+        else:
+            yield from self._new(entries)
+
+    def _listed(self) -> list[Entry]:
+        found = list(self._store.files(self._pattern, self._fetch.pause, self._closed.append))
+        if not found and self._pattern.is_fixed:  # It may name a folder.
+            inside = Pattern((*self._pattern.parts, "*"))
+            found = list(self._store.files(inside, self._fetch.pause, self._closed.append))
+        return sorted(found, key=lambda entry: (entry.modified, entry.path))
+
+    def _new(self, entries: list[Entry]) -> Iterator[Arrival | Passed]:
+        if self._closed:
+            self._fetch.note(f"The connector may not look into {quoted(map(shown, self._closed))}.")
+        if not entries:
+            self._fetch.note(f'No file matches "{self._pattern}".')
+        new = [entry for entry in entries if self._mark(entry).stamp != _stamp(entry)]
+        growing, unfinished = self._growing(new), []
+        for entry in new:
+            try:
+                if entry in growing:
+                    raise Changed
+                outcome = self._taken(entry)
+            except FileNotFoundError:
+                continue
+            except PermissionError:
+                yield Passed(
+                    {}, _refusal("file_unreadable", entry, "may not be read", "Give the connector that right.")
+                )
+            except Changed:
+                unfinished.append(entry)
+            else:
+                yield outcome
+        if unfinished:
+            names = quoted(shown(entry.path) for entry in unfinished)
+            self._fetch.note(f"Still being written, and left for the next run: {names}.")
+
+    def _taken(self, entry: Entry) -> Arrival | Passed:
+        mark = self._mark(entry)
+        if refusal := _refusal_by_size(entry):
+            return Passed(_Mark(_stamp(entry), mark.digest).of(entry), refusal)
+        digest = self._download(entry)
+        marks = _Mark(_stamp(entry), digest).of(entry)
+        if digest == mark.digest:
+            return Passed(marks)
+        if self._seems_stalled(entry):
+            since = mark.stalled_at if mark.stalled_stamp == _stamp(entry) else time.time()
+            if time.time() - since < _STALL_SECONDS:
+                self._fetch.note(
+                    f'"{shown(entry.path)}" ends like an upload that has stalled.'
+                    f" It is taken once it has stayed the same for {_STALL_SECONDS // 60} minutes."
+                )
+                return Passed(replace(mark, stalled_stamp=_stamp(entry), stalled_at=since).of(entry))
+        self._confirm_end(entry)
+        return Arrival(self._file, shown(posixpath.basename(entry.path)), marks)
+
+    def _newest(self, entries: list[Entry]) -> Arrival:
+        for entry in reversed(entries):
+            if not _refusal_by_size(entry):
+                try:
+                    self._download(entry)
+                except (Changed, FileNotFoundError):
+                    continue
+                return Arrival(self._file, shown(posixpath.basename(entry.path)))
+        raise self._no_match()
+
+    def _combined(self, entries: list[Entry]) -> Arrival:
+        """All or nothing: a part of a folder would pass for the whole."""
+        is_sample = self._fetch.sample_rows is not None
+        if self._closed:
+            cause = f"The connector may not look into {quoted(map(shown, self._closed))}."
+            raise HeadraceError("file_unreadable", cause, "Give it that right, or narrow the path.")
+        if sum(entry.size for entry in entries) > limits.MAX_FILE_BYTES:
+            cause = f'The files that match "{self._pattern}" hold more than {_limit()} together.'
+            raise HeadraceError("file_too_large", cause, "Narrow the path.")
+        growing = set() if is_sample else self._growing(entries)
+        path = self._fetch.folder / "files.zip"
+        with zipfile.ZipFile(path, "w") as archive:
+            for entry in sorted(entries, key=lambda entry: entry.path):
+                try:
+                    if entry in growing:
+                        raise Changed
+                    if entry.size:
+                        self._download(entry)
+                        if not is_sample:
+                            self._confirm_end(entry)
+                        archive.write(self._file, shown(entry.path))
+                except (Changed, FileNotFoundError):
+                    cause = f'"{shown(entry.path)}" is still being written, or was just removed.'
+                    raise HeadraceError("file_changing", cause, "Run it again.", retryable=True) from None
+            if not archive.namelist():
+                raise self._no_match()
+        return Arrival(path, path.name)
+
+    def _mark(self, entry: Entry) -> _Mark:
+        return _Mark(**json.loads(self._fetch.marks.get(_key(entry), "{}")))
+
+    def _wait(self, entries: list[Entry], seconds: float) -> bool:
+        """Until they have had so long to change since they were listed. False if there was no call for it."""
+        needed = seconds - min((entry.still_for for entry in entries), default=seconds)
+        if needed > self._waited:
+            self._fetch.pause(needed - self._waited)
+            self._waited = needed
+            return True
+        return False
+
+    def _growing(self, entries: list[Entry]) -> set[Entry]:
+        if not self._wait(entries, self._settle_seconds):
+            return set()
+        now = {entry.path: entry for entry in self._listed()}
+        return {entry for entry in entries if now.get(entry.path, entry) != entry}
+
+    def _confirm_end(self, entry: Entry) -> None:
+        patience = self._settle_seconds * _PATIENCE_WITHIN_A_LINE
+        if ends_within_a_line(self._file) and self._wait([entry], patience) and entry not in self._listed():
+            raise Changed
+
+    def _seems_stalled(self, entry: Entry) -> bool:
+        """Transfers stop between blocks, where one finished file in thousands ends."""
+        is_in_doubt = self._settle_seconds > 0 and entry.still_for < _STALL_SECONDS
+        return is_in_doubt and entry.size % _TRANSFER_BLOCK_BYTES == 0 and ends_within_a_line(self._file)
+
+    def _download(self, entry: Entry) -> str:
+        digest = hashlib.sha256()
+        with self._file.open("wb") as file:
+
+            def keep(block: bytes) -> None:
+                self._fetch.pause(0)
+                if file.tell() + len(block) > entry.size:
+                    raise Changed
+                digest.update(block)
+                file.write(block)
+
+            self._store.read(entry, keep)
+            if file.tell() != entry.size:
+                raise Changed
+        return digest.hexdigest()
+
+    def _no_match(self) -> HeadraceError:
+        cause = f'No finished file with anything in it matches "{self._pattern}".'
+        return HeadraceError("no_file", cause, "Check the path, or put a file there.")
+
+
+def _limit() -> str:
+    return f"{limits.MAX_FILE_BYTES / limits.GB:g} GB"
+
+
+def _refusal(code: str, entry: Entry, problem: str, fix: str) -> HeadraceError:
+    return HeadraceError(code, f'The file "{shown(entry.path)}" {problem}.', fix)
+
+
+def _refusal_by_size(entry: Entry) -> HeadraceError | None:
+    if not entry.size:
+        return _refusal("empty_file", entry, "is empty", "It is taken once something is written to it.")
+    if entry.size > limits.MAX_FILE_BYTES:
+        return _refusal("file_too_large", entry, f"is larger than {_limit()}, which is the limit", "Split it.")
+    return None
