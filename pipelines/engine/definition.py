@@ -1,5 +1,6 @@
 """The one form of a pipeline that the engine runs: a graph of named, typed steps."""
 
+from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
 from pydantic import Field, SerializeAsAny, model_validator
@@ -53,6 +54,26 @@ class Definition(Options):
     def options_of(self, model: type[OptionsT]) -> dict[str, OptionsT]:
         """The options of all steps of one type, by the step's name."""
         return {step.name: step.options for step in self.steps if isinstance(step.options, model)}
+
+    def with_ancestors(self, names: Iterable[str]) -> set[str]:
+        found = set(names)
+        for step in reversed(self.steps):
+            found.update(step.inputs if step.name in found else ())
+        return found
+
+    def only_consulted(self) -> set[str]:
+        """The steps whose rows lead nowhere but into tables that are looked up."""
+        consulted: set[str] = set()
+        used: set[str] = set()
+        for step in reversed(self.steps):
+            is_consulted = (
+                step.name in consulted and step.name not in used and not isinstance(step.options, LoadOptions)
+            )
+            used.update(() if is_consulted else [step.name])
+            own = 0 if is_consulted else 1 if steps[step.type].only_consults_other_inputs else len(step.inputs)
+            used.update(step.inputs[:own])
+            consulted.update(step.inputs[own:])
+        return consulted - used
 
 
 class Chain:

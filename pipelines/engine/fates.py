@@ -21,8 +21,10 @@ class Fate(IntEnum):
     READ = 1
     FILTERED = 2
     DEDUPLICATED = 3
-    LOADED = 4
-    REJECTED = 5
+    MERGED = 4
+    """It went into a row that carries another's number: a group's first row, or the left row of a join."""
+    LOADED = 5
+    REJECTED = 6
 
 
 class Fates:
@@ -31,9 +33,13 @@ class Fates:
         self._only_rows = None if only_rows is None else only_rows.cast(pl.UInt32).sort()
         self._by_file: dict[int, NDArray[np.uint8]] = defaultdict(lambda: np.zeros(0, np.uint8))
         self._dropped = Spool(folder)
+        self.consulted_files: set[int] = set()
+        """Tables that are only looked up."""
 
     def counts(self, batch: pl.DataFrame) -> bool:
         """Whether this execution answers for the batch. A child's own rows never share one with the others."""
+        if self.consulted_files and batch.height and batch[FILE][0] in self.consulted_files:
+            return False
         if self._only_rows is None or not batch.height:
             return True
         row = batch[ROW][0]

@@ -84,6 +84,7 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             "questions": verdict.questions,
             "spellings": verdict.to_pin,
             "sources": _sources(attempt.environment),
+            "steps": flow.figures(),
             "warnings": attempt.warnings,
             "sections": attempt.sections,
         }

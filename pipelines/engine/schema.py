@@ -1,6 +1,6 @@
 """What is known of a step's output before any row flows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import reduce
@@ -44,6 +44,53 @@ class Field:
 
 
 Schema = dict[str, Field]
+
+_DTYPES: dict[Storage, pl.DataType] = {
+    Storage.INTEGER: pl.Int64(),
+    Storage.DECIMAL: pl.Decimal(38, 0),
+    Storage.FLOAT: pl.Float64(),
+    Storage.BOOLEAN: pl.Boolean(),
+    Storage.DATE: pl.Date(),
+    Storage.TIMESTAMP: pl.Datetime("us", "UTC"),
+    Storage.TIME: pl.Time(),
+}
+
+
+def dtype_of(storage: Storage) -> pl.DataType:
+    return _DTYPES.get(storage, pl.String())
+
+
+def storage_of(dtype: pl.DataType) -> Storage:
+    return next((storage for storage, known in _DTYPES.items() if type(known) is type(dtype)), Storage.TEXT)
+
+
+def no_rows(schema: Schema) -> pl.DataFrame:
+    columns = {name: dtype_of(field.storage) for name, field in schema.items()}
+    return pl.DataFrame(schema=columns | {FILE: pl.UInt16(), ROW: pl.UInt32(), REJECTED: pl.Boolean()})
+
+
+def merged_origins(fields: Iterable[Field]) -> dict[int, str]:
+    return {file: column for field in fields for file, column in field.origins.items()}
+
+
+def renamed(batch: pl.DataFrame, sources: Mapping[str, str]) -> dict[str, pl.Series]:
+    """Columns under new names, each with the masks that belong to it. `sources` is by the new name."""
+    present, columns = batch.to_dict(), {}
+    for target, source in sources.items():
+        columns[target] = present[source]
+        for mask in (native_mask, edited_mask):
+            if mask(source) in present:
+                columns[mask(target)] = present[mask(source)]
+    return columns
+
+
+def stacked(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Batches of one step may differ in their masks, and in the scale of their decimals."""
+    if len(batches) == 1:
+        return batches[0]
+    rows = pl.concat(batches, how="diagonal_relaxed")
+    masks = [name for name, dtype in rows.schema.items() if name.startswith(HIDDEN) and dtype == pl.Boolean]
+    return rows.with_columns(rows[name].fill_null(False) for name in masks)
 
 
 def require_columns(schema: Schema, wanted: Iterable[str], fix: str) -> None:

@@ -1,11 +1,12 @@
 """What a step is. One instance serves one pass over a delivery."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import polars as pl
 
+from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.registry import Registry
 from pipelines.engine.attempt import Attempt
@@ -18,6 +19,12 @@ class Step(ABC, Generic[OptionsT]):
     label: ClassVar[str]
     options_model: ClassVar[type[Options]] = Options
     input_counts: ClassVar[Container[int]] = (1,)
+    awaits_other_inputs: ClassVar[bool] = False
+    """The rows of its first input come only after the other inputs have ended."""
+    only_consults_other_inputs: ClassVar[bool] = False
+    """Their rows are no part of the delivery, and are not counted."""
+    learns_columns = False
+    """Its schema depends on the rows, and is known only after `finish`."""
 
     def __init__(self, name: str, options: OptionsT, inputs: Sequence["Step[Any]"], attempt: Attempt) -> None:
         self.name, self.options, self.inputs, self.attempt = name, options, inputs, attempt
@@ -31,6 +38,11 @@ class Step(ABC, Generic[OptionsT]):
     def push(self, batch: pl.DataFrame) -> pl.DataFrame | None:
         """Take a batch, and return the rows that can go on now."""
 
+    def take(self, place: int, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """For a step that tells its inputs apart, or makes several batches of one."""
+        if (output := self.push(batch)) is not None:
+            yield output
+
     def finish(self) -> Iterable[pl.DataFrame]:
         """The inputs have ended. A whole-set step gives up the rows that it held back."""
         return ()
@@ -40,6 +52,12 @@ class Step(ABC, Generic[OptionsT]):
 
     def require(self, schema: Schema, columns: Iterable[str]) -> None:
         require_columns(schema, columns, f'The step "{self.name}" needs it: map it, or add it to the file.')
+
+    def require_whole_delivery(self) -> None:
+        """For a step that makes or merges rows: some of what a rejected row belongs to may be loaded already."""
+        if self.attempt.environment.only_rows is not None:
+            cause = f'The step "{self.name}" combines rows, so corrected rows cannot be loaded by themselves.'
+            raise HeadraceError("needs_whole_delivery", cause, "Correct the file, and deliver all of it again.")
 
 
 steps: Registry[type[Step[Any]]] = Registry("step", "pipelines.engine.steps")

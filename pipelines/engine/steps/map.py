@@ -2,9 +2,8 @@ import polars as pl
 
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
-from config.core.sources import native_mask
 from config.core.words import quoted
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema, edited_mask, missing_columns
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns, renamed
 from pipelines.engine.steps.base import Step, steps
 from tdm.types.reading import nulls
 
@@ -37,14 +36,11 @@ class Map(Step[MapOptions]):
         return {target: schema[source] if source else Field() for target, source in self._sources.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        present = batch.to_dict()
-        columns = {name: present[name] for name in BOOKKEEPING}
-        for target, source in self._sources.items():
-            columns[target] = present[source] if source else nulls(pl.String, batch.height)
-            for mask in (native_mask, edited_mask):
-                if source and mask(source) in present:
-                    columns[mask(target)] = present[mask(source)]
-        return pl.DataFrame(columns)
+        columns = renamed(batch, {target: source for target, source in self._sources.items() if source})
+        empty = {target: nulls(pl.String, batch.height) for target, source in self._sources.items() if not source}
+        return pl.DataFrame(
+            {name: batch[name] for name in BOOKKEEPING} | dict.fromkeys(self._sources) | columns | empty
+        )
 
 
 def find_columns(wanted: list[str], schema: Schema) -> dict[str, str]:

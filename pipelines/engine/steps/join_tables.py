@@ -1,0 +1,140 @@
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import model_validator
+
+from config.core.options import Options
+from config.core.sources import HIDDEN
+from pipelines.engine.fates import Fate
+from pipelines.engine.pairing import KeyPair, OtherTable
+from pipelines.engine.schema import (
+    BOOKKEEPING,
+    IDENTITY,
+    Field,
+    Schema,
+    merged_origins,
+    no_rows,
+    renamed,
+)
+from pipelines.engine.sql.casts import cast, common_storage
+from pipelines.engine.steps.base import Step, steps
+from pipelines.engine.steps.map import find_columns
+
+CLASH_SUFFIX = "_right"
+_BATCH_ROWS = 250_000
+
+
+class JoinOptions(Options):
+    how: Literal["inner", "left", "right", "full", "semi", "anti", "cross"] = "inner"
+    keys: list[KeyPair] = []
+    merge_keys: bool = True
+    """A key that has the same name on both sides becomes one column."""
+
+    @model_validator(mode="after")
+    def _has_keys(self) -> Self:
+        if not self.keys and self.how != "cross":
+            raise ValueError("A join needs keys.")
+        return self
+
+
+@steps.register("join_tables")
+class JoinTables(Step[JoinOptions]):
+    """A joined row carries the number of its left row, and its right row counts as merged. A row that the join
+    leaves out counts as filtered."""
+
+    label = "Join tables"
+    options_model = JoinOptions
+    input_counts = (2,)
+    awaits_other_inputs = True
+
+    def plan(self, schema: Schema) -> Schema:
+        self.require_whole_delivery()
+        other, how = self.inputs[1].schema, self.options.how
+        own = find_columns([key.left for key in self.options.keys], schema)
+        theirs = find_columns([key.right for key in self.options.keys], other)
+        keys = [KeyPair(left=own[key.left], right=theirs[key.right]) for key in self.options.keys]
+        same = [key for key in self.options.keys if key.left == key.right and self.options.merge_keys]
+        self._merged = {own[key.left]: theirs[key.right] for key in same}
+        self._right: dict[str, str] = {}
+        for name in other:
+            self._right[_unused(name, [*schema, *self._right])] = name
+        self._other = OtherTable(keys, schema, other, self._kept(no_rows(other)), self.attempt.environment.folder)
+        self._no_left, self._matched = no_rows(schema), np.zeros(0, bool)
+        if how in ("semi", "anti"):
+            return schema
+        for left, right in self._merged.items() if how in ("right", "full") else ():
+            fields = schema[left], other[right]
+            storage = common_storage((field.storage for field in fields), text_gives_way=False)
+            schema[left] = Field(storage, merged_origins(fields))
+        added = {target: other[source] for target, source in self._right.items() if source not in self._merged.values()}
+        return {name: schema[name] for name in self._merged} | schema | added
+
+    def take(self, place: int, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        batch = self.attempt.good_rows(batch)
+        if place:
+            self._other.add(batch, self._kept(batch))
+        elif (rows := self.push(batch)) is not None:
+            yield from self._joined(rows)
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame | None:
+        return self._other.worth_pairing(batch)
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        if (rows := self._other.worth_pairing(None)) is not None:
+            yield from self._joined(rows)
+        for start in range(0, self._other.height, _BATCH_ROWS):
+            matched = self._matches()[start : start + _BATCH_ROWS]
+            right = self._other.rows(pl.int_range(start, start + len(matched), dtype=pl.UInt32, eager=True))
+            self.attempt.fates.mark(right.select(IDENTITY).filter(matched), Fate.MERGED)
+            alone = right.filter(~matched)
+            if self.options.how not in ("right", "full"):
+                self.attempt.fates.drop(alone, Fate.FILTERED, self.name)
+            elif alone.height:
+                keys = {left: self._name_of(right) for left, right in self._merged.items()}
+                left = self._no_left.clear(alone.height).with_columns(alone.select(BOOKKEEPING))
+                yield self._beside(left.with_columns(**renamed(alone, keys)), alone)
+
+    def _joined(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        how = self.options.how
+        for rows, lefts, rights in self._other.pairs(batch):
+            self._matches()[rights.drop_nulls().to_numpy()] = True
+            paired = rights.is_not_null()
+            if lefts is not None:
+                paired = pl.repeat(False, rows.height, eager=True).scatter(lefts, True)
+            if how not in ("left", "full") and not (kept := ~paired if how == "anti" else paired).all():
+                self.attempt.fates.drop(rows.select(IDENTITY).filter(~kept), Fate.FILTERED, self.name)
+            if how in ("semi", "anti"):
+                yield rows.filter(kept)
+                continue
+            if how in ("left", "full") and lefts is not None:
+                lefts = pl.concat([lefts, (~paired).arg_true()])
+                order = lefts.to_numpy().argsort(kind="stable")
+                lefts, rights = lefts[order], rights.extend_constant(None, len(lefts) - len(rights))[order]
+            elif how not in ("left", "full") and lefts is None and rights.has_nulls():
+                rows, rights = rows.filter(paired), rights.drop_nulls()
+            yield self._beside(rows if lefts is None else rows[lefts], self._other.rows(rights))
+
+    def _beside(self, left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+        added = renamed(right, {name: name for name in self._right if name in self.schema})
+        masks = {name: values.fill_null(False) for name, values in added.items() if name.startswith(HIDDEN)}
+        keys = {name: cast(left[name], self.schema[name].storage).values for name in self._merged}
+        return left.with_columns(values.alias(name) for name, values in (added | masks | keys).items())
+
+    def _kept(self, batch: pl.DataFrame) -> pl.DataFrame:
+        wanted = {} if self.options.how in ("semi", "anti") else self._right
+        return pl.DataFrame(renamed(batch, wanted) | {name: batch[name] for name in BOOKKEEPING})
+
+    def _name_of(self, right: str) -> str:
+        return next(target for target, source in self._right.items() if source == right)
+
+    def _matches(self) -> np.ndarray:
+        if len(self._matched) < self._other.height:
+            self._matched = np.zeros(self._other.height, bool)
+        return self._matched
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    """Databases and SQL take names that differ only in letter case for one."""
+    return _unused(name + CLASH_SUFFIX, taken) if name.casefold() in map(str.casefold, taken) else name
