@@ -20,8 +20,8 @@ from connectors.formats.sheets import Sheet, check_extent, sheet_table
 _OPENING = re.compile(r'\{\s*("|\}|$)|\[\s*([\[{"]|$|\]\s*$|(-?[\d.]+|null|true|false)\s*(,|\]\s*$))')
 _COMMENTS = re.compile(r"(\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _HALF_A_CHARACTER = re.compile(rb"(\\(?<!\\\\)u[dD][89abAB]\w\w)(?!\\u[dD][c-fC-F])(?=[^\\]|.{4})", re.DOTALL)
-_NAME_LISTS = {"columns", "fields", "header", "headers"}
-_RECORD_LISTS = {"data", "items", "records", "results", "rows"}
+NAME_LISTS = {"columns", "fields", "header", "headers"}
+RECORD_LISTS = {"data", "items", "records", "results", "rows"}
 _STARTS = ("start_map", "start_array")
 _ENDS = ("end_map", "end_array")
 
@@ -151,14 +151,14 @@ class _Survey:
             elif event in _ENDS:
                 if not (depth := depth - 1):
                     break
-            elif not has_records and path[-1] in _NAME_LISTS:
+            elif not has_records and path[-1] in NAME_LISTS:
                 texts.append(value)
                 check_extent(1, len(texts))
             size += 1
         # An empty list is the table only where its name says so: `{"data": []}` but not `{"id": 1, "tags": []}`.
-        if has_records or (not size and (path[-1] in _RECORD_LISTS or ".".join(path) == self._chosen)):
+        if has_records or (not size and (path[-1] in RECORD_LISTS or ".".join(path) == self._chosen)):
             # A description of the columns is never what is wanted, however few rows there are.
-            self.lists[path] += 0 if path[-1] in _NAME_LISTS else size
+            self.lists[path] += 0 if path[-1] in NAME_LISTS else size
         self.names = self.names if has_records or not texts else texts
 
 

@@ -1,10 +1,11 @@
 """What a pipeline asks of an API."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from config.core.options import Options
+from connectors.kinds.http.config import Headers
 
 
 class _Paging(Options):
@@ -55,7 +56,14 @@ class HttpRequest(Options):
     method: Literal["GET", "POST"] = Field("GET", title="Method")
     path_parameters: dict[str, str] = Field({}, title="Path parameters", description="For each {name} in the path.")
     parameters: dict[str, str | list[str]] = Field({}, title="Query parameters")
-    headers: dict[str, str] = Field({}, title="Headers")
+    headers: Headers = Field({}, title="Headers")
     body: JsonValue = Field(None, title="JSON body")
     records_path: str | None = Field(None, title="Field with the records", description="Found if not set.")
+    records_optional: bool = Field(False, title="The API leaves that field out when there are no records")
     paging: Paging | None = Field(None, title="Paging")
+
+    @model_validator(mode="after")
+    def _body_needs_post(self) -> Self:
+        if self.method == "GET" and self.paging and self.paging.send_in == "body":
+            raise ValueError("Paging can be sent in the body only with the method POST")
+        return self

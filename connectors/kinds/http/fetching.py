@@ -1,0 +1,107 @@
+"""All pages of a request as one file."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from pathlib import PurePath
+
+import msgspec
+from msgspec import Raw
+
+from connectors.formats.limits import MAX_FILE_BYTES
+from connectors.kinds.fetches import Arrival, Fetch
+from connectors.kinds.http.calls import Call
+from connectors.kinds.http.client import Client
+from connectors.kinds.http.complaints import Refused
+from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name
+from connectors.kinds.http.paging import Pager, broken, pager_for, sign_of_more
+from connectors.kinds.http.request import HttpRequest
+from connectors.kinds.http.wire import Sink, too_large
+
+_IDS = {"id", "_id", "uuid", "guid"}
+
+
+def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) -> Arrival | None:
+    """None where the API has no records."""
+    reader, body = PageReader(request, client.secrets), fetch.folder / "reply"
+    pages: Iterator[tuple[Page, Sequence[Raw]]]
+    if request.paging:
+        pages = _pages(client, pager_for(request.paging, call), reader, Sink(body, MAX_PAGE_BYTES), fetch)
+    else:
+        reply = client.send(call, Sink(body, MAX_FILE_BYTES))
+        if reader.is_whole_file(reply, body):
+            return Arrival(body, file_name(reply, client.secrets))
+        page = reader.read(reply, body)
+        if sign := sign_of_more(page):
+            fetch.note(f"Only the first page was read: {sign} says that more follows, but no paging is set.")
+        pages = iter([(page, page.records)])
+    path, count, name = fetch.folder / "records", 0, ""
+    with path.open("wb") as stream:
+        for page, records in pages:
+            name = name or PurePath(file_name(page.reply, client.secrets)).stem
+            if records and not count and page.column_names and bytes(records[0]).startswith(b"["):
+                stream.write(_lines([page.column_names]))
+            stream.write(_lines(records))
+            count += len(records)
+            if stream.tell() > MAX_FILE_BYTES:
+                raise too_large(MAX_FILE_BYTES)
+            if fetch.sample_rows is not None and count >= fetch.sample_rows:
+                break
+    body.unlink(missing_ok=True)
+    return Arrival(path, f"{name}.jsonl") if count else None
+
+
+def _lines(records: Sequence[Raw]) -> bytes:
+    if records and bytes(records[0])[:1] not in b"{[":
+        return msgspec.json.Encoder().encode_lines({"value": record} for record in records)
+    lines = b"\0".join(records)
+    # In JSON a line break can only stand between values, and a NUL nowhere.
+    return lines.translate(bytes.maketrans(b"\0\r\n", b"\n  ")) + b"\n" if lines else b""
+
+
+def _pages(
+    client: Client, pager: Pager, reader: PageReader, sink: Sink, fetch: Fetch
+) -> Iterator[tuple[Page, Sequence[Raw]]]:
+    """Each with those of its records that are new."""
+    seen: set[bytes] = set()
+    previous: Sequence[Raw] = []
+    repeats = 0
+    while True:
+        try:
+            page = reader.read(client.send(pager.call, sink), sink.path)
+        except Refused as refusal:
+            if not pager.is_past_the_end(refusal.reply.status):
+                raise
+            page = Page(refusal.reply, [])
+        overlap = _overlap(previous, page.records)
+        is_served_again = bool(overlap) and _are_told_apart(previous)
+        # A full page that comes again may hide further records. The short tail of the last one cannot.
+        if 0 < overlap == len(page.records) < pager.largest and pager.is_stuck_at(page, is_served_again):
+            break
+        if page.records:
+            if (digest := sha256(b"\0".join(page.records)).digest()) in seen:
+                raise broken(
+                    f"Page {pager.pages + 1} has the same records as an earlier one, so the API does not page."
+                )
+            seen.add(digest)
+            previous = page.records
+        repeats += overlap if is_served_again else 0
+        yield page, page.records[overlap if is_served_again else 0 :]
+        if not pager.advance(page):
+            break
+    pager.finish(repeats)
+    if repeats:
+        fetch.note(f"Records that ended one page and began the next were taken once: {repeats:,}.")
+
+
+def _overlap(previous: Sequence[Raw], records: Sequence[Raw]) -> int:
+    """How many records at the end of one page are the start of the next, byte for byte."""
+    if not records or records[0] not in previous:
+        return 0
+    tail = previous[previous.index(records[0]) :]
+    return len(tail) if tail == records[: len(tail)] else 0
+
+
+def _are_told_apart(records: Sequence[Raw]) -> bool:
+    """Without ids, two equal records may well be two things."""
+    last = msgspec.json.decode(records[-1], type=dict[str, Raw]) if bytes(records[-1]).startswith(b"{") else {}
+    return not _IDS.isdisjoint(map(str.lower, last)) and len(set(map(bytes, records))) == len(records)

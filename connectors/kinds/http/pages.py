@@ -1,0 +1,175 @@
+"""A reply as records. What only looks like data, such as a log-in page or an error, is refused."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from config.core.errors import HeadraceError
+from config.core.sources import FAULT, ROW
+from connectors.formats.base import ReadOptions
+from connectors.formats.decoding import Text
+from connectors.formats.limits import MB
+from connectors.formats.names import tidy_name
+from connectors.formats.reading import open_table
+from connectors.formats.refusals import naming
+from connectors.kinds.http.complaints import Secrets
+from connectors.kinds.http.json_reply import JsonReply
+from connectors.kinds.http.request import HttpRequest
+from connectors.kinds.http.wire import Reply, too_large
+
+MAX_PAGE_BYTES = 256 * MB
+"""Of a reply that is taken apart in memory."""
+
+_START = rb"(?:\xef\xbb\xbf)?\s*"
+_JSON = re.compile(_START + rb'(\{\s*["}]|\[\s*[\[{"\]])')
+_PROLOG = _START + rb"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
+_HTML = re.compile(_PROLOG + rb"<(!doctype html|html|head|body|form|script|meta|div|h1|p)[\s>]", re.I | re.S)
+_XML_ERROR = re.compile(
+    _PROLOG + rb"(<[\w:]+[^>]*>\s*){0,2}?<(\w+:)?(errors?|fault|errorresponse)>\s*(?!</)", re.I | re.S
+)
+_LINES = re.compile("ndjson|jsonl|json-?lines")
+
+
+@dataclass(frozen=True)
+class Page:
+    reply: Reply
+    records: Sequence[Raw]
+    in_body: Callable[[str], Any] = lambda path: None
+    column_names: Raw | None = None
+
+    def field(self, path: str | None) -> Any:
+        if path and path.lower().startswith("header:"):
+            return self.reply.headers.get(path.partition(":")[2].strip())
+        return self.in_body(path) if path else None
+
+
+def file_name(reply: Reply, secrets: Secrets) -> str:
+    message = Message()
+    message["content-disposition"] = reply.headers.get("content-disposition", "")
+    name = re.split(r"[/\\]", (message.get_filename() or reply.url.path).rstrip("/"))[-1]
+    return tidy_name(secrets.hide(name))[-120:] or "reply"
+
+
+class PageReader:
+    """Later pages are held to what the first one showed: its format, and where its records are."""
+
+    def __init__(self, request: HttpRequest, secrets: Secrets) -> None:
+        self._request, self._secrets = request, secrets
+        self._path = request.records_path
+        self._is_json = False
+        self._columns: list[str] = []
+
+    def is_whole_file(self, reply: Reply, body: Path) -> bool:
+        """Whether the reply is the delivery as it stands, to be read like an upload."""
+        if self._request.paging or self._path or not reply.size:
+            return False
+        self._refuse_stand_ins(reply)
+        if self._looks_like_json(reply):
+            return reply.size > MAX_PAGE_BYTES
+        return len(reply.head.strip().splitlines()) > 1 or bool(self._table(reply, body))
+
+    def read(self, reply: Reply, body: Path) -> Page:
+        if reply.size > MAX_PAGE_BYTES:
+            raise too_large(MAX_PAGE_BYTES)
+        self._refuse_stand_ins(reply)
+        may_be_blank = self._columns or reply.media_type == "text/csv" or _LINES.search(reply.media_type)
+        if reply.status == 204 or (not reply.size and may_be_blank):
+            return Page(reply, [])
+        if not reply.size:
+            raise HeadraceError("reply_damaged", "The API's reply is empty.", "Check the request, and try again.")
+        if self._looks_like_json(reply):
+            return self._json(reply, body)
+        if self._is_json or (self._path and not reply.head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"<", b"PK"))):
+            raise self._no_data(reply, "something other than JSON")
+        return Page(reply, self._table(reply, body), lambda path: _xml_field(body, path))
+
+    def _looks_like_json(self, reply: Reply) -> bool:
+        return "json" in reply.media_type or bool(_JSON.match(reply.head))
+
+    def _refuse_stand_ins(self, reply: Reply) -> None:
+        if reply.status in (202, 206):
+            raise self._no_data(reply, f"{reply.status}, which means that the result is not whole")
+        is_download = "attachment" in reply.headers.get("content-disposition", "") or "excel" in reply.media_type
+        if _HTML.match(reply.head) and not is_download:
+            cause = "The API answered with a web page, such as one for logging in, and not with data."
+            raise HeadraceError("not_data", cause, "Check the address, and how the connector signs in.")
+        if _XML_ERROR.match(reply.head):
+            raise self._no_data(reply, "an error in XML")
+
+    def _no_data(self, reply: Reply, what: str) -> HeadraceError:
+        cause = f"The API answered with {what}{self._secrets.said_in(reply)}."
+        return HeadraceError("not_data", cause, "Check the request, and how the connector signs in.")
+
+    def _json(self, reply: Reply, body: Path) -> Page:
+        with naming("The reply"):
+            text = b"".join(block for block, _ in Text(body, None).blocks())
+        try:
+            try:
+                document = JsonReply(text)
+            except msgspec.DecodeError:
+                if self._path:
+                    raise
+                return Page(reply, msgspec.json.Decoder(Raw).decode_lines(text))
+            if _LINES.search(reply.media_type) and not self._path and not document.reports_failure(True):
+                return Page(reply, [Raw(text.strip())])
+            self._is_json = True
+            return self._enveloped(reply, document)
+        except (msgspec.DecodeError, RecursionError):
+            cause = "The API's reply is JSON that is cut short or damaged."
+            raise HeadraceError("reply_damaged", cause, "Try again.", retryable=True) from None
+
+    def _enveloped(self, reply: Reply, document: JsonReply) -> Page:
+        is_asked_for = (self._path or "").lower() in ("error", "errors")
+        try:
+            self._path = self._path or document.likely_path()
+            records = document.records(self._path, allow_single=not self._request.paging)
+        except HeadraceError:
+            if not document.reports_failure(has_records=False):
+                raise
+            records = None
+        has_list = bool(records) and self._path != "$"
+        if not is_asked_for and document.reports_failure(has_list):
+            raise self._no_data(reply, "an error")
+        if records is None and not self._request.records_optional:
+            cause = f'The reply has no field "{self._path}"{self._secrets.said_in(reply)}.'
+            raise HeadraceError("records_not_found", cause, document.advice())
+        return Page(reply, records or [], document.field, document.column_names(self._path or ""))
+
+    def _table(self, reply: Reply, body: Path) -> list[Raw]:
+        options = ReadOptions(sheet=self._path, expected_columns=self._columns)
+        lines: list[bytes] = []
+        try:
+            with open_table(body, file_name(reply, self._secrets), options) as table:
+                for batch in table.batches():
+                    if FAULT in batch.columns and (faults := batch.drop_nulls(FAULT)).height:
+                        cause = f"Row {faults[ROW][0]} of a page cannot be read. {faults[FAULT][0]}"
+                        raise HeadraceError("reply_damaged", cause)
+                    lines += batch[table.columns].write_ndjson().encode().splitlines()
+        except HeadraceError as error:
+            if error.code == "no_records":
+                return []
+            raise
+        if not lines and len(table.columns) == 1 and table.columns != self._columns:
+            raise self._no_data(reply, "a line of text")
+        if self._columns and 2 * len(set(self._columns) & set(table.columns)) < len(self._columns):
+            raise self._no_data(reply, "a page that has other columns than the first, or no header")
+        self._columns = self._columns or table.columns
+        return list(map(Raw, lines))
+
+
+def _xml_field(body: Path, path: str) -> str | None:
+    """The path starts below the root element."""
+    from lxml import etree
+
+    try:
+        root = etree.parse(body, etree.XMLParser(resolve_entities=False)).getroot()
+        return (root.findtext("/".join(f"{{*}}{part}" for part in path.split("."))) or "").strip() or None
+    except SyntaxError:
+        cause = f'The reply is neither JSON nor XML, so it has no field "{path}".'
+        raise HeadraceError("paging_invalid", cause, "Name a header, such as header:X-Next-Token.") from None

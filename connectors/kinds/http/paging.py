@@ -1,0 +1,189 @@
+"""Which page follows, and whether one does. A short or an empty page alone never says that it is the last."""
+
+import re
+from dataclasses import replace
+from hashlib import sha256
+
+from config.core.errors import HeadraceError
+from connectors.kinds.http.calls import Call, linked
+from connectors.kinds.http.pages import Page
+from connectors.kinds.http.request import (
+    LinkHeaderPaging,
+    NextLinkPaging,
+    NumberPaging,
+    OffsetPaging,
+    Paging,
+    TokenPaging,
+)
+
+_EMPTY_PAGES_AT_THE_END = 3
+_MOST_EMPTY_PAGES = 1_000
+_SIGNS_OF_MORE = (
+    *("has_more", "hasMore", "next", "next_page", "nextPage", "next_cursor", "nextCursor", "nextPageToken"),
+    *("next_page_token", "nextToken", "@odata.nextLink", "links.next", "paging.next", "meta.next_cursor"),
+)
+
+
+def sign_of_more(page: Page) -> str | None:
+    """Where the reply says, in one of the usual ways, that it is not the last."""
+    if page.reply.next_link:
+        return "the Link header"
+    is_object = page.reply.head.lstrip().startswith(b"{")
+    return next((f'"{path}"' for path in _SIGNS_OF_MORE if is_object and _is_set(page.field(path))), None)
+
+
+def broken(cause: str, fix: str = "Check the paging against the API's documentation.") -> HeadraceError:
+    return HeadraceError("paging_failed", cause, fix)
+
+
+def _is_set(value: object) -> bool:
+    return bool(value) and value not in ("false", "False", "null")
+
+
+class Pager:
+    def __init__(self, paging: Paging, call: Call) -> None:
+        self._paging = paging
+        if paging.size_parameter and paging.size:
+            call = call.sending(paging.size_parameter, paging.size, paging.send_in)
+        self.call = call
+        """The one to send next."""
+        self.pages = self.largest = 0
+        self._records = self._empty_pages = self._last_size = 0
+
+    def advance(self, page: Page) -> bool:
+        """Whether `call` now asks for a further page."""
+        self.pages += 1
+        self._last_size = len(page.records)
+        self._records += self._last_size
+        self.largest = max(self.largest, self._last_size)
+        self._empty_pages = 0 if page.records else self._empty_pages + 1
+        said = page.field(self._paging.has_more_path)
+        has_more = None if said is None else _is_set(said) and said != "0"
+        if has_more is False or not self._move_on(page, has_more):
+            return False
+        if self._empty_pages >= _MOST_EMPTY_PAGES:
+            raise broken(f"The API sent {_MOST_EMPTY_PAGES:,} empty pages in a row, and still offers more.")
+        return True
+
+    def _move_on(self, page: Page, has_more: bool | None) -> bool:
+        raise NotImplementedError
+
+    def is_past_the_end(self, status: int) -> bool:
+        """Whether this refusal of `call` stands for an empty page."""
+        return False
+
+    def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
+        """Of a page that only repeats the end of the one before: whether the API has nothing else to give."""
+        raise NotImplementedError
+
+    def finish(self, repeats: int) -> None:
+        """Raises if the API announced more than it gave."""
+
+
+class Follower(Pager):
+    """Each reply says where the next page is."""
+
+    _paging: TokenPaging | NextLinkPaging | LinkHeaderPaging
+
+    def __init__(self, paging: Paging, call: Call) -> None:
+        super().__init__(paging, call)
+        self._asked = {_identity(self.call)}
+
+    def _following(self, page: Page) -> Call | None:
+        paging = self._paging
+        if isinstance(paging, TokenPaging):
+            token = page.field(paging.token_path)
+            if token and paging.send_in == "query" and (token is True or isinstance(token, dict | list)):
+                raise broken(f'"{paging.token_path}" in the reply is no token.')
+            return self.call.sending(paging.parameter, token, paging.send_in) if token else None
+        link = page.field(paging.link_path) if isinstance(paging, NextLinkPaging) else page.reply.next_link
+        if isinstance(link, dict):
+            link = link.get("href", link.get("url", link))
+        if link and not isinstance(link, str):
+            raise broken("The field for the next link holds no link.")
+        return replace(self.call, url=linked(page.reply.url, link)) if link else None
+
+    def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
+        if (call := self._following(page)) is None or _is_set(page.field(self._paging.has_more_path)):
+            return False
+        return _identity(call) == _identity(self.call) or (has_ids and len(page.records) == self._last_size)
+
+    def _move_on(self, page: Page, has_more: bool | None) -> bool:
+        noun = "token" if isinstance(self._paging, TokenPaging) else "link"
+        if (call := self._following(page)) is None:
+            if has_more:
+                raise broken(f"Page {self.pages} says that more follows, but has no {noun} for it.")
+            if self.pages == 1 and (sign := sign_of_more(page)):
+                raise broken(f"The reply has no {noun} where the paging expects it, but {sign} says that more follows.")
+            return False
+        if (identity := _identity(call)) in self._asked:
+            raise broken(f"Page {self.pages} repeats an earlier {noun}, so the pages would never end.")
+        self._asked.add(identity)
+        self.call = call
+        return True
+
+
+class Counter(Pager):
+    """Pages or records are counted off."""
+
+    _paging: NumberPaging | OffsetPaging
+
+    def __init__(self, paging: NumberPaging | OffsetPaging, call: Call) -> None:
+        super().__init__(paging, call)
+        self._position = paging.first
+        self.call = self.call.sending(paging.parameter, self._position, paging.send_in)
+        self._total: int | None = None
+        self._is_more_promised = False
+        self._refused_page = 0
+
+    def _number(self, page: Page, path: str | None) -> int | None:
+        if re.fullmatch(r"[0-9]{1,18}", text := str(page.field(path))):
+            return int(text)
+        if path and page.records and self.pages == 1:
+            raise broken(f'The reply has no number at "{path}".')
+        return None
+
+    def _move_on(self, page: Page, has_more: bool | None) -> bool:
+        paging = self._paging
+        if self._refused_page and page.records:
+            raise broken(f"The API refused page {self._refused_page}, but has pages after it.", "Try again.")
+        if (total := self._number(page, paging.total_path)) is not None and (page.records or self.pages == 1):
+            self._total = total
+        last = self._number(page, paging.total_pages_path) if isinstance(paging, NumberPaging) else None
+        self._is_more_promised = bool(has_more) or self.pages < (last or 0)
+        is_done = last is not None or self._records == self._total or self._empty_pages >= _EMPTY_PAGES_AT_THE_END
+        if is_done and not self._is_more_promised:
+            return False
+        # By what came and not by what was asked for, since servers cap the page size without a word.
+        step = 1 if isinstance(paging, NumberPaging) else len(page.records) or self.largest or paging.size
+        if not step:
+            return False
+        self._position += step
+        self.call = self.call.sending(paging.parameter, self._position, paging.send_in)
+        return True
+
+    def is_past_the_end(self, status: int) -> bool:
+        if not self.pages or self._is_more_promised:
+            return False
+        # After a full page, a 400 may as well be a limit on how deep one may page.
+        was_short = self._last_size < (self.largest if self.pages > 1 else self._paging.size or 0) or not self.largest
+        if is_past := status in (404, 416) or (status in (400, 422) and was_short):
+            self._refused_page = self._refused_page or self.pages + 1
+        return is_past
+
+    def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
+        return not self._is_more_promised and len(page.records) == self._last_size
+
+    def finish(self, repeats: int) -> None:
+        # Each record that is added meanwhile raises the total, and pushes another onto the next page again.
+        if self._total is not None and self._records < self._total:
+            given = self._records - repeats
+            raise broken(f"The API announced {self._total:,} records, but its pages end after {given:,}.")
+
+
+def pager_for(paging: Paging, call: Call) -> Pager:
+    return Counter(paging, call) if isinstance(paging, NumberPaging | OffsetPaging) else Follower(paging, call)
+
+
+def _identity(call: Call) -> bytes:
+    return sha256(str(call.url).encode() + (call.content or b"")).digest()
