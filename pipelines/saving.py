@@ -11,6 +11,7 @@ from django.utils import timezone
 from config.access.actors import Actor
 from config.access.customers import owner_for
 from config.access.models import Customer
+from config.core.destinations import REMOVING_MODES
 from config.core.errors import Conflict, Invalid
 from connectors.models import Connector
 from pipelines.dialects.base import Document, Resolver, Translation
@@ -104,7 +105,7 @@ def _refuse_second_replace(
     """Each would delete what the other has loaded."""
 
     def replaced(loads: Iterable[LoadOptions], connectors: Mapping[str, Connector]) -> set[tuple[Any, ...]]:
-        return {_table(connectors[load.connector], load) for load in loads if load.mode == "replace"}
+        return {_table(connectors[load.connector], load) for load in loads if load.mode in REMOVING_MODES}
 
     if not (own := replaced(translation.definition.options_of(LoadOptions).values(), resolver.connectors)):
         return

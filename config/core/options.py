@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 from pydantic.alias_generators import to_camel
 
 from config.core.errors import Fault, Invalid
+from config.core.faults import placed
 
 # Spelt out, since the tools that read the OpenAPI document do not all know Unicode classes.
 _NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -48,7 +49,8 @@ class Options(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise Invalid(*(Fault(path_of(item["loc"], path), _message(item)) for item in error.errors())) from None
+            faults = (placed(item, cls) for item in error.errors())
+            raise Invalid(*(Fault(path_of(location, path), message) for location, message in faults)) from None
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
@@ -56,19 +58,3 @@ class Options(BaseModel):
 
 def path_of(location: Iterable[str | int], prefix: str = "") -> str:
     return (prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)).lstrip(".")
-
-
-def _message(error: Any) -> str:
-    reworded = {
-        "missing": "This is required.",
-        "extra_forbidden": "This field is not known here.",
-        "model_type": "This must be a JSON object.",
-        "dict_type": "This must be a JSON object.",
-        "too_short": "This list is too short: the least is {min_length}.",
-        "too_long": "This list is too long: the most is {max_length:,}.",
-        "string_pattern_mismatch": "This holds characters that are not allowed here.",
-    }
-    if error["type"] in reworded:
-        return reworded[error["type"]].format_map(error.get("ctx", {}))
-    message: str = error["msg"].removeprefix("Value error, ")
-    return message if message.endswith((".", "?")) else f"{message}."

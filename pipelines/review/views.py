@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from config.core.destinations import REMOVING_MODES
 from config.core.errors import Conflict
 from config.web.pages import PageRequest, editable, embeddable
 from pipelines.executions import reviewing
@@ -28,7 +29,7 @@ def fix_rows(request: PageRequest, pk: str) -> HttpResponse:
         "execution": execution,
         "pipeline": execution.pipeline,
         "report": problems.report,
-        "replaces": not execution.parent_id and any(load.mode == "replace" for load in execution.version.loads),
+        "replaces": not execution.parent_id and any(load.mode in REMOVING_MODES for load in execution.version.loads),
     }
     return render(request, "review/fix.html", context | grid.grid_context(request, problems))
 

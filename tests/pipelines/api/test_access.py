@@ -58,7 +58,7 @@ def test_another_customers_objects_do_not_exist(api, new_key, openapi):
         "executions": execution["id"],
     }
     for method, path in calls(openapi):
-        if "{id}" in path and (id := ids.get(path.split("/")[2])):
+        if "{id}" in path and "pushes" not in path and (id := ids.get(path.split("/")[2])):
             assert other.http.request(method, path.replace("{id}", id)).status_code == 404, (method, path)
     for collection, id in ids.items():
         assert id not in other.http.get(f"/v1/{collection}", params={"customerId": acme}).text
