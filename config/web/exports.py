@@ -1,34 +1,31 @@
 """Rows of text as a download that a spreadsheet will not run."""
 
-import os
-import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from config.core.errors import HeadraceError, Invalid
+from config.core.errors import Invalid
+from config.core.spreadsheets import MOST_CELL_CHARACTERS, csv_blocks, unfit_for_workbook, with_codes, write_workbook
 
 if TYPE_CHECKING:
     from openpyxl.cell import Cell
 
 _WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-_MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 1_048_575, 32_767
-# What XML cannot hold is written as _x0007_, and so an underscore that would be read as such a code is too.
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def download(batches: Iterable[pl.DataFrame], name: str, format: str | None) -> HttpResponseBase:
     """`batches` has at least one, for the header."""
+    texts = (batch.cast(pl.String) for batch in batches)
     if format == "xlsx":
-        return workbook_download(_workbook(batches), name)
+        return workbook_download(_workbook(texts), name)
     if format not in (None, "", "csv"):
         raise Invalid.at("format", 'Choose "csv" or "xlsx".')
-    disposition = content_disposition_header(True, f"{name}.csv") or ""
-    return StreamingHttpResponse(_csv(batches), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    headers = {"Content-Disposition": content_disposition_header(True, f"{name}.csv") or ""}
+    return StreamingHttpResponse(csv_blocks(texts, for_spreadsheets=True), "text/csv; charset=utf-8", headers=headers)
 
 
 def workbook_download(file: IO[bytes], name: str) -> FileResponse:
@@ -37,24 +34,8 @@ def workbook_download(file: IO[bytes], name: str) -> FileResponse:
     return FileResponse(file, as_attachment=True, filename=file_name, content_type=_WORKBOOK_TYPE)
 
 
-def _csv(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    for index, batch in enumerate(batches):
-        if not index:
-            # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-            yield _defused(pl.DataFrame([batch.columns], orient="row")).encode("utf-8-sig")
-        yield _defused(batch).encode()
-
-
-def _defused(batch: pl.DataFrame) -> str:
-    cell = pl.all().cast(pl.String)
-    is_formula = cell.str.contains(r"^\s*[=+@-]") & ~cell.str.contains(r"^[+-]?[0-9.,]*([eE][+-]?[0-9]+)?$")
-    return batch.select(pl.when(is_formula).then("'" + cell).otherwise(cell).name.keep()).write_csv(
-        include_header=False
-    )
-
-
 def workbook_text(text: str) -> str:
-    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    return str(with_codes(pl.Series([text])).item())
 
 
 def text_cell(sheet: Any, text: str) -> "Cell":
@@ -62,32 +43,15 @@ def text_cell(sheet: Any, text: str) -> "Cell":
     # openpyxl is imported where it is used, as it would add a tenth of a second to the start of every process.
     from openpyxl.cell.cell import WriteOnlyCell
 
-    if len(escaped := workbook_text(text)) > _MOST_CELL_CHARACTERS:  # openpyxl would cut it.
-        raise _unfit("A cell is longer than a workbook allows.")
+    if len(escaped := workbook_text(text)) > MOST_CELL_CHARACTERS:  # openpyxl would cut it.
+        raise unfit_for_workbook("A cell is longer than a workbook allows.", "Shorten it.")
     cell = WriteOnlyCell(sheet, escaped)
     cell.data_type = "s"
     return cell
 
 
 def _workbook(batches: Iterable[pl.DataFrame]) -> IO[bytes]:
-    from openpyxl import Workbook
-
-    workbook = Workbook(write_only=True)
-    sheet, rows = workbook.create_sheet("Rows"), 0
-    try:
-        for index, batch in enumerate(batches):
-            if (rows := rows + batch.height) > _MOST_SHEET_ROWS:
-                raise _unfit("There are more rows than a workbook allows.")
-            for row in ([] if index else [batch.columns]) + batch.cast(pl.String).rows():
-                sheet.append([text and text_cell(sheet, text) for text in row])
-    except HeadraceError:
-        workbook.save(os.devnull)  # Only saving removes openpyxl's temporary copy of the rows.
-        raise
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    workbook.save(file)
+    write_workbook(batches, file, fix="Download it as CSV.")
     file.seek(0)
     return file
-
-
-def _unfit(cause: str) -> HeadraceError:
-    return HeadraceError("unfit_for_workbook", cause, "Download it as CSV.")

@@ -21,7 +21,7 @@ def test_csv_defuses_formulas_and_leaves_all_else_alone():
 
 
 def test_a_workbook_holds_each_text_as_it_is():
-    texts = ["=1+1", "00123", "#N/A", "12345678901234567890", " padded ", "a\r\nb", "bell\a", "_x000A_"]
+    texts = ["=1+1", "00123", "#N/A", "12345678901234567890", " padded ", "a\r\nb", "bell\a", "_x000A_", "_x0041_x0042_", "<&>"]
     content = exported("xlsx", *texts)
     rows = (
         CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0, load_merged_cells=False).to_python()
@@ -34,7 +34,7 @@ def test_a_character_that_xml_forbids_is_escaped():
     assert load_workbook(io.BytesIO(exported("xlsx", "\uffff"))).active["A2"].value == "_xFFFF_"
 
 
-@pytest.mark.parametrize(("character", "count"), [("x", 32_768), ("\a", 5000)])
+@pytest.mark.parametrize(("character", "count"), [("x", 32_768), ("😀", 16_384)])
 def test_a_cell_that_a_workbook_would_cut_is_refused(character, count):
     with pytest.raises(HeadraceError, match="Download it as CSV"):
         exported("xlsx", character * count)

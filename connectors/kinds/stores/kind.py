@@ -6,12 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
+from config.core.destinations import Transaction
 from config.core.errors import HeadraceError
 from connectors.kinds.base import ConfigT, Direction, Kind
 from connectors.kinds.fetches import Arrival, Fetch, Passed
+from connectors.kinds.stores.giving import FileOutput, Giving
 from connectors.kinds.stores.paths import shown
 from connectors.kinds.stores.store import TIMEOUT, Store
 from connectors.kinds.stores.taking import FileRequest, Taking
+from connectors.writing.transaction import FinishedFile, file_transaction
 
 SETTLE_SECONDS = 10
 SettleSeconds = Annotated[
@@ -28,6 +31,7 @@ SettleSeconds = Annotated[
 class FileStore(Kind[ConfigT]):
     directions = ("input", "output")
     request_model = FileRequest
+    output_model = FileOutput
     modes = ("append",)
 
     def connect(self) -> AbstractContextManager[Store]:
@@ -42,6 +46,15 @@ class FileStore(Kind[ConfigT]):
         with self._opened() as store:
             settle_seconds = getattr(self.config, "settle_seconds", SETTLE_SECONDS)
             yield from Taking(store, request, fetch, settle_seconds).arrivals()
+
+    def begin(self, execution_id: str, ledger_schema: str | None) -> AbstractContextManager[Transaction]:
+        giving = Giving(self.site.notes)
+
+        def deliver(file: FinishedFile) -> None:
+            with self._opened() as store:  # Only now, since servers hang up on a connection that idles.
+                giving.deliver(store, file)
+
+        return file_transaction(self.site.notes, execution_id, giving.plan, deliver)
 
     @contextmanager
     def _opened(self) -> Iterator[Store]:

@@ -1,0 +1,177 @@
+"""Rows as CSV and as a workbook, written a column at a time."""
+
+import datetime as dt
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from config.core.errors import HeadraceError
+from config.core.storage_types import as_text
+
+MOST_SHEET_ROWS, MOST_CELL_CHARACTERS = 1_048_575, 32_767
+_MOST_DIGITS = 15
+"""A spreadsheet rounds what has more."""
+_CELLS_AT_ONCE = 200_000
+_DAY_ZERO = dt.date(1899, 12, 30)
+_FIRST_DAY = dt.date(1900, 3, 1)
+"""Before it, spreadsheets disagree about the calendar."""
+
+_CODES = {chr(code): f"_x{code:04X}_" for code in (*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF)}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
+
+_MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_FORMATS = {"whole": "0", "date": "yyyy-mm-dd", "moment": 'yyyy-mm-dd hh:mm:ss "UTC"', "time": "hh:mm:ss"}
+_SHEET = "xl/worksheets/sheet1.xml"
+
+
+def csv_blocks(batches: Iterable[pl.DataFrame], *, for_spreadsheets: bool, separator: str = ",") -> Iterator[bytes]:
+    """`batches` has at least one, for the header."""
+    for index, batch in enumerate(batches):
+        if not index and for_spreadsheets:
+            yield b"\xef\xbb\xbf"  # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
+        texts = pl.DataFrame([as_text(values) for values in batch])
+        for rows in ([] if index else [_header(batch)]) + [texts]:
+            cells = _defused(rows) if for_spreadsheets else rows
+            # Readers skip a blank line, which is what a lone empty cell would be.
+            empty = '""' if cells.width == 1 else ""
+            yield cells.write_csv(include_header=False, separator=separator, null_value=empty).encode()
+
+
+def _header(batch: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([batch.columns], orient="row")
+
+
+def _defused(texts: pl.DataFrame) -> pl.DataFrame:
+    cell = pl.all()
+    is_formula = cell.str.contains(r"^\s*[=+@-]") & ~cell.str.contains(r"^[+-]?[0-9.,]*([eE][+-]?[0-9]+)?$")
+    return texts.select(pl.when(is_formula).then("'" + cell).otherwise(cell).name.keep())
+
+
+def with_codes(texts: pl.Series) -> pl.Series:
+    """What XML cannot hold is written as _x0007_, and so an underscore that would be read as such a code is too."""
+    if texts.str.contains("_x", literal=True).any():
+        texts = texts.str.replace_all("_(x[0-9A-Fa-f]{4})", "_x005F_${1}")
+    return texts.str.replace_many(_CODES)
+
+
+def too_long_for_a_cell(texts: pl.Series) -> pl.Series:
+    is_long = (texts.str.len_bytes() > MOST_CELL_CHARACTERS).fill_null(False)
+    if not is_long.any():
+        return is_long
+    doubles = texts.str.count_matches("[\U00010000-\U0010ffff]")  # Excel counts in UTF-16.
+    return is_long & (texts.str.len_chars() + doubles > MOST_CELL_CHARACTERS)
+
+
+def unfit_for_workbook(cause: str, fix: str) -> HeadraceError:
+    return HeadraceError("unfit_for_workbook", cause, fix)
+
+
+def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str) -> None:
+    """`batches` has at least one, for the header. `fix` is the advice for rows that a workbook cannot hold."""
+    # The sheet is finished first, since zip must know beforehand whether a member is very large.
+    with tempfile.TemporaryFile() as sheet, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        sheet.write(f'<worksheet xmlns="{_MAIN}">'.encode())
+        rows = 0
+        for batch in batches:
+            if not rows:
+                sheet.write(f'<cols><col min="1" max="{batch.width}" width="24" customWidth="1"/></cols>'.encode())
+                sheet.write(b"<sheetData>" + _rows_xml(_header(batch), rows := 1, fix))
+            if rows - 1 + batch.height > MOST_SHEET_ROWS:
+                raise unfit_for_workbook(f"There are more than {MOST_SHEET_ROWS:,} rows, a workbook's limit.", fix)
+            for part in batch.iter_slices(max(1, _CELLS_AT_ONCE // batch.width)):
+                sheet.write(_rows_xml(part, rows + 1, fix))
+                rows += part.height
+        sheet.write(b"</sheetData></worksheet>")
+        for name, content in _fixed_parts().items():
+            book.writestr(name, content)
+        is_very_large = sheet.tell() * 1.05 > zipfile.ZIP64_LIMIT
+        sheet.seek(0)
+        with book.open(_SHEET, "w", force_zip64=is_very_large) as member:
+            shutil.copyfileobj(sheet, member, 2**20)
+
+
+def _rows_xml(batch: pl.DataFrame, first: int, fix: str) -> bytes:
+    from openpyxl.utils import get_column_letter
+
+    columns = {get_column_letter(number): _cells(values, fix) for number, values in enumerate(batch, 1)}
+    numbers = pl.int_range(first, first + batch.height, eager=True).cast(pl.String)
+    cells = [pl.concat_str(pl.lit(f'<c r="{letter}'), "row", letter) for letter in columns]
+    row = pl.concat_str(pl.lit('<row r="'), "row", pl.lit('">'), *cells, pl.lit("</row>"), ignore_nulls=True)
+    xml: str = pl.DataFrame(columns | {"row": numbers}).select(row.str.join("")).item()
+    return xml.encode()
+
+
+def _cells(values: pl.Series, fix: str) -> pl.Series:
+    """What follows each cell's reference. A value that a spreadsheet would change is written as text."""
+    texts = as_text(values)
+    if too_long_for_a_cell(texts).any():
+        raise unfit_for_workbook("A cell is longer than a workbook allows.", fix)
+    escaped = with_codes(texts).str.replace_many(_ENTITIES) if values.dtype == pl.String else texts
+    as_string = pl.format('" t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>', "escaped")
+    number, fits, attribute = _as_number(values.dtype)
+    as_number = pl.format(f'"{attribute}><v>{{}}</v></c>', number)
+    frame = pl.DataFrame({"value": values, "text": texts, "escaped": escaped})
+    return frame.select(pl.when(fits).then(as_number).otherwise(as_string)).to_series()
+
+
+def _as_number(dtype: pl.DataType) -> tuple[pl.Expr, pl.Expr, str]:
+    """The number that stands for a value, whether it does so exactly, and the attribute that says how to read it."""
+    value, text = pl.col("value"), pl.col("text")
+    style = {name: f' s="{number}"' for number, name in enumerate(_FORMATS, 1)}
+    if dtype == pl.Boolean:
+        return value.cast(pl.UInt8), value.is_not_null(), ' t="b"'
+    if dtype.is_float():
+        return text, value.is_finite(), ""
+    if dtype.is_numeric():
+        digits = text.str.replace(".", "", literal=True).str.strip_chars_start("-0").str.len_bytes()
+        return text, digits <= _MOST_DIGITS, style["whole"] if dtype.is_integer() else ""
+    if not dtype.is_temporal():
+        return text, pl.lit(False), ""
+    if dtype == pl.Time:
+        return value.cast(pl.Int64) / (86_400 * 10**9), value.dt.nanosecond() == 0, style["time"]
+    days = (value.dt.date() - _DAY_ZERO).dt.total_days()
+    in_range = value.dt.date().is_between(_FIRST_DAY, dt.date.max)
+    if dtype == pl.Date:
+        return days, in_range, style["date"]
+    return (
+        days + value.dt.time().cast(pl.Int64) / (86_400 * 10**9),
+        in_range & (value.dt.nanosecond() == 0),
+        style["moment"],
+    )
+
+
+def _fixed_parts() -> dict[str, str]:
+    package, office = (
+        "http://schemas.openxmlformats.org/package/2006",
+        "http://schemas.openxmlformats.org/officeDocument",
+    )
+    links = f"{office}/2006/relationships"
+
+    def linked(**targets: str) -> str:
+        each = (f'<Relationship Id="{role}" Type="{links}/{role}" Target="{path}"/>' for role, path in targets.items())
+        return f'<Relationships xmlns="{package}/relationships">{"".join(each)}</Relationships>'
+
+    media = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+    roles = {"xl/workbook.xml": "sheet.main", _SHEET: "worksheet", "xl/styles.xml": "styles"}
+    types = "".join(f'<Override PartName="/{part}" ContentType="{media}.{role}+xml"/>' for part, role in roles.items())
+    formats = dict(enumerate(_FORMATS.values(), 164))  # Lower numbers are built in.
+    codes = "".join(f"<numFmt numFmtId=\"{number}\" formatCode='{code}'/>" for number, code in formats.items())
+    styles = "".join(f'<xf numFmtId="{number}" xfId="0" applyNumberFormat="1"/>' for number in (0, *formats))
+    return {
+        "[Content_Types].xml": f'<Types xmlns="{package}/content-types"><Default Extension="rels"'
+        f' ContentType="application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
+        "_rels/.rels": linked(officeDocument="xl/workbook.xml"),
+        "xl/_rels/workbook.xml.rels": linked(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
+        "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{links}">'
+        '<sheets><sheet name="Rows" sheetId="1" r:id="worksheet"/></sheets></workbook>',
+        "xl/styles.xml": f'<styleSheet xmlns="{_MAIN}"><numFmts>{codes}</numFmts>'
+        '<fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
+        '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+        f"<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs>{styles}</cellXfs>"
+        '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>',
+    }
