@@ -56,6 +56,8 @@ class _OutOfBounds(HeadraceError):
 class _Disk(Directories):
     def __init__(self, root: str) -> None:
         self._root = Path(os.path.realpath(root))
+        if not self._root.is_dir():
+            raise no_root(root)
 
     @contextmanager
     def _folder(self, path: str) -> Iterator[int]:
@@ -75,9 +77,10 @@ class _Disk(Directories):
             raise _OutOfBounds(path)
         return real.relative_to(self._root)
 
-    def check(self) -> None:
-        if not self._root.is_dir():
-            raise no_root(str(self._root))
+    def check(self, direction: Direction) -> None:
+        super().check(direction)
+        if direction == "output" and not os.access(self._root, os.W_OK):
+            raise PermissionError("Headrace's user may not write to this folder")
 
     def children(self, folder: str) -> Iterator[Entry | str]:
         with self._folder(folder) as descriptor, os.scandir(descriptor) as found:
@@ -165,9 +168,3 @@ class Folder(FileStore[FolderConfig]):
     @contextmanager
     def connect(self) -> Iterator[_Disk]:
         yield _Disk(self.config.root)
-
-    def test(self, direction: Direction) -> None:
-        super().test(direction)
-        if not os.access(self.config.root, os.R_OK if direction == "input" else os.W_OK):
-            cause = f"Headrace's user may not {'read' if direction == 'input' else 'write to'} this folder."
-            raise HeadraceError("access_refused", cause, "Give it that right.")

@@ -119,6 +119,6 @@ def file_transaction(
     plan: Callable[[Target], FilePlan],
     deliver: Callable[[FinishedFile], None],
 ) -> Iterator[FileTransaction]:
-    """`deliver` is called on committing, for each table with rows, and never again for one that it has returned from."""
+    """`deliver` is called on committing, for each table with rows, and never again once it has returned."""
     with tempfile.TemporaryDirectory() as folder:
         yield FileTransaction(notes, execution_id, plan, deliver, Path(folder))

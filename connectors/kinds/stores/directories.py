@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from connectors.kinds.base import Direction
 from connectors.kinds.stores.paths import Pattern, joined
 from connectors.kinds.stores.store import Changed, Entry, Sink, Store
 
@@ -39,6 +40,10 @@ class Directories(Store):
 
     @abstractmethod
     def make_folder(self, path: str) -> None: ...
+
+    def check(self, direction: Direction) -> None:
+        if direction == "input":  # A drop box need not show what is in it.
+            list(self.children(""))
 
     def files(self, pattern: Pattern, pause: Callable[[float], None], closed: Callable[[str], None]) -> Iterator[Entry]:
         if pattern.is_fixed:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
@@ -72,14 +73,12 @@ class Giving:
         remember = partial(self._notes.__setitem__, file.key)
         if (remembered := self._notes.get(file.key)) and store.was_put(remembered, remember):
             return
-        store.check()
         has_a_sibling = file.target.is_partial or self._names.count(file.name) > 1
         if_exists = "keep_both" if has_a_sibling else FileOutput.parse(file.target.options).if_exists
         for path in _names_for(file) if if_exists == "keep_both" else [file.name]:
-            try:
-                return store.put(file.path, path, if_exists == "replace", remember)
-            except FileExistsError:
-                continue
+            with suppress(FileExistsError):
+                store.put(file.path, path, if_exists == "replace", remember)
+                return
         cause = f'There is a file "{file.name}" already.'
         raise HeadraceError("file_exists", cause, "Move it away, or put {{load}} into the path. Then run it again.")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from ssl import SSLCertVerificationError
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from config.core.destinations import Transaction
 from config.core.errors import HeadraceError
@@ -16,6 +17,7 @@ from connectors.kinds.stores.store import TIMEOUT, Store
 from connectors.kinds.stores.taking import FileRequest, Taking
 from connectors.writing.transaction import FinishedFile, file_transaction
 
+Host = Annotated[str, Field(title="Host", max_length=253, pattern=r"^[A-Za-z0-9_.:-]+$")]
 SETTLE_SECONDS = 10
 SettleSeconds = Annotated[
     float,
@@ -24,6 +26,7 @@ SettleSeconds = Annotated[
         description="An input takes a file once it has stayed the same for so long. Raise it where uploads stall.",
         ge=0,
         le=600,
+        json_schema_extra={"advanced": True, "direction": "input"},
     ),
 ]
 
@@ -40,7 +43,7 @@ class FileStore(Kind[ConfigT]):
 
     def test(self, direction: Direction) -> None:
         with self._opened() as store:
-            store.check()
+            store.check(direction)
 
     def fetch(self, request: FileRequest, fetch: Fetch) -> Generator[Arrival | Passed, None, None]:
         with self._opened() as store:
@@ -69,11 +72,22 @@ class FileStore(Kind[ConfigT]):
             raise HeadraceError("store_failed", f"{self.label}: {_reason(error)}.", fix, retryable=True) from None
 
 
+def login_refused(user: str) -> HeadraceError:
+    cause = f'The server refused the user "{user}", or the password or key.'
+    return HeadraceError("login_refused", cause, "Correct them in the connector, and try again.")
+
+
+def revealed(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""
+
+
 def no_root(root: str) -> HeadraceError:
     return HeadraceError("root_missing", f'There is no folder "{root}".', "Create it, or correct the connector.")
 
 
 def _reason(error: OSError | EOFError) -> str:
+    if isinstance(error, SSLCertVerificationError):
+        return f"the server's certificate is not trusted ({error.verify_message.rstrip('.')})"
     if isinstance(error, TimeoutError):
         return f"the server did not answer for {TIMEOUT} seconds"
     return shown(getattr(error, "strerror", None) or str(error) or "the server closed the connection")[:300].rstrip(".")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from connectors.kinds.base import Direction
 from connectors.kinds.stores.paths import Pattern
 
 Sink = Callable[[bytes], object]
@@ -32,8 +33,8 @@ class Store(ABC):
     """It raises FileNotFoundError, FileExistsError and PermissionError as a disk would."""
 
     @abstractmethod
-    def check(self) -> None:
-        """Raise unless the root is there."""
+    def check(self, direction: Direction) -> None:
+        """Raise unless it can be used, and change nothing."""
 
     @abstractmethod
     def files(self, pattern: Pattern, pause: Callable[[float], None], closed: Callable[[str], None]) -> Iterator[Entry]:

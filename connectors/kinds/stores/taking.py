@@ -30,11 +30,13 @@ class FileRequest(Options):
         "*",
         title="Files",
         description="Such as orders/*.csv. * stands for any part of a name, ** for any folders. Variables work here.",
+        examples=["orders/*.csv"],
     )
     combine: bool = Field(
         False,
         title="Read all files as one",
-        description="Every run takes all matching files as one zip archive, whether they are new or not.",
+        description="Every run takes all matching files as one table, whether they are new or not.",
+        json_schema_extra={"advanced": True},
     )
 
 
@@ -70,7 +72,6 @@ class Taking:
         self._waited = 0.0
 
     def arrivals(self) -> Generator[Arrival | Passed, None, None]:
-        self._store.check()
         entries = self._listed()
         if self._request.combine:
             yield self._combined(entries)
@@ -153,6 +154,7 @@ class Taking:
         growing = set() if is_sample else self._growing(entries)
         path = self._fetch.folder / "files.zip"
         with zipfile.ZipFile(path, "w") as archive:
+            archive.comment = b"headrace: one table"
             for entry in sorted(entries, key=lambda entry: entry.path):
                 try:
                     if entry in growing:
