@@ -61,12 +61,11 @@ class Directories(Store):
                             yield child
                     elif pattern.leads_into(child) and child.count("/") < _MAX_DEPTH:
                         folders.append(child)
-            except (FileNotFoundError, NotADirectoryError):
-                continue  # Such as today's folder, before the first file of the day.
-            except PermissionError:
-                if folder == start:
+            except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+                if folder != start:  # FTP does not tell a forbidden folder from a missing one.
+                    closed(folder)
+                elif isinstance(error, PermissionError):  # Today's folder may well be missing until its first file.
                     raise
-                closed(folder)
 
     def read(self, entry: Entry, sink: Sink) -> None:
         self.download(entry, sink)
@@ -80,7 +79,7 @@ class Directories(Store):
         for name in path.split("/")[:-1]:
             with suppress(FileExistsError, PermissionError):  # If it is not there after this, the upload says so.
                 self.make_folder(folder := joined(folder, name))
-        temporary = joined(folder, f".headrace-{secrets.token_hex(8)}.part")
+        temporary = _temporary_beside(path)
         remember(state := json.dumps([temporary, "uploading"]))
         try:
             with file.open("rb") as content:
@@ -94,6 +93,16 @@ class Directories(Store):
                 self.was_put(state, remember)
             raise
 
+    def swap(self, old: str, new: str) -> None:
+        """Replace a file where a rename will not. The earlier one is kept until the other is in its place."""
+        self.rename(new, aside := _temporary_beside(new), replace=False)
+        try:
+            self.rename(old, new, replace=False)
+        except Exception:
+            self.rename(aside, new, replace=False)
+            raise
+        self.remove(aside)
+
     def was_put(self, remembered: str, remember: Callable[[str], None]) -> bool:
         """The temporary file tells, as the receiver may have taken the real one away by now."""
         temporary, step = json.loads(remembered)
@@ -102,3 +111,8 @@ class Directories(Store):
         remember(json.dumps([temporary, "removing"]))
         self.remove(temporary)
         return False
+
+
+def _temporary_beside(path: str) -> str:
+    # No leading dot, which many servers forbid or hide even from the one who uploads.
+    return joined(posixpath.dirname(path), f"headrace-{secrets.token_hex(8)}.part")

@@ -12,12 +12,15 @@ from config.core.errors import HeadraceError
 from connectors.kinds.base import ConfigT, Direction, Kind
 from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.kinds.stores.giving import FileOutput, Giving
-from connectors.kinds.stores.paths import shown
+from connectors.kinds.stores.paths import PathText, shown
 from connectors.kinds.stores.store import TIMEOUT, Store
 from connectors.kinds.stores.taking import FileRequest, Taking
 from connectors.writing.transaction import FinishedFile, file_transaction
 
 Host = Annotated[str, Field(title="Host", max_length=253, pattern=r"^[A-Za-z0-9_.:-]+$")]
+RemoteRoot = Annotated[
+    PathText, Field(title="Folder", description="Pipelines reach only what is below it. Empty means the user's home.")
+]
 SETTLE_SECONDS = 10
 SettleSeconds = Annotated[
     float,

@@ -23,6 +23,8 @@ _PATIENCE_WITHIN_A_LINE = 3
 """Times the usual wait. Many finished files lack their last line break too."""
 _TRANSFER_BLOCK_BYTES = 4096
 _STALL_SECONDS = 15 * 60
+_LONGEST_SILENCE = 50
+"""Seconds, after which a server may hang up on an idle connection."""
 
 
 class FileRequest(Options):
@@ -177,11 +179,15 @@ class Taking:
     def _wait(self, entries: list[Entry], seconds: float) -> bool:
         """Until they have had so long to change since they were listed. False if there was no call for it."""
         needed = seconds - min((entry.still_for for entry in entries), default=seconds)
-        if needed > self._waited:
-            self._fetch.pause(needed - self._waited)
-            self._waited = needed
-            return True
-        return False
+        if needed <= self._waited:
+            return False
+        while needed - self._waited > _LONGEST_SILENCE:
+            self._fetch.pause(_LONGEST_SILENCE)
+            self._waited += _LONGEST_SILENCE
+            self._listed()
+        self._fetch.pause(needed - self._waited)
+        self._waited = needed
+        return True
 
     def _growing(self, entries: list[Entry]) -> set[Entry]:
         if not self._wait(entries, self._settle_seconds):
