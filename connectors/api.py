@@ -1,15 +1,23 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from django.http import Http404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import Field
 from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.web.api.collections import Collection, Resource, documented, replies
+from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
+from config.web.api.parsers import BoundedJSONParser
 from connectors.kinds.base import Direction
 from connectors.models import Connector
+from connectors.openapi.operations import Description
+from connectors.openapi.resources import DescriptionAddress, DescriptionResource, Operations
+from connectors.openapi.storing import describe, description_of, forget_description
 from connectors.saving import ConnectorDocument, delete_connector, save_connector
+
+_FILE = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
 
 
 class ConnectorResource(Resource):
@@ -52,3 +60,44 @@ class Connectors(Collection[Connector]):
     def test(self, request: Request, pk: str) -> Response:
         self.get_object().test()
         return Response(status=204)
+
+    def _description(self, connector: Connector) -> Description:
+        if (description := description_of(connector)) is None:
+            raise Http404
+        return description
+
+    @extend_schema(summary="Get the API's description", responses=replies(200, DescriptionResource))
+    @action(detail=True, parser_classes=[BoundedJSONParser, MultiPartParser])
+    def openapi(self, request: Request, pk: str) -> Response:
+        return answer(DescriptionResource.of(self._description(self.get_object())))
+
+    @extend_schema(
+        summary="Upload or fetch the API's description",
+        request={"multipart/form-data": _FILE, "application/json": DescriptionAddress},
+        responses=replies(200, DescriptionResource),
+    )
+    @openapi.mapping.post
+    def set_openapi(self, request: Request, pk: str) -> Response:
+        connector = self.get_object()
+        if request.content_type.startswith("multipart/"):
+            source = request.FILES.get("file") or request.POST.get("url", "")
+        else:
+            source = DescriptionAddress.parse(json_object(request)).url
+        return answer(DescriptionResource.of(describe(connector, source)))
+
+    @extend_schema(summary="Remove the API's description", responses=replies(204, None))
+    @openapi.mapping.delete
+    def delete_openapi(self, request: Request, pk: str) -> Response:
+        forget_description(self.get_object())
+        return Response(status=204)
+
+    @extend_schema(
+        summary="List the API's operations, each with a proposed source",
+        parameters=[OpenApiParameter("q", description="Words of the id, the path or the summary.")],
+        responses=replies(200, Operations),
+    )
+    @action(detail=True)
+    def operations(self, request: Request, pk: str) -> Response:
+        connector = self.get_object()
+        words = request.query_params.get("q", "")
+        return answer(Operations.of(self._description(connector), connector.config["baseUrl"], words))
