@@ -3,20 +3,25 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from config.access.actors import Actor
 from config.web.exports import download
 from config.web.pages import ROWS_PER_PAGE, PageRequest, editable, page, paged
 from connectors.forms import ConnectorForm
 from connectors.kinds.base import kinds
 from connectors.kinds.sqlite import BuiltIn
 from connectors.models import Connector
+from connectors.openapi.storing import can_be_described, describe, description_of, forget_description
 from connectors.saving import delete_connector
 
 
-def kinds_for(direction: str) -> list[dict[str, str]]:
+def kinds_for(actor: Actor, direction: str) -> list[dict[str, str]]:
+    """Those of which the actor can create a connector."""
     return [
         {"name": name, "label": kind.label, "description": kind.description}
-        for name, kind in kinds.items()
-        if direction in kind.directions
+        for name, kind in sorted(
+            kinds.items(), key=lambda pair: (bool(pair[1].config_model.model_fields), pair[1].label)
+        )
+        if direction in kind.directions and (actor.is_staff or not kind.is_for_staff)
     ]
 
 
@@ -31,7 +36,7 @@ def connector_list(request: PageRequest) -> HttpResponse:
     connectors = Connector.objects.editable_by(request.actor).filter(name__icontains=request.GET.get("q", ""))
     context = {
         "page": paged(request, connectors.select_related("customer")),
-        "directions": {direction: kinds_for(direction) for direction in ("input", "output")},
+        "directions": {direction: kinds_for(request.actor, direction) for direction in ("input", "output")},
     }
     return render(request, "connectors/list.html", context)
 
@@ -46,7 +51,25 @@ def connector_form(request: PageRequest, pk: str = "", direction: str = "", kind
     if "test" in request.POST:
         return render(request, "connectors/_test_result.html", {"form": form})
     tables = _built_in(connector).tables() if pk and connector.kind_class is BuiltIn else []
-    return render(request, "connectors/form.html", {"form": form, "connector": connector, "tables": tables})
+    context = {"form": form, "connector": connector, "tables": tables}
+    if pk and can_be_described(connector):
+        context |= {"can_be_described": True, "description": description_of(connector)}
+    return render(request, "connectors/form.html", context)
+
+
+@page
+@require_POST
+def connector_description(request: PageRequest, pk: str) -> HttpResponse:
+    change_description(request, editable(request, Connector, pk))
+    return redirect("connector", pk)
+
+
+def change_description(request: PageRequest, connector: Connector) -> None:
+    """What the forms of connectors/_description.html ask for."""
+    if "forget" in request.POST:
+        forget_description(connector)
+    else:
+        describe(connector, request.FILES.get("file") or request.POST.get("url", ""))
 
 
 @page

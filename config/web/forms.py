@@ -1,102 +1,109 @@
 """Forms that follow from an options model. They only collect input: the model and the saving function judge it."""
 
-from collections.abc import Collection, Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any, ClassVar, get_args
 
 from django import forms
-from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
 from config.access.actors import Actor
 from config.access.models import DEFAULT_CUSTOMER, Customer
 from config.core.errors import Fault, HeadraceError, Invalid
-from config.core.options import Options, time_zones
+from config.core.options import Options
+from config.web.fields import (
+    JsonField,
+    LinesField,
+    NamedValuesField,
+    PairsField,
+    choices_of,
+    field_for,
+    hints_of,
+    is_model,
+)
+
+__all__ = ["DocumentForm", "LinesField", "SettingsForm"]
 
 
-class LinesField(forms.CharField):
-    """A list of strings."""
+class ShownField(forms.BoundField):
+    form: "DocumentForm"
 
-    widget = forms.Textarea(attrs={"rows": 3, "placeholder": "One on each line"})
+    @property
+    def conditions(self) -> str:
+        """For the page's script, which shows and hides it without asking the server."""
+        own = self.form.conditions.get(self.name, {})
+        return json.dumps({self.form.add_prefix(name): values for name, values in own.items()}) if own else ""
 
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
+    @property
+    def hints(self) -> dict[str, Any]:
+        return self.form.hints.get(self.name, {})
 
-    def clean(self, value: Any) -> Any:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+    @property
+    def applies(self) -> bool:
+        own = self.form.conditions.get(self.name, {})
+        return all((self.form[name].value() or "") in values for name, values in own.items())
 
-
-class PairsField(LinesField):
-    """A mapping of strings."""
-
-    widget = forms.Textarea(attrs={"rows": 3, "placeholder": "In the file => Becomes"})
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(f"{old} => {new}" for old, new in value.items()) if isinstance(value, dict) else value
-
-    def clean(self, value: Any) -> Any:
-        pairs = [line.rpartition("=>") for line in super().clean(value)]
-        if not all(arrow for _, arrow, _ in pairs):
-            raise forms.ValidationError("Write each line like this: Tech => Technology")
-        return {old.strip(): new.strip() for old, _, new in pairs}
-
-
-def _bare(annotation: Any) -> Any:
-    """Without its constraints, and without None. Of several types, the last."""
-    if get_origin(annotation) is Annotated:
-        return _bare(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return _bare([part for part in get_args(annotation) if part is not NoneType][-1])
-    return annotation
-
-
-def _field_for(name: str, info: FieldInfo) -> forms.Field:
-    kind = _bare(info.annotation)
-    common: dict[str, Any] = {
-        "label": info.title or name,
-        "help_text": info.description or "",
-        "required": info.is_required(),
-        "initial": None if info.is_required() else info.get_default(call_default_factory=True),
-    }
-    if get_origin(kind) is Literal or name == "timezone":
-        values = get_args(kind) or time_zones()
-        blank = [("", "")] if common["initial"] is None else []
-        return forms.ChoiceField(choices=blank + [(value, value.replace("_", " ")) for value in values], **common)
-    if kind is SecretStr:
-        return forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}), strip=False, **common)
-    if kind is bool:
-        common["required"] = False
-        return forms.BooleanField(**common)
-    classes: dict[Any, type[forms.Field]] = {
-        int: forms.IntegerField,
-        float: forms.FloatField,
-        list: LinesField,
-        dict: PairsField,
-    }
-    return classes.get(get_origin(kind) or kind, forms.CharField)(**common)
-
-
-def _placed(fault: Fault) -> str:
-    """A path helps only where it leads into a list: a whole section is plain from the message."""
-    return str(fault) if "[" in fault.path else fault.message
+    @property
+    def is_set(self) -> bool:
+        """To something else than its default."""
+        return bool(self.errors) or str(self.value() or "") != str(self.field.prepare_value(self.field.initial) or "")
 
 
 class DocumentForm(forms.Form):
-    """Its fields are named as in JSON, with a dot for each level, so that a fault's path finds its field."""
+    """Its fields are named as in JSON, with a dot for each level, so that a fault's path finds its field.
 
-    def add_options(self, model: type[Options], path: str = "", only: Collection[str] | None = None) -> None:
+    Those of a union's variant have its type in their name too: `auth.bearer.token` stands for `auth.token`.
+    """
+
+    bound_field_class = ShownField
+    pairs_field: ClassVar[type[forms.Field]] = PairsField
+
+    def __init__(self, data: Any = None, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.conditions: dict[str, dict[str, list[str]]] = {}
+        """By field: the values that other fields must have for it to apply."""
+        self.paths: dict[str, str] = {}
+        """By field: its place in the document, where its name is not that."""
+        self.hints: dict[str, dict[str, Any]] = {}
+
+    def add_options(self, model: type[Options], path: str = "", only: Collection[str] | None = None) -> list[str]:
+        """Returns the new fields' names."""
+        before = set(self.fields)
         for name, info in model.model_fields.items():
             if only is not None and name not in only:
                 continue
-            alias, kind = path + (info.alias or name), _bare(info.annotation)
-            if isinstance(kind, type) and issubclass(kind, Options):
-                before = set(self.fields)
-                self.add_options(kind, f"{alias}.")
-                for inner in set(self.fields) - before:
+            alias, kinds = path + (info.alias or name), choices_of(info.annotation)
+            if len(kinds) > 1 and all(is_model(kind) and "type" in kind.model_fields for kind in kinds):
+                added = self._add_union(alias, info, kinds)
+            elif is_model(kinds[-1]):
+                for inner in (added := self.add_options(kinds[-1], f"{alias}.")):
                     self.fields[inner].required = False
             else:
-                self.fields[alias] = _field_for(name, info)
+                self.fields[alias], added = field_for(name, info, self.pairs_field), [alias]
+            self.hints |= {inner: hints_of(info) | self.hints.get(inner, {}) for inner in added}
+        return [name for name in self.fields if name not in before]
+
+    def _add_union(self, path: str, info: FieldInfo, variants: list[type[Options]]) -> list[str]:
+        tags = [variant.model_fields["type"] for variant in variants]
+        choices = [(get_args(tag.annotation)[0], tag.title or get_args(tag.annotation)[0]) for tag in tags]
+        default = None if info.is_required() else info.get_default(call_default_factory=True)
+        is_optional = not info.is_required() and default is None
+        added = [switch := f"{path}.type"]
+        self.fields[switch] = forms.ChoiceField(
+            label=info.title,
+            help_text=info.description or "",
+            choices=[("", "None")] * is_optional + choices,
+            initial="" if is_optional else getattr(default, "type", choices[0][0]),
+            required=not is_optional,
+            widget=forms.Select({"class": "switch"}),
+        )
+        for (type, _), variant in zip(choices, variants, strict=True):
+            names = self.add_options(variant, f"{path}.{type}.", variant.model_fields.keys() - {"type"})
+            self.paths |= {name: path + self.path_of(name).removeprefix(f"{path}.{type}") for name in names}
+            self.only_when(names, switch, type)
+            added += names
+        return added
 
     def add_customer(self, actor: Actor) -> None:
         customers = Customer.objects.editable_by(actor).values_list("id", "name")
@@ -104,19 +111,54 @@ class DocumentForm(forms.Form):
             label="Customer", choices=list(customers), initial=DEFAULT_CUSTOMER
         )
 
-    def show(self, document: Mapping[str, Any], path: str = "") -> None:
-        for name, value in document.items():
-            if isinstance(value, dict) and path + name not in self.fields:
-                self.show(value, f"{path}{name}.")
-            else:
-                self.initial[path + name] = value
+    def only_when(self, names: Iterable[str], switch: str, *values: str) -> None:
+        """Otherwise these fields are hidden, and left out of the document."""
+        for name in names:
+            self.conditions.setdefault(name, {})[switch] = list(values)
 
-    def document(self) -> dict[str, Any]:
+    def path_of(self, name: str) -> str:
+        return self.paths.get(name, name)
+
+    def applies(self, name: str) -> bool:
+        return ShownField(self, self.fields[name], name).applies
+
+    def show(self, document: Mapping[str, Any]) -> None:
+        places, values = set(map(self.path_of, self.fields)), dict[str, Any]()
+
+        def collect(part: Mapping[str, Any], path: str) -> None:
+            for name, value in part.items():
+                if isinstance(value, dict) and path + name not in places:
+                    collect(value, f"{path}{name}.")
+                else:
+                    values[path + name] = value
+
+        collect(document, "")
+        self.initial = dict(self.initial) | values
+        for name in filter(self.paths.__contains__, self.fields):
+            path, switches = self.paths[name], self.conditions.get(name, {}).items()
+            if path in values and all(self.initial.get(switch, "") in wanted for switch, wanted in switches):
+                self.initial[name] = values[path]
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        for name, field in self.fields.items() if self.is_bound else ():
+            if not self.applies(name):
+                self.errors.pop(name, None)
+                self.cleaned_data.pop(name, None)
+            elif isinstance(field, NamedValuesField | JsonField) and name in self.initial:
+                # Lines cannot hold every value as it is, and one that nobody has touched must not change.
+                typed = (self[name].data or "").replace("\r\n", "\n")
+                if typed == field.prepare_value(self.initial[name]):
+                    self.errors.pop(name, None)
+                    self.cleaned_data[name] = self.initial[name]
+
+    def document(self, without: Collection[str] = ()) -> dict[str, Any]:
         """Empty fields are left out, and so take their defaults."""
         document: dict[str, Any] = {}
         for name, value in self.cleaned_data.items():
-            if value not in (None, "", [], {}):
-                *parents, last = name.split(".")
+            is_empty = value is None if isinstance(self.fields[name], JsonField) else value in (None, "", [], {})
+            if not is_empty and name not in without:
+                *parents, last = self.path_of(name).split(".")
                 place = document
                 for parent in parents:
                     place = place.setdefault(parent, {})
@@ -130,7 +172,34 @@ class DocumentForm(forms.Form):
             yield
         except Invalid as error:
             for fault in error.faults:
-                name = fault.path.removeprefix(path).replace("[", ".").replace("]", "").lstrip(".")
-                self.add_error(*(name, fault.message) if name in self.fields else (None, _placed(fault)))
+                self.add_error(*self._placed(fault, path))
         except HeadraceError as error:
             self.add_error(None, str(error))
+
+    def _placed(self, fault: Fault, path: str) -> tuple[str | None, str]:
+        wanted = fault.path.removeprefix(path).replace("[", ".").replace("]", "").lstrip(".")
+        names = {self.path_of(name): name for name in self.fields if self.applies(name)}
+        if name := names.get(wanted) or names.get(f"{wanted}.type"):
+            return name, fault.message
+        for place, name in sorted(names.items(), reverse=True):
+            holds_parts = isinstance(self.fields[name], NamedValuesField | JsonField)
+            if wanted.startswith(f"{place}.") and (holds_parts or name in self.paths):
+                return name, f"{wanted.removeprefix(f'{place}.')}: " * holds_parts + fault.message
+        # A path helps only where it leads into a list: a whole section is plain from the message.
+        return None, str(fault) if "[" in fault.path else fault.message
+
+
+class SettingsForm(DocumentForm):
+    """For what a connector kind declares."""
+
+    pairs_field = NamedValuesField
+
+    def group(self, *prefixes: str) -> dict[str, Any]:
+        """The fields whose names start so, or all, as parts/settings.html draws them."""
+        fields: list[Any] = [field for field in self.visible_fields() if field.name.startswith(prefixes or "")]
+        folded = [field for field in fields if field.hints.get("advanced")]
+        return {
+            "main": [field for field in fields if field not in folded],
+            "folded": folded,
+            "is_open": any(field.applies and field.is_set for field in folded),
+        }

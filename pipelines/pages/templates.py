@@ -32,7 +32,8 @@ class TemplateForm(DocumentForm):
             self.add_customer(request.actor)
         outputs = Connector.objects.visible_to(request.actor).filter(direction="output").select_related("customer")
         tdms = Tdm.objects.visible_to(request.actor).select_related("customer")
-        self._choose("inputKind", "Input", [(kind["name"], kind["label"]) for kind in kinds_for("input")])
+        inputs = kinds_for(request.actor, "input")
+        self._choose("inputKind", "Input", [(kind["name"], kind["label"]) for kind in inputs])
         for name, label, items in (
             ("outputConnectorId", "Output connector", outputs),
             ("tdmId", "Target data model", tdms),

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpResponse
 
 from config.access.customers import owner_for
@@ -12,7 +13,7 @@ from connectors.forms import ConnectorForm
 from connectors.models import Connector
 from connectors.views import kinds_for
 from pipelines.dialects.base import Document
-from pipelines.wizard import drafts
+from pipelines.wizard import drafts, sampling
 from pipelines.wizard.screens import Wizard, screen
 
 _NEW = "new:"
@@ -32,8 +33,9 @@ class ConnectorsForm(DocumentForm):
             self.add_customer(self._actor)
         self._name = (wizard.data or {}).get("name") or draft.document.get("name", "")
         self._directions = [direction for direction in _LABELS if f"{direction}ConnectorId" not in fixed]
-        self._creates = wizard.setup.creates
+        self._draft, self._creates = draft, wizard.setup.creates
         self.new_connectors: dict[str, ConnectorForm] = {}
+        """Also those that this draft made earlier, whose settings can still be corrected."""
         for direction in self._directions:
             self._add_side(wizard, direction)
         self.show(draft.document | {"customerId": draft.customer_id})
@@ -41,15 +43,17 @@ class ConnectorsForm(DocumentForm):
     def _add_side(self, wizard: Wizard, direction: str) -> None:
         draft, name = wizard.draft, f"{direction}ConnectorId"
         usable = Connector.objects.visible_to(draft.customer.as_actor).filter(direction=direction)
+        kinds = kinds_for(self._actor, direction) if direction in self._creates else []
+        if only := (wizard.setup.input_kind if direction == "input" else None):
+            # The template gives each pipeline a connector of its own, whatever else the host allows.
+            own = draft.pipeline_id or name in draft.document
+            kinds = [kind for kind in kinds_for(self._actor, direction) if kind["name"] == only and not own]
+            usable = usable.filter(kind=only).filter(Q(pk=draft.document.get(name)) if kinds or own else Q())
         existing = {found.id: f"{found} ({found.kind_label})" for found in usable}
-        kinds = kinds_for(direction) if direction in self._creates else []
         new = {_NEW + kind["name"]: f"New: {kind['label']}" for kind in kinds}
         # Staff mostly set up a new feed. An embedded user mostly takes what was prepared for them.
-        initial = (
-            next(iter(existing), None)
-            if not new or (existing and self._actor.is_embedded)
-            else _NEW + _SIMPLEST[direction]
-        )
+        takes_existing = not new or (existing and self._actor.is_embedded)
+        initial = next(iter(existing), None) if takes_existing else _NEW + (only or _SIMPLEST[direction])
         field = self.fields[name] = forms.ChoiceField(
             label=_LABELS[direction], choices=(existing | new).items(), initial=initial
         )
@@ -59,6 +63,10 @@ class ConnectorsForm(DocumentForm):
             blank = Connector(customer=draft.customer, direction=direction, kind=chosen.removeprefix(_NEW))
             field.help_text = blank.kind_class.description
             self.new_connectors[direction] = self._connector_form(blank)
+        elif chosen in existing and chosen in draft.state.get("made_connectors", ()):
+            made = usable.get(pk=chosen)
+            if made.kind_class.config_model.model_fields and not made.pipelines.exists():
+                self.new_connectors[direction] = self._connector_form(made)
 
     @property
     def sides(self) -> list[dict[str, Any]]:
@@ -67,25 +75,17 @@ class ConnectorsForm(DocumentForm):
                 "direction": direction,
                 "field": self[f"{direction}ConnectorId"],
                 "new": self.new_connectors.get(direction),
-                "can_create": direction in self._creates,
+                "can_create": direction in self._creates
+                and not (direction == "input" and self._draft.parsed_setup.input_kind),
             }
             for direction in self._directions
         ]
 
-    def _connector_form(self, blank: Connector) -> ConnectorForm:
-        prefix = f"{blank.direction}-{blank.kind}"
-        data = self.data.dict() | {f"{prefix}-name": self._name_for(blank)} if f"{prefix}-shown" in self.data else None  # type: ignore[attr-defined]
-        form = ConnectorForm(self._actor, blank, data, prefix=prefix)
-        form.fields["name"].widget = forms.HiddenInput()
-        form.fields.pop("shared", None)
-        for name, field in form.fields.items():
-            if isinstance(field.widget, forms.PasswordInput):
-                # The server never sends it back, so the page keeps it. htmx cannot find an id that has a dot.
-                field.widget.attrs |= {"hx-preserve": "true", "id": f"{prefix}-{name}".replace(".", "-")}
-        return form
-
-    def _name_for(self, blank: Connector) -> str:
-        return f"{self._name.strip()[:150] or 'Pipeline'}: {blank.direction}"
+    def _connector_form(self, connector: Connector) -> ConnectorForm:
+        prefix = f"{connector.direction}-{connector.pk or connector.kind}"
+        connector.name = connector.name or f"{self._name.strip()[:150] or 'Pipeline'}: {connector.direction}"
+        data = self.data if f"{prefix}-shown" in self.data else None
+        return ConnectorForm(self._actor, connector, data, only_config=True, prefix=prefix)
 
     @transaction.atomic
     def chosen(self) -> dict[str, Any] | None:
@@ -99,6 +99,7 @@ class ConnectorsForm(DocumentForm):
                 transaction.set_rollback(True)
                 return None
             fields[f"{direction}ConnectorId"] = saved.id
+            self._draft.state["made_connectors"] = [*{*self._draft.state.get("made_connectors", ()), saved.id}]
         return fields | {"name": name}
 
 
@@ -120,6 +121,29 @@ def choose_connectors(wizard: Wizard) -> HttpResponse:
     elif form.is_valid():
         with form.reporting():
             if chosen := form.chosen():
+                _drop_what_no_longer_fits(wizard, chosen)
                 drafts.update(draft, **chosen)
                 return wizard.onward()
     return wizard.render(form=form)
+
+
+def _drop_what_no_longer_fits(wizard: Wizard, chosen: dict[str, Any]) -> None:
+    """A request, or an output's options, belong to one kind of connector."""
+    draft, usable = wizard.draft, Connector.objects.visible_to(wizard.draft.customer.as_actor)
+    for name in drafts.CONNECTOR_FIELDS:
+        if name not in chosen or chosen[name] == draft.document.get(name):
+            continue
+        old, new = usable.filter(pk=draft.document.get(name)).first(), usable.get(pk=chosen[name])
+        is_same_kind = old is not None and old.kind == new.kind
+        if new.direction == "output":
+            if not is_same_kind and "destination" in draft.document and "destination" not in wizard.setup.fixed:
+                kept = {"tableName", "mode", "keyFields"} if new.kind_class.output_model is None else set()
+                draft.document["destination"] = {k: v for k, v in draft.document["destination"].items() if k in kept}
+            continue
+        if not is_same_kind and "source" not in wizard.setup.fixed:
+            draft.document.pop("source", None)
+        if new.is_fetched:
+            draft.state["source_is_unchecked"] = True
+        if draft.state.get("fetched_by") or (draft.delivery_id and new.is_fetched):
+            draft.state.pop("accepted", None)
+            sampling.use_file(draft, None)

@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 from config.access.actors import Actor
 from config.access.models import Customer
 from config.core.errors import Conflict
+from connectors.kinds.base import kinds
 from connectors.models import Connector
 from pipelines.deliveries import StoredFile, deliver
 from pipelines.dialects.mapped import MappedPipeline
-from pipelines.executions import queueing
+from pipelines.executions import queueing, reviewing
 from pipelines.models import Draft, Execution, Pipeline, Template
 from pipelines.saving import save_pipeline
 from pipelines.templating import filled_in, fixed_fields, template_for
@@ -29,13 +30,14 @@ def prepare(draft: Draft, setup: Setup, template: Template | None, configured: d
     """Put in what the template and the host have decided, so that the screens leave it out."""
     decided = configured | fixed_fields(template) | ({"templateId": template.id} if template else {})
     fixed = set(decided)
-    if template and template.fixed.get("inputKind") == "manual":
+    kind = template.fixed.get("inputKind") if template else None
+    if kind and not kinds[kind].config_model.model_fields:
         fixed.add("inputConnectorId")  # It has no settings, and is made together with the pipeline.
     if template and "name" not in fixed:
         draft.document = {"name": template.name} | draft.document
         if fixed.issuperset(CONNECTOR_FIELDS) and not draft.pipeline_id:
             fixed.add("name")  # Not worth a screen of its own.
-    draft.setup = setup.model_copy(update={"fixed": sorted(fixed)}).as_json()
+    draft.setup = setup.model_copy(update={"fixed": sorted(fixed), "input_kind": kind}).as_json()
     update(draft, **decided)
     return draft
 
@@ -77,6 +79,16 @@ def forget_deleted(draft: Draft) -> None:
         update(draft, **dict.fromkeys(gone))
 
 
+def input_of(draft: Draft) -> Connector | None:
+    usable = Connector.objects.visible_to(draft.customer.as_actor)
+    return usable.filter(pk=draft.document.get("inputConnectorId")).first()
+
+
+def is_fetched(draft: Draft) -> bool:
+    connector = input_of(draft)
+    return connector is not None and connector.is_fetched
+
+
 def parsed(draft: Draft) -> MappedPipeline:
     """For previews, which need no input connector."""
     return MappedPipeline.parse({"inputConnectorId": "", "mappings": []} | draft.document)
@@ -87,7 +99,12 @@ def can_load_file(draft: Draft) -> bool:
         return False
     if draft.delivery and draft.pipeline:
         return queueing.taken_by(draft.pipeline, draft.delivery) is None and not draft.pipeline.is_paused
-    return bool(draft.upload)
+    return bool(draft.upload) and not is_fetched(draft)
+
+
+def can_fetch_now(draft: Draft) -> bool:
+    is_paused = draft.pipeline is not None and draft.pipeline.is_paused
+    return draft.parsed_setup.loads_file != "never" and is_fetched(draft) and not is_paused and not can_load_file(draft)
 
 
 @transaction.atomic
@@ -99,7 +116,10 @@ def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Ex
     setup, execution = draft.parsed_setup, None
     document = filled_in(actor, draft.document | {"customerId": draft.customer_id})
     pipeline = save_pipeline(actor, document, draft.pipeline, schedule_is_accepted="scheduleConfig" in setup.fixed)
-    if (load_file or setup.loads_file == "always") and can_load_file(draft):
+    loads = load_file or setup.loads_file == "always"
+    if loads and can_fetch_now(draft):
+        execution = reviewing.run_now(actor, pipeline)
+    elif loads and can_load_file(draft):
         fixes = draft.pending_fixes
         if draft.upload:
             # Only to this pipeline: the connector's others were not being set up, and may have loaded the file already.

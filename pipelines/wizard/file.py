@@ -55,7 +55,7 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         draft.pending_fixes = {}  # They name rows and columns that may no longer be the same.
         drafts.update(draft, fileOptions=_file_options(draft, wizard.data, sample))
         return wizard.again()
-    refusal = refusal or _missing_columns(wizard, sample)
+    refusal = refusal or lost_columns(wizard, sample)
     code_page = sample.code_page if sample else None
     can_go_on = (sample and not refusal) or (draft.pipeline_id and draft.document.get("mappings"))
     if wizard.data is not None and can_go_on:
@@ -76,7 +76,7 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         doubtful_words=sample.accented_words if sample and code_page and can_choose else [],
         sheets=sample.about.sheets if sample else getattr(refusal, "sheets", ()),
         options=ReadOptions.parse(draft.document.get("fileOptions") or {}),
-        **_first_rows(sample) if sample else {},
+        **first_rows(sample) if sample else {},
     )
 
 
@@ -95,7 +95,7 @@ def _file_options(draft: Draft, data: Any, sample: Sample | None) -> dict[str, A
     return options or None
 
 
-def _first_rows(sample: Sample) -> dict[str, Any]:
+def first_rows(sample: Sample) -> dict[str, Any]:
     about = sample.about
     if about.top_rows:
         before = sum(number < (about.header_row or 0) for number, _ in about.top_rows)
@@ -110,7 +110,7 @@ def _first_rows(sample: Sample) -> dict[str, Any]:
     }
 
 
-def _missing_columns(wizard: Wizard, sample: Sample | None) -> HeadraceError | None:
+def lost_columns(wizard: Wizard, sample: Sample | None) -> HeadraceError | None:
     """Where a template fixes the mapping, this is the only screen that can say so."""
     if sample is None or "mappings" not in wizard.setup.fixed:
         return None

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import asdict
+from typing import Any
 
 import polars as pl
 from django.core.files.base import ContentFile
@@ -26,10 +27,12 @@ def file_of(draft: Draft) -> StoredFile | None:
     return StoredFile(**draft.upload) if draft.upload else None
 
 
-def use_file(draft: Draft, file: StoredFile) -> None:
+def use_file(draft: Draft, file: StoredFile | None, fetched_by: Any = None) -> None:
+    """`fetched_by` is what was asked of the input, unless a person uploaded the file."""
     if draft.upload:
         delete_after_commit(draft.upload["stored_as"])
-    draft.upload, draft.delivery, draft.pending_fixes = asdict(file), None, {}
+    draft.upload, draft.delivery, draft.pending_fixes = file and asdict(file), None, {}
+    draft.state["fetched_by"] = fetched_by
     drafts.update(draft)
 
 

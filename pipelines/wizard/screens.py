@@ -10,9 +10,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from config.web.pages import PageRequest, View, editable, embeddable
+from connectors.models import Connector
 from pipelines.dialects.base import Resolver
 from pipelines.models import Draft
-from pipelines.wizard.drafts import forget_deleted
+from pipelines.wizard import drafts
 from pipelines.wizard.setup import Setup
 from tdm.models import Tdm
 
@@ -35,11 +36,18 @@ def _has_seen_file(draft: Draft) -> bool:
     return {"tdmId", "mappings"} <= draft.document.keys() and bool(draft.pipeline_id or "accepted" in draft.state)
 
 
+def _has_source(draft: Draft) -> bool:
+    return _has_seen_file(draft) and "source_is_unchecked" not in draft.state
+
+
+FILE = Screen("file", "File", _has_seen_file)
+SOURCE = Screen("source", "Source", _has_source)
 CONNECTORS = Screen("connectors", "Connectors", _has_connectors, ("name", "inputConnectorId", "outputConnectorId"))
 SCREENS = [
     CONNECTORS,
     Screen("model", "Data model", lambda draft: "tdmId" in draft.document or "new_model" in draft.state, ("tdmId",)),
-    Screen("file", "File", _has_seen_file),
+    SOURCE,
+    FILE,
     Screen(
         "mapping",
         "Mapping",
@@ -54,7 +62,16 @@ SCREENS = [
 def screens_of(draft: Draft) -> list[Screen]:
     setup = draft.parsed_setup
     asking = [screen for screen in SCREENS if not (screen.asks_for and set(setup.fixed).issuperset(screen.asks_for))]
-    return [screen for screen in asking if screen.name != "review" or setup.loads_file != "never"]
+    is_fetched = drafts.is_fetched(draft)
+    # What is fetched for a preview is never loaded, so there is nothing to edit by hand.
+    has_review = setup.loads_file != "never" and (not is_fetched or draft.delivery_id)
+    left_out = ("file" if is_fetched else "source", "" if has_review else "review")
+    return [screen for screen in asking if screen.name not in left_out]
+
+
+def _step_of(screen: Screen, screens: list[Screen]) -> Screen:
+    """With an input that is fetched from, the file screen is a detour from the source screen."""
+    return SOURCE if screen is FILE and SOURCE in screens else screen
 
 
 def url_of(draft: Draft, screen: Screen) -> str:
@@ -94,10 +111,18 @@ class Wizard:
     def tdm(self) -> Tdm:
         return self.resolver.tdm(self.draft.document["tdmId"], "")
 
+    @cached_property
+    def input(self) -> Connector | None:
+        return drafts.input_of(self.draft)
+
+    @cached_property
+    def time_zone(self) -> str:
+        return str(self.draft.document.get("scheduleConfig", {}).get("timezone") or self.draft.customer.timezone)
+
     @property
     def steps(self) -> list[dict[str, Any]]:
         screens = screens_of(self.draft)
-        reachable, own = screens.index(first_open(self.draft)), screens.index(self.screen)
+        reachable, own = screens.index(first_open(self.draft)), screens.index(_step_of(self.screen, screens))
         return [
             {
                 "label": screen.label,
@@ -111,6 +136,8 @@ class Wizard:
     @property
     def back_url(self) -> str:
         screens = screens_of(self.draft)
+        if self.screen not in screens:
+            return url_of(self.draft, SOURCE)
         place = screens.index(self.screen)
         return url_of(self.draft, screens[place - 1]) if place else ""
 
@@ -123,7 +150,7 @@ class Wizard:
 
     def onward(self) -> HttpResponse:
         screens = screens_of(self.draft)
-        following = screens[screens.index(self.screen) + 1]
+        following = screens[screens.index(_step_of(self.screen, screens)) + 1]
         # On the way forward, a review with nothing to show is passed over.
         return redirect(url_of(self.draft, following) + ("?onward" if following.name == "review" else ""))
 
@@ -136,9 +163,9 @@ def screen(name: str) -> Callable[[Callable[[Wizard], HttpResponseBase]], View]:
         @wraps(view)
         def in_order(request: PageRequest, pk: str) -> HttpResponseBase:
             draft = editable(request, Draft, pk)
-            forget_deleted(draft)
-            unfinished = first_open(draft)
-            if own not in screens_of(draft) or SCREENS.index(unfinished) < SCREENS.index(own):
+            drafts.forget_deleted(draft)
+            unfinished, step = first_open(draft), _step_of(own, screens := screens_of(draft))
+            if step not in screens or SCREENS.index(unfinished) < SCREENS.index(step):
                 return redirect(url_of(draft, unfinished))
             if draft.state.get("screen") != name:
                 draft.state["screen"] = name

@@ -10,6 +10,8 @@ class Setup(Options):
     fixed: list[str] = []
     """Fields of the document that a template or the host's configuration sets. They are not shown."""
     creates: list[Literal["input", "output", "tdm"]] = ["input", "output", "tdm"]
+    input_kind: str | None = None
+    """The only one that its template allows."""
     sample_size: int = DEFAULT_SAMPLE_SIZE
     loads_file: Literal["always", "never", "if chosen"] = "if chosen"
     fingerprint: str = ""

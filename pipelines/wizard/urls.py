@@ -1,6 +1,6 @@
 from django.urls import path
 
-from pipelines.wizard import connectors, file, mapping, model, review, schedule, views
+from pipelines.wizard import connectors, file, mapping, model, review, schedule, source, views
 
 urlpatterns = [
     path("wizard", views.start, name="wizard-start"),
@@ -10,6 +10,8 @@ urlpatterns = [
     path("wizard/<slug:pk>/cancel", views.cancel, name="wizard-cancel"),
     path("wizard/<slug:pk>/connectors", connectors.choose_connectors, name="wizard-connectors"),
     path("wizard/<slug:pk>/model", model.choose_model, name="wizard-model"),
+    path("wizard/<slug:pk>/source", source.choose_source, name="wizard-source"),
+    path("wizard/<slug:pk>/openapi", source.describe_api, name="wizard-description"),
     path("wizard/<slug:pk>/file", file.choose_file, name="wizard-file"),
     path("wizard/<slug:pk>/mapping", mapping.map_columns, name="wizard-mapping"),
     path("wizard/<slug:pk>/review", review.review_rows, name="wizard-review"),

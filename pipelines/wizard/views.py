@@ -36,7 +36,9 @@ def edit(request: PageRequest, pk: str) -> HttpResponse:
     draft = drafts.start_editing(request.actor, pipeline, execution)
     screens = screens_of(draft)
     # From an execution, it is the file or its mapping that wants attention.
-    wanted = [screen for screen in screens if screen.name in ("file", "mapping")] if execution else screens[:1]
+    wanted = (
+        [screen for screen in screens if screen.name in ("source", "file", "mapping")] if execution else screens[:1]
+    )
     return redirect(url_of(draft, wanted[-1]))
 
 
@@ -62,4 +64,5 @@ def done(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = visible(request, Pipeline, pk)
     execution = pipeline.executions.order_by("number").first()
     message = message_for(request.actor, execution) if execution else ""
-    return render(request, "wizard/done.html", {"pipeline": pipeline, "execution": execution, "message": message})
+    context = {"pipeline": pipeline, "execution": execution, "message": message}
+    return render(request, "wizard/done.html", context | {"is_pushed": pipeline.input_connector.kind == "push"})

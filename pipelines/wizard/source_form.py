@@ -1,0 +1,146 @@
+"""What a pipeline asks of its input: any kind's request, or an operation of a described API."""
+
+from typing import Any
+
+from django import forms
+
+from config.core.errors import Fault, Invalid
+from config.web.fields import LinesField
+from config.web.forms import SettingsForm
+from connectors.models import Connector
+from connectors.openapi.operations import Operation, Parameter
+from connectors.openapi.proposals import WHOLE_REPLY, propose
+from connectors.openapi.schemas import as_list
+
+_SECTIONS = {"path": "pathParameters", "query": "parameters", "header": "headers"}
+_PAGING = "source.paging"
+_LONGEST_HELP = 160
+
+
+class RequestForm(SettingsForm):
+    def __init__(self, connector: Connector, stored: dict[str, Any], data: Any) -> None:
+        super().__init__(data)
+        assert connector.kind_class.request_model
+        self.add_options(connector.kind_class.request_model, "source.")
+        self.show({"source": self._arranged(connector, stored)})
+
+    def _arranged(self, connector: Connector, stored: dict[str, Any]) -> dict[str, Any]:
+        """Changes the generated fields, and returns what they are to show."""
+        return stored
+
+    def request(self) -> dict[str, Any]:
+        """As far as it is filled in."""
+        return dict(self.document().get("source", {}))
+
+    def check(self) -> None:
+        """Raises what the request's model cannot know."""
+
+
+class ApiForm(RequestForm):
+    def __init__(self, connector: Connector, stored: dict[str, Any], data: Any, operation: Operation | None) -> None:
+        self.operation, self.paging_doubt = operation, ""
+        self.suggestions: dict[str, list[str]] = {}
+        """By the id of a datalist."""
+        self._parameters: dict[str, Parameter] = {}
+        super().__init__(connector, stored, data)
+
+    def _arranged(self, connector: Connector, stored: dict[str, Any]) -> dict[str, Any]:
+        del self.fields["source.operationId"]
+        self._ask_about_paging(stored)
+        if "body" not in stored:
+            self.only_when(["source.body"], "source.method", "POST")
+        self.fields["source.recordsPath"].help_text = f"Found if not set. {WHOLE_REPLY} takes the reply as one record."
+        folded = ["pathParameters", "headers", "recordsOptional"]
+        if self.operation:
+            stored = self._add_operation(self.operation, connector.config["baseUrl"], stored)
+            folded += ["endpoint", "method", "parameters", *["body"] * (self.operation.body is None)]
+        self.hints |= {f"source.{name}": {"advanced": True} for name in folded}
+        return stored
+
+    def _ask_about_paging(self, stored: dict[str, Any]) -> None:
+        # "No" is never a default: it would quietly load the first page alone.
+        self.fields["paged"] = forms.ChoiceField(
+            label="Does the API answer in pages?",
+            choices=[("yes", "Yes, fetch them all"), ("no", "No")],
+            initial="yes" if stored.get("paging") else "no" if stored and stored.get("paging") is None else None,
+            widget=forms.RadioSelect,
+            error_messages={"required": "Choose one. If it does, No would load only the first page."},
+        )
+        switch: Any = self.fields[f"{_PAGING}.type"]
+        switch.label, switch.required = "The next page is found by", True
+        switch.choices = [("", ""), *switch.choices[1:]]
+        self.only_when([name for name in self.fields if name.startswith(_PAGING)], "paged", "yes")
+
+    def _add_operation(self, operation: Operation, base_url: str, stored: dict[str, Any]) -> dict[str, Any]:
+        proposal = propose(operation, base_url)
+        paging, self.paging_doubt = proposal.request.get("paging") or {}, proposal.paging_doubt
+        self._suggest("source.recordsPath", [*proposal.record_lists, WHOLE_REPLY])
+        self.fields["source.endpoint"].initial = proposal.request["endpoint"]
+        self.fields["source.method"].initial = operation.method
+        for section in _SECTIONS.values():
+            self.fields[f"source.{section}"].label = f"Other {str(self.fields[f'source.{section}'].label).lower()}"
+        if operation.needs_body:
+            self.fields["source.body"].label, self.fields["source.body"].required = "JSON body *", True
+        others = {section: dict(stored.get(section, {})) for section in _SECTIONS.values()}
+        for place, parameter in enumerate(operation.parameters):
+            name, given = f"parameter-{place}", others[_SECTIONS[parameter.place]]
+            field = self.fields[name] = _field_for(parameter)
+            self._parameters[name] = parameter
+            self.paths[name] = f"source.{_SECTIONS[parameter.place]}.{parameter.name}"
+            if isinstance(field, LinesField) or not isinstance(given.get(parameter.name), list):
+                self.initial[name] = given.pop(parameter.name, None)
+            self._suggest(name, [True, False] if parameter.schema.type == "boolean" else parameter.schema.get("enum"))
+            if parameter.name == paging.get("parameter") and paging["type"] == "token":
+                field.label, field.required = parameter.name, False
+                field.help_text = "Paging fills it in. A value here is where the first page starts."
+            elif parameter.name in (paging.get("parameter"), paging.get("sizeParameter")):
+                self.only_when([name], "paged", "no")
+        return stored | others
+
+    def _suggest(self, name: str, values: Any) -> None:
+        """A list to choose from would leave no room for a variable."""
+        plain = [value for value in as_list(values)[:200] if isinstance(value, str | int)]
+        if plain and not isinstance(self.fields[name], LinesField):
+            self.fields[name].widget.attrs["list"] = f"{name}-values"
+            self.suggestions[f"{name}-values"] = [str(v).lower() if isinstance(v, bool) else str(v) for v in plain]
+
+    @property
+    def groups(self) -> dict[str, Any]:
+        names = ("endpoint", "method", "pathParameters", "parameters", "headers", "body")
+        request = self.group("parameter-", *(f"source.{name}" for name in names))
+        request["main"].sort(key=lambda field: field.name not in self._parameters)
+        return {"request": request, "paging": self.group(_PAGING), "records": self.group("source.records")}
+
+    def request(self) -> dict[str, Any]:
+        request = dict(self.document(without=self._parameters).get("source", {}))
+        for name, parameter in self._parameters.items():
+            if value := self.cleaned_data.get(name):
+                section = _SECTIONS[parameter.place]
+                request[section] = request.get(section, {}) | {parameter.name: value}
+        if self.cleaned_data.get("paged") != "no":
+            request.setdefault("paging", {})
+        return request | ({"operationId": self.operation.id} if self.operation else {})
+
+    def check(self) -> None:
+        body, schema = self.cleaned_data.get("source.body"), self.operation and self.operation.body
+        missing = (
+            [name for name in schema.required if body.get(name) is None] if schema and isinstance(body, dict) else []
+        )
+        paging = self.request().get("paging", {})
+        paged = {str(paging.get(name)).partition(".")[0] for name in ("parameter", "sizeParameter")}
+        if faults := [Fault(f"source.body.{name}", "This is required.") for name in missing if name not in paged]:
+            raise Invalid(*faults)
+
+
+def _field_for(parameter: Parameter) -> forms.Field:
+    is_list, words = parameter.schema.type == "array", parameter.description
+    words = words if len(words) <= _LONGEST_HELP else f"{words[:_LONGEST_HELP].rpartition(' ')[0]}…"
+    if is_list and parameter.separator:
+        words += f" Put “{parameter.separator}” between several."
+    field = (LinesField if is_list and not parameter.separator else forms.CharField)(
+        label=parameter.name + " *" * parameter.is_required, required=parameter.is_required, help_text=words.strip()
+    )
+    field.widget.attrs |= {"autocomplete": "off", **({"rows": 2} if isinstance(field, LinesField) else {})}
+    if isinstance(default := parameter.schema.get("default"), str | int | float):
+        field.widget.attrs["placeholder"] = str(default).lower() if isinstance(default, bool) else default
+    return field
