@@ -5,7 +5,6 @@ import datetime as dt
 import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from types import SimpleNamespace
 from typing import Annotated, Any, Self
 
 import simpleeval
@@ -37,11 +36,15 @@ _SYNTAX = (*_NODES, ast.Load, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod,
 _WIDE_FIELD = re.compile(r"%[-_0^#+]*[0-9]{3}")
 
 
-class _Names(SimpleNamespace):
+class _Names:
     """Stands for the module or one of its classes, with only what an expression may use of it."""
 
+    def __init__(self, _class: Any = None, **names: Any) -> None:
+        vars(self).update(names)
+        self._class = _class
+
     def __call__(self, *values: Any, **named: Any) -> Any:
-        return self.__dict__["_class"](*values, **named)
+        return self._class(*values, **named)
 
 
 def _on_numbers(operation: Any) -> Any:
