@@ -5,14 +5,18 @@ import re
 import zipfile
 from dataclasses import replace
 from io import BufferedIOBase
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import mkdtemp
 from typing import IO
 
-from connectors.formats.base import Evidence, File, FileTable, choose_from, find_sheet, formats, read_file
+from connectors.formats.base import Evidence, File, FileTable, Stack, choose_from, find_sheet, formats, read_file
 from connectors.formats.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_BYTES, MB
 from connectors.formats.packages import ZIP_SIGNATURES, check_unpacked_size, open_zip, unpacking
-from connectors.formats.refusals import Refusal, no_table, over_limit
+from connectors.formats.refusals import Refusal, empty, no_table, over_limit
+from connectors.formats.stacking import stacked_table
 
+COMBINED = b"headrace: one table"
+"""The comment of a zip archive whose files are all to be read."""
 _NOT_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.[^./]|~\$|(thumbs\.db|desktop\.ini|(read_?me|licen[cs]e)(\.txt)?)$)"
     r"|(/|\.(md|pdf|docx?|rtf|png|jpe?g|gif|xsd|md5|sha\d+|sig))$",
@@ -43,6 +47,8 @@ class Zip:
 
     def read(self, file: File) -> FileTable:
         with open_zip(file) as archive:
+            if archive.comment == COMBINED or file.options.stack:
+                return stacked_table(file.name, _unpack_all(file, archive))
             members = _data_files(archive)
             names = list(members)
             name, sheet = _choose(names, file.options.sheet)
@@ -65,18 +71,33 @@ class Zip:
         return table
 
 
-def _data_files(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+def _data_files(archive: zipfile.ZipFile, stack: Stack | None = None) -> dict[str, zipfile.ZipInfo]:
     if _OFFICE_DOCUMENT_PARTS & set(archive.namelist()):
         raise no_table("is a document, and not a workbook that can be read")
     members = [member for member in archive.infolist() if not _NOT_DATA.search(member.filename)]
+    members = [member for member in members if not stack or stack.takes(member.filename)]
     if not members:
-        raise no_table("is a zip archive with no data file in it")
+        kind = f".{stack.extension}" if stack and stack.extension else "data"
+        raise no_table(f"is a zip archive with no {kind} file in it")
     if len(members) > MAX_ARCHIVE_MEMBERS:
         raise over_limit(f"holds more than {MAX_ARCHIVE_MEMBERS:,} files, which is the limit", "Send fewer.")
     by_name = {member.filename: member for member in members}
     if len(by_name) < len(members):
         raise Refusal("several_tables", "holds two files of the same name", "Send them one by one.")
     return by_name
+
+
+def _unpack_all(file: File, archive: zipfile.ZipFile) -> list[File]:
+    stack = file.options.stack or Stack()
+    members = {name: member for name, member in _data_files(archive, stack).items() if member.file_size}
+    check_unpacked_size(file, sum(member.file_size for member in members.values()), MAX_UNPACKED_BYTES)
+    files = []
+    for name, member in members.items():
+        with archive.open(member) as packed:
+            files.append(_unpack(replace(file, name=name, scratch=Path(mkdtemp(dir=file.scratch))), packed))
+    if not files:
+        raise empty()
+    return files
 
 
 def _choose(names: list[str], wanted: str | None) -> tuple[str, str | None]:

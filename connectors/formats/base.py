@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import polars as pl
-from pydantic import Field, field_validator
+from pydantic import Field, NonNegativeInt, field_validator
 
 from config.core.options import Options
 from config.core.registry import Registry
@@ -27,6 +27,18 @@ Batches = Iterator[tuple[pl.DataFrame, float]]
 """Each batch with the share of the file that has been read."""
 
 
+class Stack(Options):
+    """Reads all files of an archive as one table, with their columns matched by name."""
+
+    extension: str | None = Field(None, description="Only the files whose names end so, in any letter case.")
+    sheets: list[str | NonNegativeInt] | Literal["all"] = Field([], description="By name, or by place from 0.")
+    by_position: bool = Field(False, description="A file with as many columns, all named otherwise, goes by position.")
+    as_lines: bool = Field(False, description="Each line is one cell.")
+
+    def takes(self, name: str) -> bool:
+        return not self.extension or name.lower().removesuffix(".gz").endswith(f".{self.extension.lower()}")
+
+
 class ReadOptions(Options):
     sheet: str | None = Field(None, title="Sheet", description="Or a file in a zip archive, or a list in JSON or XML.")
     header_row: int | None = Field(None, ge=1, le=MAX_HEADER_ROW, title="Header row", description="Found if not set.")
@@ -37,6 +49,8 @@ class ReadOptions(Options):
     expected_columns: list[str] = Field([], description="Names that help to find the header.")
     separator: str | None = Field(None, title="Separator", description="Found if not set.")
     encoding: str | None = Field(None, title="Encoding", description="Found if not set.")
+
+    stack: Stack | None = None
 
     @field_validator("separator")
     @classmethod
@@ -75,8 +89,11 @@ class FileTable:
     def batches(self) -> Iterator[pl.DataFrame]:
         self.share_read = 0.0
         with naming(self.name):
-            yield from worthwhile(self._noting_share())
+            yield from self.joined_batches()
         self.share_read = 1.0
+
+    def joined_batches(self) -> Iterator[pl.DataFrame]:
+        return worthwhile(self._noting_share())
 
     def _noting_share(self) -> Iterator[pl.DataFrame]:
         for batch, share in self.read():

@@ -1,13 +1,16 @@
 """The way in: open a stored file as a table, whatever its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from connectors.formats.archives import Zip
 from connectors.formats.base import File, FileTable, ReadOptions, read_file
 from connectors.formats.limits import MAX_FILE_BYTES
 from connectors.formats.refusals import naming, over_limit, size_in_words
+from connectors.formats.stacking import stacked_table
+from connectors.formats.workbook import Workbook
 
 
 @contextmanager
@@ -18,5 +21,19 @@ def open_table(path: Path, name: str, options: ReadOptions | None = None) -> Ite
         with naming(name):
             if file.size > MAX_FILE_BYTES:
                 raise over_limit(f"is larger than {size_in_words(MAX_FILE_BYTES)}, which is the limit")
-            table = read_file(file)
+            is_one_of_a_stack = file.options.stack and not _is_archive(file)
+            table = stacked_table(name, [file]) if is_one_of_a_stack else read_file(file)
         yield table
+
+
+@contextmanager
+def open_stack(paths: Mapping[str, Path], name: str, options: ReadOptions) -> Iterator[FileTable]:
+    """Files that are at hand, by the names that their rows get."""
+    with TemporaryDirectory(prefix="headrace-") as scratch:
+        with naming(name):
+            table = stacked_table(name, [File(path, own, options, Path(scratch)) for own, path in paths.items()])
+        yield table
+
+
+def _is_archive(file: File) -> bool:
+    return Zip().recognises(file) and not Workbook().recognises(file)

@@ -62,6 +62,10 @@ class Fates:
                 batch.select(file=FILE, row=ROW, fate=pl.lit(fate.name.lower()), step=pl.lit(step), **twins)
             )
 
+    def some_row(self) -> tuple[int, int] | None:
+        """The file and number of a row that was read."""
+        return next(((file, int(rows.argmax())) for file, rows in self._by_file.items() if rows.any()), None)
+
     def totals(self) -> dict[Fate, int]:
         return {fate: sum(int(np.count_nonzero(rows == fate)) for rows in self._by_file.values()) for fate in Fate}
 

@@ -10,11 +10,10 @@ from pydantic import Field
 from config.core.options import Options
 from config.core.storage_types import Storage, as_text
 from pipelines.engine.schema import Schema, SourceName, no_rows, stacked
-from pipelines.engine.spool import Spool
 from pipelines.engine.sql.casts import cast, common_storage
+from pipelines.engine.whole_sets import BLOCK_BYTES, Blocks
 
 LEFT, RIGHT = "left", "right"
-_BLOCK_BYTES = 128 * 2**20
 _MOST_PAIRS = 1_000_000
 _COUNT = "count"
 
@@ -37,29 +36,20 @@ def comparable(values: pl.Series, storage: Storage) -> pl.Series:
 
 
 class OtherTable:
-    """Its keys stay in memory. Its rows do while they are few, and otherwise wait on disk in blocks."""
+    """Its keys stay in memory."""
 
     def __init__(self, keys: Sequence[KeyPair], left: Schema, right: Schema, empty: pl.DataFrame, folder: Path) -> None:
         self._pairs = [(key, key_storage(left[key.left].storage, right[key.right].storage)) for key in keys]
         self._names = [str(place) for place in range(max(1, len(keys)))]
-        self._blocks, self._heights, self._latest = Spool(folder), list[int](), [empty]
-        self._latest_bytes = 0.0
+        self.blocks = Blocks(empty, folder)
         self._key_parts = [self._keys_of(no_rows(right), RIGHT)]
         self._held: list[pl.DataFrame] = []
         self._held_rows = self._held_bytes = 0.0
-        self.height = 0
 
     def add(self, batch: pl.DataFrame, kept: pl.DataFrame) -> None:
-        """`kept` is what `rows` will give of the batch."""
+        """`kept` is what `blocks` will give of the batch."""
         self._key_parts.append(self._keys_of(batch, RIGHT))
-        self._latest.append(kept)
-        self._latest_bytes += kept.estimated_size()
-        self.height += batch.height
-        if self._latest_bytes > _BLOCK_BYTES:
-            block = stacked(self._latest)
-            self._blocks.add(block)
-            self._heights.append(block.height)
-            self._latest, self._latest_bytes = [block.clear()], 0
+        self.blocks.add(kept)
 
     def worth_pairing(self, batch: pl.DataFrame | None) -> pl.DataFrame | None:
         """Each pairing goes through all keys, so left rows are held until they are as many. None asks for the rest."""
@@ -67,7 +57,7 @@ class OtherTable:
             self._held.append(batch)
             self._held_rows += batch.height
             self._held_bytes += batch.estimated_size()
-            if self._held_rows < self.height and self._held_bytes < _BLOCK_BYTES:
+            if self._held_rows < self.blocks.height and self._held_bytes < BLOCK_BYTES:
                 return None
         held, self._held, self._held_rows, self._held_bytes = self._held, [], 0, 0
         return stacked(held) if held else None
@@ -91,19 +81,6 @@ class OtherTable:
             found = keys.join(self._keys, on=self._names, maintain_order="left_right")
             yield part, found[LEFT], found[RIGHT]
             start += size
-
-    def rows(self, places: pl.Series) -> pl.DataFrame:
-        """An empty row for a null."""
-        self._latest = [stacked(self._latest).rechunk()]
-        if not self._heights:
-            return self._latest[0][places]
-        wanted, parts, start = places.drop_nulls().unique().sort(), [], 0
-        for index, height in enumerate([*self._heights, self._latest[0].height]):
-            own = wanted.filter(wanted.is_between(start, start + height, "left")) - start
-            is_stored = len(own) and index < len(self._heights)
-            parts.append((self._blocks[index] if is_stored else self._latest[0])[own])
-            start += height
-        return stacked(parts)[wanted.search_sorted(places).zip_with(places.is_not_null(), places)]
 
     @cached_property
     def _keys(self) -> pl.DataFrame:

@@ -41,6 +41,18 @@ class Field:
     storage: Storage = Storage.TEXT
     origins: Mapping[int, str] = field(default_factory=dict)
     """By file, the column that holds the value as it arrived."""
+    partner: str | None = None
+    """The join that brought it from a right row, if one did. A batch has that row's identity in `partner_columns`."""
+    may_nest: bool = False
+    """It comes from nested data: a dot in its name parts two levels, and a cell may hold a list as JSON."""
+
+    def holding(self, storage: Storage) -> "Field":
+        """For values that were made from its own."""
+        return Field(storage, self.origins, self.partner)
+
+
+def partner_columns(join: str) -> dict[str, str]:
+    return {name: f"{HIDDEN}partner {join}{name}" for name in IDENTITY}
 
 
 Schema = dict[str, Field]
@@ -70,7 +82,7 @@ def no_rows(schema: Schema) -> pl.DataFrame:
 
 
 def merged_origins(fields: Iterable[Field]) -> dict[int, str]:
-    return {file: column for field in fields for file, column in field.origins.items()}
+    return {file: column for field in fields if not field.partner for file, column in field.origins.items()}
 
 
 def renamed(batch: pl.DataFrame, sources: Mapping[str, str]) -> dict[str, pl.Series]:
@@ -82,6 +94,13 @@ def renamed(batch: pl.DataFrame, sources: Mapping[str, str]) -> dict[str, pl.Ser
             if mask(source) in present:
                 columns[mask(target)] = present[mask(source)]
     return columns
+
+
+def projected(batch: pl.DataFrame, sources: Mapping[str, str], schema: Schema) -> pl.DataFrame:
+    """Only these columns, and the bookkeeping that the fields of the `schema` need."""
+    joins = {field.partner for field in schema.values() if field.partner}
+    hidden = [*BOOKKEEPING, *(name for join in joins for name in partner_columns(join).values())]
+    return pl.DataFrame(renamed(batch, sources) | {name: batch[name] for name in hidden if name in batch})
 
 
 def stacked(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -24,9 +24,13 @@ def folded(text: pl.Series) -> pl.Series:
     return stripped(text).str.to_lowercase()
 
 
+def refuse_long_join(parts: Sequence[pl.Series], separator: str) -> None:
+    _refuse_beyond_limit(sum(_bytes(text) + len(separator) * text.count() for text in parts))
+
+
 def joined(parts: Sequence[pl.Series], separator: str) -> pl.Series:
     """Empty parts are skipped, together with their separator."""
-    _refuse_beyond_limit(sum(_bytes(text) + len(separator) * text.count() for text in parts))
+    refuse_long_join(parts, separator)
     filled = pl.DataFrame({str(place): empty_as_null(text) for place, text in enumerate(parts)})
     return filled.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True)).to_series()
 

@@ -69,7 +69,7 @@ class LookUp(Step[LookUpOptions]):
         places, counts = self._other.matches(batch)
         problem = Problem(counts > 1, "Several rows of the table that is looked up have this key.")
         batch = self.attempt.flag(batch, self._keys[0].left, self.schema[self._keys[0].left], [problem])
-        found = self._other.rows(only(counts == 1, places)).drop(ROW)
+        found = self._other.blocks.rows(only(counts == 1, places)).drop(ROW)
         return batch.with_columns(
             values if values.name in self._fields else values.fill_null(False) for values in found
         )

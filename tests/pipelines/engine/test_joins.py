@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from pipelines.engine import pairing
+from pipelines.engine import pairing, whole_sets
 from tests.pipelines.engine.jobs import run, stored, table
 from tests.pipelines.engine.test_runner import graph, load, read
 
@@ -21,7 +21,7 @@ def two_tables(type, options, *between):
 @pytest.fixture(params=["in memory", "on disk"])
 def blocks(request, monkeypatch):
     if request.param == "on disk":
-        monkeypatch.setattr(pairing, "_BLOCK_BYTES", 1)
+        monkeypatch.setattr(whole_sets, "BLOCK_BYTES", 1)
         monkeypatch.setattr(pairing, "_MOST_PAIRS", 2)
 
 

@@ -1,0 +1,147 @@
+"""Several files, or sheets, as one table.
+
+Rows are numbered on from one to the next. Columns of its own say where each row stands in its file.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from tempfile import mkdtemp
+
+import polars as pl
+
+from config.core.sources import ROW, native_mask
+from config.core.words import quoted
+from connectors.formats.base import Batches, File, FileTable, Stack, read_file
+from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS, MB
+from connectors.formats.refusals import Refusal, empty, row_too_long, too_many_rows, too_wide
+
+FILE_COLUMN, SHEET_COLUMN, ROW_COLUMN = ORIGIN_COLUMNS = ("_source_file", "_source_sheet", "_source_row")
+_KEPT_OPEN_BYTES = 20 * MB
+"""An open workbook is in memory whole. Beyond this, files are opened again when their turn comes."""
+
+
+@dataclass
+class _Part:
+    file: File
+    open: Callable[[], FileTable]
+    sheet: str | None
+    names: dict[str, str]
+    """The whole's name for each of its columns."""
+
+
+class _StackedTable(FileTable):
+    def joined_batches(self) -> Iterator[pl.DataFrame]:
+        """Not across parts, so that each has the rows of one."""
+        return self._noting_share()
+
+
+def stacked_table(name: str, files: Sequence[File]) -> FileTable:
+    stack = files[0].options.stack or Stack()
+    parts, columns, opened = list[_Part](), dict[str, str](), 0
+    for file in files:
+        opened += file.size if len(files) > 1 else 0
+        with _blaming(file, name):
+            for sheet_file, table in _tables(file, stack):
+                opener = _again(sheet_file, stack) if opened > _KEPT_OPEN_BYTES else _constant(table)
+                parts.append(_Part(file, opener, table.sheet, _names(table, columns, stack)))
+    if len(columns) > MAX_COLUMNS:
+        raise too_wide()
+    origins = [FILE_COLUMN, *([SHEET_COLUMN] if any(part.sheet for part in parts) else [])]
+    origins += [ROW_COLUMN] if len(parts) > 1 or files[0].options.stack is None else []
+
+    def read() -> Batches:
+        before = 0
+        for done, part in enumerate(parts):
+            last = before
+            with _blaming(part.file, name):
+                for batch in (table := part.open()).joined_batches():
+                    share = table.share_read
+                    if (last := before + batch[ROW][-1]) > MAX_ROWS:
+                        raise too_many_rows()
+                    yield _aligned(batch, part, list(columns.values()), origins, before), (done + share) / len(parts)
+            before = last
+
+    return _StackedTable(name, [*columns.values(), *origins], read)
+
+
+def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
+    if not stack.sheets:
+        yield file, _opened(file, stack)
+        return
+    found = _opened(file, stack)
+    for wanted in found.sheets if stack.sheets == "all" else stack.sheets:
+        if isinstance(wanted, int) and wanted >= max(1, len(found.sheets)):
+            raise Refusal("unknown_sheet", f"has no sheet {wanted}, counted from 0", "Choose another.")
+        sheet = wanted if isinstance(wanted, str) else found.sheets[wanted] if found.sheets else None
+        own = replace(file, options=file.options.model_copy(update={"sheet": sheet}))
+        try:
+            yield own, found if sheet == found.sheet else _opened(own, stack)
+        except Refusal as refusal:
+            if refusal.code != "empty_file" or stack.sheets != "all":
+                raise
+
+
+def _opened(file: File, stack: Stack) -> FileTable:
+    own = replace(
+        file, scratch=Path(mkdtemp(dir=file.scratch)), options=file.options.model_copy(update={"stack": None})
+    )
+    return _lines(own) if stack.as_lines else read_file(own)
+
+
+def _again(file: File, stack: Stack) -> Callable[[], FileTable]:
+    return lambda: _opened(file, stack)
+
+
+def _constant(table: FileTable) -> Callable[[], FileTable]:
+    return lambda: table
+
+
+def _names(table: FileTable, columns: dict[str, str], stack: Stack) -> dict[str, str]:
+    """`columns` are the whole's so far, by their names in lower case. New ones are added."""
+    own = [name for name in table.columns if name.casefold() not in ORIGIN_COLUMNS]
+    if len(own) < len(table.columns):
+        raise Refusal("column_clash", f"has one of the columns {quoted(ORIGIN_COLUMNS)}", "Rename that column.")
+    if stack.by_position and len(own) == len(columns) and not columns.keys() & map(str.casefold, own):
+        return dict(zip(own, columns.values(), strict=True))
+    return {name: columns.setdefault(name.casefold(), name) for name in own}
+
+
+def _aligned(batch: pl.DataFrame, part: _Part, columns: list[str], origins: list[str], before: int) -> pl.DataFrame:
+    names = part.names | {native_mask(own): native_mask(name) for own, name in part.names.items()}
+    batch = pl.DataFrame({names.get(values.name, values.name): values for values in batch})
+    texts = {FILE_COLUMN: pl.lit(part.file.name), SHEET_COLUMN: pl.lit(part.sheet), ROW_COLUMN: pl.col(ROW)}
+    return batch.with_columns(
+        *(pl.lit(None, pl.String).alias(name) for name in columns if name not in batch),
+        *(texts[name].cast(pl.String).alias(name) for name in origins),
+        pl.col(ROW) + before,
+    )
+
+
+def _lines(file: File) -> FileTable:
+    """One column, `value`, with each line as it stands."""
+
+    def read() -> Batches:
+        rest, number = b"", 1
+        for block, share in chain(file.text.blocks(), [(b"\n", 1.0)]):
+            whole, _, rest = (rest + block).rpartition(b"\n")
+            if len(rest) > MAX_ROW_BYTES:
+                raise row_too_long()
+            lines = pl.Series("value", [whole.decode()]).str.split("\n").explode().str.strip_suffix("\r")
+            yield lines.to_frame().with_row_index(ROW, number).filter(pl.col("value") != ""), share
+            number += len(lines)
+
+    if not file.size:
+        raise empty()
+    return FileTable(file.name, ["value"], read)
+
+
+@contextmanager
+def _blaming(file: File, whole: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        problem = refusal.problem if file.name == whole else f'holds "{file.name}", which {refusal.problem}'
+        raise Refusal(refusal.code, problem, refusal.fix) from None

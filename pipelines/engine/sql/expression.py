@@ -1,0 +1,114 @@
+"""One expression over a step's columns."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Annotated
+
+import polars as pl
+from pydantic import AfterValidator, Field
+from sqlglot import exp
+
+from config.core.errors import HeadraceError
+from config.core.storage_types import Storage
+from pipelines.engine import schema as schemas
+from pipelines.engine.schema import Schema, missing_columns, no_rows, storage_of
+from pipelines.engine.sql import comparing, digests, moments, strings, types  # noqa: F401  They register functions.
+from pipelines.engine.sql.arithmetic import number_literal
+from pipelines.engine.sql.scope import OPERATORS, Scope, computed
+from pipelines.engine.sql.syntax import parse, written
+from pipelines.engine.steps.map import find_column
+from tdm.types.base import Problem
+from tdm.types.reading import nulls, only
+
+CLASH_SUFFIX = "_right"
+"""A join adds it to a right column whose name is taken."""
+
+OPERATORS.update(
+    {
+        exp.Column: lambda scope, node: scope.column(node),
+        exp.Literal: lambda scope, node: pl.Series([node.name]) if node.is_string else number_literal(node.name),
+        exp.RawString: lambda scope, node: pl.Series([node.name]),
+        exp.Null: lambda scope, node: pl.Series([None]),
+        exp.Boolean: lambda scope, node: pl.Series([node.this]),
+        exp.Paren: lambda scope, node: scope.evaluate(node.this),
+        exp.Anonymous: lambda scope, node: scope.call(node.name.lower(), *node.expressions),
+    }
+)
+
+Failure = tuple[str | None, Problem]
+"""With the column whose cell is to blame."""
+
+
+def resolved(parts: list[str], schema: Schema) -> tuple[str, list[str]] | None:
+    """A column, and the path within its JSON. After a join, `left.` and `right.` tell namesakes apart."""
+    for length in range(len(parts), 0, -1):
+        if name := find_column(".".join(parts[:length]), schema):
+            return name, parts[length:]
+    if len(parts) == 1 or parts[0].lower() not in ("left", "right"):
+        return None
+    of_right = resolved([parts[1] + CLASH_SUFFIX, *parts[2:]], schema) if parts[0].lower() == "right" else None
+    return of_right or resolved(parts[1:], schema)
+
+
+class Expression:
+    def __init__(self, text: str, schema: Schema, step: str, wanted: Storage | None = None) -> None:
+        self._tree, self._step, self._wanted = parse(text), step, wanted
+        self._now = pl.Series([datetime.now(UTC)])
+        self._places: dict[exp.Expr, tuple[str, list[str]]] = {}
+        for column in self._tree.find_all(exp.Column, bfs=False):
+            parts = [part.name for part in column.parts]
+            if not (place := resolved(parts, schema)):
+                raise missing_columns([".".join(parts)], list(schema), f'The step "{step}" needs it.')
+            self._places[column] = place
+        self.columns = list(dict.fromkeys(name for name, _ in self._places.values()))
+        self.bare_column = self.columns[0] if self._places.get(self._tree, ("", ["a part"]))[1] == [] else None
+        """Where the expression is no more than a column's name."""
+        storage = storage_of(self.evaluate(no_rows(schema))[0].dtype)
+        if isinstance(self._tree, exp.Cast):
+            storage = types.storage_for(self._tree.to)
+        origins = schema[self.columns[0]] if self.columns else schemas.Field()
+        self.field = origins if self.bare_column else origins.holding(storage)
+
+    def evaluate(self, batch: pl.DataFrame) -> tuple[pl.Series, list[Failure]]:
+        """The result is null in the rows that fail."""
+
+        def read(column: exp.Column) -> pl.Series:
+            name, path = self._places[column]
+            within = "$" + "".join(f"['{part}']" for part in path)
+            return computed(strings.json_field, batch[name].cast(pl.String), within) if path else batch[name]
+
+        try:
+            values, found = _evaluated(self._tree, batch.height, read, self._now, self._wanted)
+        except ValueError as error:
+            raise HeadraceError("bad_expression", f'In the step "{self._step}": {error}') from None
+        blamed = ((self._places.get(node.find(exp.Column, bfs=False) or node), problem) for problem, node in found)
+        return values, [(place[0] if place else None, problem) for place, problem in blamed]
+
+
+def _evaluated(
+    tree: exp.Expr, height: int, read: Callable[[exp.Column], pl.Series], now: pl.Series, wanted: Storage | None
+) -> tuple[pl.Series, list[tuple[Problem, exp.Expr]]]:
+    scope = Scope(height, read, now)
+    try:
+        values = scope.evaluate(tree)
+        values = scope.whole(scope.read(tree, wanted or storage_of(values.dtype), values))
+    except pl.exceptions.PolarsError:
+        # Its own words may quote a cell.
+        raise ValueError(f"{written(tree)[:60]} cannot be worked out. Check its types and its ranges.") from None
+    for problem, _ in scope.failures:
+        values = only(~problem.rows, values)
+    return values, scope.failures
+
+
+@lru_cache(maxsize=1000)
+def verified(text: str) -> str:
+    """Raise ValueError unless it can be evaluated, which a trial on one empty row shows."""
+    tree = parse(text)
+    if tree.find(exp.Query, exp.Window, exp.Table):
+        raise ValueError("An expression sees only its own row. For more, use TRANSFORM_SQL.")
+    _evaluated(tree, 1, lambda column: nulls(pl.String), pl.Series([datetime.now(UTC)]), None)
+    return text
+
+
+Sql = Annotated[str, Field(min_length=1), AfterValidator(lambda text: verified(text))]

@@ -1,0 +1,106 @@
+import json
+import posixpath
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import polars as pl
+from pydantic import Field as Option
+
+from config.core.errors import ReviewNeeded
+from config.core.options import Options
+from config.core.storage_types import Storage
+from connectors.formats.stacking import FILE_COLUMN, ORIGIN_COLUMNS, SHEET_COLUMN
+from pipelines.engine.fates import Fate
+from pipelines.engine.schema import Field, Schema, SourceName, projected
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.map import find_column
+from pipelines.engine.steps.sql_step import SqlStep
+
+METADATA = "__metadata"
+
+
+class AsReadOptions(Options):
+    numbered_names: str | None = None
+    """Names the columns by this and their place from 0."""
+    names_by_place: list[SourceName] | None = None
+    names: list[SourceName] | None = None
+    """The columns to keep. One that the files lack is empty."""
+    use_columns: list[SourceName | int] | None = None
+    is_nested: bool = False
+    trim_start: bool = False
+    trim_end: bool = False
+    replacements: list[tuple[str, str | None]] = []
+    thousands: str | None = Option(None, min_length=1, max_length=1)
+    most_rows: int | None = Option(None, ge=0)
+    """Of each file and sheet. The others count as filtered."""
+    metadata_folder: str | None = None
+    """Adds a JSON column that names each row's file, below this folder."""
+
+
+@steps.register("as_read")
+class AsRead(SqlStep[AsReadOptions]):
+    """The options of Spark's and pandas' readers that act on cells. It follows a read of stacked files."""
+
+    label = "Reader options"
+    options_model = AsReadOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        options, own = self.options, [name for name in schema if name not in ORIGIN_COLUMNS]
+        names = [f"{options.numbered_names}{place}" for place in range(len(own))]
+        names = options.names_by_place or (own if options.numbered_names is None else names)
+        if len(names) != len(own):
+            cause = f'The schema of "{self.name}" has {len(names)} columns, and the files have {len(own)}.'
+            raise ReviewNeeded("schema_differs", cause, "Make them agree.")
+        sources = dict(zip(names, own, strict=True))
+        if options.use_columns is not None:
+            named = self.found(
+                {name: Field() for name in names}, [x for x in options.use_columns if isinstance(x, str)]
+            )
+            sources = {n: sources[n] for place, n in enumerate(names) if n in named or place in options.use_columns}
+        if options.names is not None:
+            sources = self._by_name(options.names, own)
+        self._sources = {name: source for name, source in sources.items() if source}
+        self._seen: dict[tuple[str, ...], int] = {}
+        self._time = datetime.now(UTC).isoformat(timespec="seconds")
+        output = {
+            name: replace(schema.get(source, Field()), may_nest=options.is_nested) for name, source in sources.items()
+        }
+        return output | ({} if options.metadata_folder is None else {METADATA: Field(Storage.JSON)})
+
+    @staticmethod
+    def _by_name(names: list[str], own: list[str]) -> dict[str, str]:
+        sources = {}
+        for name in names:
+            fields = {column: column for column in own if column.startswith(f"{name}.")}
+            sources |= fields or {name: find_column(name, own) or ""}
+        return sources
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame:
+        # A batch has the rows of one file and sheet.
+        origin = tuple(batch[name][0] if name in batch else "" for name in (FILE_COLUMN, SHEET_COLUMN))
+        if self.options.most_rows is not None:
+            room = max(0, self.options.most_rows - self._seen.get(origin, 0))
+            self._seen[origin] = self._seen.get(origin, 0) + batch.height
+            self.attempt.fates.drop(batch[room:], Fate.FILTERED, self.name)
+            batch = batch[:room]
+        batch = projected(batch, self._sources, {})
+        cells = [self._cells(batch[name]) for name in self._sources]
+        lacking = {name: None for name in self.schema if name not in self._sources}
+        constants = lacking | ({} if self.options.metadata_folder is None else {METADATA: self._metadata(*origin)})
+        return batch.with_columns(*cells, *(pl.lit(text, pl.String).alias(name) for name, text in constants.items()))
+
+    def _cells(self, text: pl.Series) -> pl.Series:
+        options = self.options
+        text = text.str.strip_chars_start() if options.trim_start else text
+        text = text.str.strip_chars_end() if options.trim_end else text
+        text = text.replace(dict(options.replacements)) if options.replacements else text
+        if mark := options.thousands:
+            is_number = text.str.contains(rf"^[-+]?[1-9][0-9]{{0,2}}({pl.escape_regex(mark)}[0-9]{{3}})+([.,][0-9]+)?$")
+            text = text.str.replace_all(mark, "", literal=True).zip_with(is_number.fill_null(False), text)
+        return text
+
+    def _metadata(self, file: str, sheet: str | None) -> str:
+        path = posixpath.join(self.options.metadata_folder or "", file)
+        facts = {"file_path": path, "file_name": posixpath.basename(path)}
+        of_sheet = {"file_location": path, "sheet_name": sheet, "timestamp": self._time} if sheet else {}
+        return json.dumps(facts | of_sheet, ensure_ascii=False)

@@ -1,0 +1,40 @@
+import polars as pl
+
+from config.core.options import Options
+from pipelines.engine.schema import Schema, SourceName, renamed, with_values
+from pipelines.engine.sql.expression import Expression, Sql
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.sql_step import SqlStep
+
+
+class Computed(Options):
+    name: SourceName
+    expression: Sql
+
+
+class ComputeOptions(Options):
+    columns: list[Computed]
+
+
+@steps.register("compute")
+class Compute(SqlStep[ComputeOptions]):
+    """Adds or overwrites columns one after another, so that later expressions see earlier results."""
+
+    label = "Compute columns"
+    options_model = ComputeOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        self._plans = []
+        for column in self.options.columns:
+            expression = Expression(column.expression, schema, self.name)
+            name = next((own for own in schema if own.casefold() == column.name.casefold()), column.name)
+            self._plans.append((name, expression, schema))
+            schema = schema | {name: expression.field}
+        return schema
+
+    def push(self, batch: pl.DataFrame) -> pl.DataFrame:
+        for name, expression, schema in self._plans:
+            values, failures = expression.evaluate(batch)
+            copied = renamed(batch, {name: expression.bare_column}) if expression.bare_column else {}
+            batch = with_values(self.blame(batch, schema, failures, name), {name: values} | copied)
+        return batch

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+from typing import Literal
+
+import polars as pl
+from pydantic import Field as Option
+
+from config.core.options import Options
+from config.core.sources import HIDDEN, ROW
+from config.core.storage_types import Storage
+from pipelines.engine.schema import Field, Schema, SourceName, dtype_of
+from pipelines.engine.sql.ordering import SortKey, order_of
+from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.sql_step import SqlStep
+from pipelines.engine.whole_sets import BATCH_ROWS, Buckets
+
+_NUMBERS = f"{HIDDEN}numbers"
+_RANKINGS = ("row_number", "rank", "dense_rank", "count")
+
+
+class WindowOptions(Options):
+    name: SourceName
+    function: Literal["row_number", "rank", "dense_rank", "count", "sum", "avg", "first", "lag", "lead"]
+    column: SourceName | None = None
+    offset: int = Option(1, ge=0, le=1_000_000)
+    partition_by: list[SourceName] = []
+    order_by: list[SortKey] = []
+    with_ties: bool = True
+    """A running total takes in the rows that tie with this one."""
+
+
+@steps.register("window")
+class Window(SqlStep[WindowOptions]):
+    """One window function. Each partition must fit into memory."""
+
+    label = "Window function"
+    options_model = WindowOptions
+
+    def plan(self, schema: Schema) -> Schema:
+        self.require_whole_delivery()
+        options, self._given = self.options, schema
+        self._column = self.found(schema, [options.column])[0] if options.column else ROW
+        self._partition = list(dict.fromkeys(self.found(schema, options.partition_by)))
+        self._order = [
+            key.model_copy(update={"column": self.found(schema, [key.column])[0]}) for key in options.order_by
+        ]
+        self._buckets = Buckets(self._partition, self.attempt.environment.folder)
+        storage = schema[self._column].storage if options.column else Storage.INTEGER
+        if options.function in ("sum", "avg"):
+            storage = Storage.FLOAT if options.function == "avg" or storage is Storage.FLOAT else Storage.DECIMAL
+        return schema | {options.name: Field(Storage.INTEGER if options.function in _RANKINGS else storage)}
+
+    def push(self, batch: pl.DataFrame) -> None:
+        if self.options.function in ("sum", "avg"):
+            batch, numbers = self.numbers(batch, self._given, self._column)
+            exact = numbers.cast(dtype_of(Storage.DECIMAL)) if numbers.dtype.is_integer() else numbers
+            batch = batch.with_columns(exact.alias(_NUMBERS))
+        self._buckets.add(self.attempt.good_rows(batch))
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        for bucket in self._buckets:
+            rows = bucket[order_of(bucket, self._order)] if self._order else bucket
+            parts = pl.DataFrame({"value": rows.get_column(_NUMBERS, default=rows[self._column])})
+            partition, order = self._partition, [key.column for key in self._order]
+            parts = parts.with_columns(partition=_as_key(rows, partition), ties=_as_key(rows, order))
+            values = parts.select(self._function()).to_series()
+            values = values.cast(pl.Int64) if values.dtype.is_integer() else values
+            yield from (
+                rows.drop(_NUMBERS, strict=False).with_columns(values.alias(self.options.name)).iter_slices(BATCH_ROWS)
+            )
+
+    def _function(self) -> pl.Expr:
+        value, options = pl.col("value"), self.options
+        place = pl.int_range(1, pl.len() + 1)
+
+        def total(values: pl.Expr) -> pl.Expr:
+            running = values.fill_null(0).cum_sum().over("partition")
+            return running.last().over("partition", "ties") if options.with_ties else running
+
+        count = total(value.is_not_null().cast(pl.Int64))
+        return {
+            "row_number": place.over("partition"),
+            "rank": place.over("partition") - place.over("partition", "ties") + 1,
+            "dense_rank": pl.col("ties").is_first_distinct().cum_sum().over("partition"),
+            "count": count,
+            "sum": pl.when(count > 0).then(total(value)),
+            "avg": pl.when(count > 0).then(total(value).cast(pl.Float64) / count),
+            "first": value.first().over("partition"),
+            "lag": value.shift(options.offset).over("partition"),
+            "lead": value.shift(-options.offset).over("partition"),
+        }[options.function]
+
+
+def _as_key(rows: pl.DataFrame, names: list[str]) -> pl.Series:
+    columns = {str(place): rows[name] for place, name in enumerate(names)}
+    return pl.DataFrame(columns).to_struct() if names else pl.zeros(rows.height, pl.UInt8, eager=True)
