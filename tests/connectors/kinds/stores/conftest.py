@@ -6,6 +6,7 @@ import trustme
 from tests.connectors.kinds.stores.places import BUCKETS, DIRECTORIES, Directory, Link
 from tests.support import buckets
 from tests.support.file_servers import running_ftp, running_sftp
+from tests.support.web_server import other_web, web  # noqa: F401
 
 
 def _for_the_session(name, start):
@@ -36,7 +37,9 @@ def place(request, tmp_path):
     if request.param in DIRECTORIES:
         kind = "sftp" if request.param == "sftp" else "ftp"
         return Directory(kind, server.config | {"root": f"/{name}"}, server.folder / name)
-    return {"s3": buckets.S3Bucket, "azure": buckets.AzureContainer, "gcs": buckets.GcsBucket}[request.param](server, name)
+    return {"s3": buckets.S3Bucket, "azure": buckets.AzureContainer, "gcs": buckets.GcsBucket}[request.param](
+        server, name
+    )
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def test_a_variable_is_no_pattern_and_cannot_leave_the_root(place, link):
 
 
 def test_odd_names_are_taken(place, link):
-    names = sorted(["Zoë 北京.csv", "-l.csv", " a b+c&d#e?f%20.csv", "semi;colon=1.csv", "it's \"x\".csv"])
+    names = sorted(["Zoë 北京.csv", "-l.csv", " a b+c&d#e?f%20.csv", "semi;colon=1.csv", 'it\'s "x".csv'])
     for name in names:
         place.put(f"Köln [1]/{name}", name.encode() + b"\n")
     assert sorted(link.fetch("*/*")) == [(name, name.encode() + b"\n") for name in names]
