@@ -120,6 +120,7 @@ class Gcs(FileStore[GcsConfig]):
                 session.auth = self._signer(stack)
             # The session signs. Left to itself, the client would look for the server's own credentials.
             client = Client(None, AnonymousCredentials(), session, client_options={"api_endpoint": self._url})
+            client._bucket_metadata_cache = None  # It would ask about the bucket from a thread, only for tracing.
             yield _Bucket(client.bucket(self.config.bucket), self.config.root)
 
     def _signer(self, stack: ExitStack) -> Any:

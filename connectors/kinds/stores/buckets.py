@@ -94,7 +94,7 @@ def refusal(status: int, code: object) -> Exception:
 def underlying(error: BaseException) -> Exception:
     """What went wrong beneath a client library's own error, whose text can hold a signed address."""
     chain = [error]
-    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+    while (cause := _cause_of(chain[-1])) and cause not in chain:
         chain.append(cause)
     for cause in chain:
         if isinstance(cause, HeadraceError):
@@ -103,3 +103,7 @@ def underlying(error: BaseException) -> Exception:
         if isinstance(cause, OSError) and type(cause).__module__ in ("builtins", "ssl"):
             return cause
     return OSError(f"the request failed with {type(error).__name__}")
+
+
+def _cause_of(error: BaseException) -> BaseException | None:
+    return getattr(error, "inner_exception", None) or error.__cause__ or error.__context__  # The first is Azure's.

@@ -88,8 +88,8 @@ def test_parquet_keeps_types_and_digits():
 
 
 def test_a_workbook_has_real_values_where_it_can_hold_them_and_else_text():
-    sheet = load_workbook(io.BytesIO(written("a.xlsx"))).active
-    header, plain, extreme, empty = sheet.values
+    sheet = load_workbook(io.BytesIO(written("a.xlsx", [PLAIN, EMPTY, EXTREME]))).active
+    header, plain, empty, extreme = sheet.values
     assert header == tuple(PLAIN)
     assert plain == tuple(
         (PLAIN | {"date": dt.datetime(2031, 3, 4), "timestamp": MOMENT.replace(tzinfo=None)}).values()

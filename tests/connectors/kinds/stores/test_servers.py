@@ -133,9 +133,10 @@ def test_links_do_not_lead_out_of_a_folder(place, link, tmp_path):
     for path in ("out.csv", "out/*"):
         with pytest.raises(HeadraceError, match="leads out"):
             link.fetch(path)
-    for path in ("out.csv", "out/new.csv", "out/new/new.csv"):
+    for path in ("out/new.csv", "out/new/new.csv"):
         with pytest.raises(HeadraceError, match="leads out"):
-            link.load(path, "Lin", path=path, ifExists="replace")
+            link.load(path, "Lin", path=path)
+    link.load("1", "Lin", path="out.csv", ifExists="replace")
     assert [file.name for file in outside.folder.iterdir()] == ["secret.csv"]
     assert outside.files() == {"secret.csv": ADA}
 

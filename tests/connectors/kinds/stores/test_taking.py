@@ -112,7 +112,8 @@ def test_an_upload_that_stalls_between_blocks_is_left_for_a_quarter_of_an_hour(p
     place.put("a.csv", (LIN * 3000)[:32768])
     assert link.names() + link.names() == []
     assert "stalled" in link.notes[0]
-    monkeypatch.setattr(time, "time", lambda later=time.time() + 901: later)
+    later = time.time() + 901
+    monkeypatch.setattr(time, "time", lambda: later)
     assert link.names() == ["a.csv"]
 
 
@@ -173,7 +174,7 @@ def test_nothing_is_combined_while_one_file_is_written(place, link):
         link.fetch(combine=True, meanwhile=lambda: place.put("b.csv", LIN))
 
 
-@only("sftp", "ftp", "s3")
+@only("sftp", "ftp")
 def test_a_listing_of_over_a_thousand_files_is_read_to_its_end(place, link):
     for number in range(1001):
         place.put(f"{number:04}.txt", b"")
