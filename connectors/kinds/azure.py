@@ -68,8 +68,8 @@ class _Container(Bucket):
     def download(self, key: str, version: str, sink: Sink) -> None:
         from azure.core import MatchConditions
 
-        unchanged = {"etag": '"' + version.strip('"') + '"', "match_condition": MatchConditions.IfNotModified}
-        for block in self._client.download_blob(key, decompress=False, **unchanged).chunks():
+        etag, condition = '"' + version.strip('"') + '"', MatchConditions.IfNotModified
+        for block in self._client.download_blob(key, etag=etag, match_condition=condition, decompress=False).chunks():
             sink(block)
 
     @_translated()

@@ -29,6 +29,8 @@ from connectors.kinds.stores.paths import as_bytes, from_bytes, joined
 from connectors.kinds.stores.pem import Certificate, tls_context
 from connectors.kinds.stores.store import BLOCK_BYTES, Changed, Entry, Sink
 
+_FILE_BUSY = "450"
+
 
 class FtpConfig(Options):
     host: Host
@@ -124,6 +126,8 @@ class _Server(Directories):
             self._client.retrbinary(f"RETR {self._full(entry.path)}", sink, BLOCK_BYTES)
         except ftplib.error_perm as error:
             raise (PermissionError if self.stat(entry.path) else FileNotFoundError)(str(error)) from None
+        except ftplib.error_temp as error:
+            raise (Changed if str(error).startswith(_FILE_BUSY) else error) from None
         except Changed:
             with suppress(ftplib.Error):  # Left unread, the reply to this transfer would answer the next command.
                 self._client.getresp()

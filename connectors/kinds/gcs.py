@@ -119,7 +119,8 @@ class Gcs(FileStore[GcsConfig]):
             if self.config.service_account_key:
                 session.auth = self._signer(stack)
             # The session signs. Left to itself, the client would look for the server's own credentials.
-            client = Client(None, AnonymousCredentials(), session, client_options={"api_endpoint": self._url})
+            nobody = AnonymousCredentials()  # type: ignore[no-untyped-call]
+            client = Client(None, nobody, session, client_options={"api_endpoint": self._url})
             client._bucket_metadata_cache = None  # It would ask about the bucket from a thread, only for tracing.
             yield _Bucket(client.bucket(self.config.bucket), self.config.root)
 
@@ -130,7 +131,7 @@ class Gcs(FileStore[GcsConfig]):
         try:
             # Only a service account's: other kinds of key file name programs to run and files to read.
             key = json.loads(revealed(self.config.service_account_key))
-            credentials: Any = Credentials.from_service_account_info(key, scopes=[_SCOPE])
+            credentials = Credentials.from_service_account_info(key, scopes=[_SCOPE])  # type: ignore[no-untyped-call]
             session = stack.enter_context(guarded_session(self.site, key["token_uri"], self.config.certificate))
         except (ValueError, TypeError, AttributeError, KeyError):
             fix = "Paste all of the JSON file that Google Cloud gave for the service account."

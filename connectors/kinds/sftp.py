@@ -99,7 +99,11 @@ class _Server(Directories):
         return None
 
     def download(self, entry: Entry, sink: Sink) -> None:
-        with self._client.open(self._full(entry.path)) as file:
+        try:
+            file = self._client.open(self._full(entry.path))
+        except OSError as error:  # A locked file gets only a general failure.
+            raise (PermissionError if self.stat(entry.path) else FileNotFoundError)(str(error)) from None
+        with file:
             # Asking ahead hides the round trips, and paramiko keeps in memory all that was asked for.
             for start in range(0, entry.size, _READ_AHEAD_BYTES):
                 end = min(entry.size, start + _READ_AHEAD_BYTES)

@@ -3,12 +3,21 @@
 import ftplib
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import replace
 
 from connectors.kinds.site import Site
 from connectors.kinds.stores.store import TIMEOUT
 
 _FIRST_DATA_PORT = 1024
+
+
+class _Forgiving(ssl.SSLSocket):
+    def unwrap(self) -> socket.socket:
+        """Some servers never answer the end of TLS. A file's size is checked afterwards in any case."""
+        with suppress(OSError):
+            return super().unwrap()
+        return self
 
 
 class FtpClient(ftplib.FTP):
@@ -19,6 +28,8 @@ class FtpClient(ftplib.FTP):
     def __init__(self, site: Site, host: str, tls: ssl.SSLContext | None) -> None:
         super().__init__(timeout=TIMEOUT, encoding="latin-1")
         self._site, self.host, self._tls = site, host, tls
+        if tls:
+            tls.sslsocket_class = _Forgiving
 
     def open(self, port: int, starts_in_tls: bool) -> None:
         self._use(self._site.connect(self.host, port, TIMEOUT))

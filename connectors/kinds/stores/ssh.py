@@ -74,7 +74,7 @@ def private_key(text: str, passphrase: str) -> "PKey":
             key = load(with_line_breaks(text).encode(), password)
             plain = key.private_bytes(keys.Encoding.PEM, keys.PrivateFormat.OpenSSH, keys.NoEncryption()).decode()
             name = key.public_key().public_bytes(keys.Encoding.OpenSSH, keys.PublicFormat.OpenSSH).split()[0]
-            kind = {b"ssh-ed25519": paramiko.Ed25519Key, b"ssh-rsa": paramiko.RSAKey}.get(name, paramiko.ECDSAKey)
-            return kind.from_private_key(io.StringIO(plain))
+            classes: dict[bytes, type[PKey]] = {b"ssh-ed25519": paramiko.Ed25519Key, b"ssh-rsa": paramiko.RSAKey}
+            return classes.get(name, paramiko.ECDSAKey).from_private_key(io.StringIO(plain))
     fix = "Give an Ed25519, ECDSA or RSA key from its BEGIN line to its END line, and its passphrase if it has one."
     raise HeadraceError("key_unreadable", "The private key cannot be read.", fix)

@@ -14,6 +14,7 @@ from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.words import quoted
 from connectors.formats import limits
+from connectors.formats.archives import COMBINED
 from connectors.kinds.fetches import Arrival, Fetch, Marks, Passed
 from connectors.kinds.stores.endings import ends_within_a_line
 from connectors.kinds.stores.paths import PathText, Pattern, as_bytes, shown
@@ -156,7 +157,7 @@ class Taking:
         growing = set() if is_sample else self._growing(entries)
         path = self._fetch.folder / "files.zip"
         with zipfile.ZipFile(path, "w") as archive:
-            archive.comment = b"headrace: one table"
+            archive.comment = COMBINED
             for entry in sorted(entries, key=lambda entry: entry.path):
                 try:
                     if entry in growing:

@@ -128,7 +128,7 @@ def test_gcs_signs_in_as_a_service_account_whose_token_address_meets_the_rule_to
 
 @only("s3")
 def test_s3_lists_page_after_page(place, web):
-    file = "<Contents><Key>{}</Key><Size>0</Size><LastModified>2031-03-04T05:06:07Z</LastModified><ETag>1</ETag></Contents>"
+    file = "<Contents><Key>{}</Key><Size>0</Size><LastModified>2031-03-04</LastModified><ETag>1</ETag></Contents>"
     more = "<IsTruncated>true</IsTruncated><NextContinuationToken>second</NextContinuationToken>"
     web.answers(
         *(f"<ListBucketResult>{page}</ListBucketResult>" for page in (file.format("a") + more, file.format("b")))

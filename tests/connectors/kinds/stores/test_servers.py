@@ -2,10 +2,13 @@
 
 import os
 import sys
+from pathlib import Path
 
 import asyncssh
 import pytest
 import trustme
+from django.urls import reverse
+from pyftpdlib.handlers import FTPHandler
 
 from config.core.errors import HeadraceError
 from tests.connectors.kinds.stores.places import Directory, Link, only
@@ -160,3 +163,23 @@ def test_a_file_that_a_program_holds_open_is_left(place, link):
             pytest.skip("This file system cannot be told from a network drive.")
         assert link.names() == []
     assert link.names() == ["a.csv"]
+
+
+def test_an_ftp_file_that_grows_during_its_download_is_left_and_the_next_is_taken(tmp_path):
+    def retrieve(self, path):
+        if path.endswith("a.csv"):
+            Path(path).write_bytes(ADA * 1_000_000)
+        return FTPHandler.ftp_RETR(self, path)
+
+    with running_ftp(tmp_path, ftp_RETR=retrieve) as server:
+        served("ftp", server).put("b.csv", ADA)
+        assert Link(Directory("ftp", server.config, tmp_path)).fetch() == [("b.csv", ADA)]
+
+
+@only("sftp")
+def test_the_form_shows_the_fingerprint_to_accept(staff, place):
+    address = reverse("connector_new", args=["input", "sftp"])
+    fields = {f"config.{name}": value for name, value in place.config.items()}
+    fields |= {"name": "Acme", "customerId": "default", "test": ""}
+    assert place.config["hostKey"] in staff.post(address, fields | {"config.hostKey": ""}).text
+    assert "The connection works" in staff.post(address, fields).text
