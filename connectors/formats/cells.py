@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from config.core.sources import native_mask
@@ -52,10 +53,32 @@ def _as_excel_shows(number: str) -> str:
     return number if value.is_integer() else f"{value:.{_EXCEL_DIGITS}g}"
 
 
+def _as_json(cells: Sequence[Any]) -> pl.Series:
+    """One call writes them all, which is many times faster than spelling each."""
+    lines = pl.Series([msgspec.json.Encoder().encode_lines(cells)[:-1].decode()])
+    return lines.str.split("\n").explode().replace("null", None)
+
+
+def _json_numbers(cells: Sequence[Any]) -> pl.Series:
+    """Whole numbers, and fractions as the `msgspec.Raw` text that they were written in."""
+    text = _as_json(cells).str.replace(r"\.0+$", "")
+    with_exponent = text.filter(text.str.contains("[eE]")).unique()
+    return text.replace({number: _without_exponent(number) for number in with_exponent}) if len(with_exponent) else text
+
+
+def _without_exponent(number: str) -> str:
+    try:
+        return number_text(Decimal(number))
+    except InvalidOperation:
+        return number
+
+
 _SPELLINGS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
     str: lambda cells: pl.Series(cells, dtype=pl.String).replace("", None),
     float: lambda cells: floats_as_text(pl.Series(cells, dtype=pl.Float64), _as_excel_shows, _EXCEL_DIGITS + 1),
-    int: lambda cells: pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String),
+    int: _as_json,
+    msgspec.Raw: _json_numbers,
+    list: _as_json,
     Digits: lambda cells: pl.Series(cells, dtype=pl.String),
     bool: lambda cells: pl.Series(cells, dtype=pl.Boolean).cast(pl.String),
     date: lambda cells: pl.Series(cells, dtype=pl.Date).cast(pl.String),
@@ -69,13 +92,15 @@ _SPELLINGS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
 def text_column(name: str, cells: Sequence[object]) -> list[pl.Series]:
     """The cells as text, and their native mask if any is not text. A cell of another kind is an error cell."""
     kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {int, msgspec.Raw}:
+        kinds = {msgspec.Raw}
     text = pl.Series(dtype=pl.String).extend_constant(None, len(cells))
     native = pl.repeat(False, len(cells), eager=True)
     for kind in kinds:
         own = cells if len(kinds) == 1 else [cell if type(cell) is kind else None for cell in cells]
         spelt = _SPELLINGS.get(kind, _errors_as_text)(own)
         text = spelt if len(kinds) == 1 else spelt.zip_with(spelt.is_not_null(), text)
-        if kind is not str and kind in _SPELLINGS:
+        if kind not in (str, list) and kind in _SPELLINGS:
             native |= spelt.is_not_null()
     check_cell_sizes(text)
     return [text.alias(name), native.alias(native_mask(name))] if native.any() else [text.alias(name)]

@@ -4,26 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import InvalidOperation
 from itertools import chain
-from typing import Any
 
-import ijson  # type: ignore[import-untyped]
+import msgspec
 
 from connectors.formats.base import Evidence, File, FileTable, find_sheet, formats
-from connectors.formats.limits import MAX_NESTING_DEPTH, MAX_ROW_BYTES, MB
-from connectors.formats.records import FieldPath, dotted_names, json_text, records_table
-from connectors.formats.refusals import damaged, row_too_long, too_deep
+from connectors.formats.json_runs import Scanner, broken, check, decode
+from connectors.formats.limits import MAX_ROW_BYTES
+from connectors.formats.records import FieldPath, dotted_names, runs_table
+from connectors.formats.refusals import row_too_long
 from connectors.formats.sheets import Sheet, check_extent, sheet_table
+
+NAME_LISTS = {"columns", "fields", "header", "headers"}
+RECORD_LISTS = {"data", "items", "records", "results", "rows"}
 
 # `[id],[name]` is the header of a CSV file.
 _OPENING = re.compile(r'\{\s*("|\}|$)|\[\s*([\[{"]|$|\]\s*$|(-?[\d.]+|null|true|false)\s*(,|\]\s*$))')
 _COMMENTS = re.compile(r"(\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_HALF_A_CHARACTER = re.compile(rb"(\\(?<!\\\\)u[dD][89abAB]\w\w)(?!\\u[dD][c-fC-F])(?=[^\\]|.{4})", re.DOTALL)
-NAME_LISTS = {"columns", "fields", "header", "headers"}
-RECORD_LISTS = {"data", "items", "records", "results", "rows"}
-_STARTS = ("start_map", "start_array")
-_ENDS = ("end_map", "end_array")
+_MAX_WRAPPER_BYTES = 4 * MAX_ROW_BYTES
+
+Runs = Iterator[list[object]]
 
 
 @formats.register("json")
@@ -36,15 +36,18 @@ class Json:
     def read(self, file: File) -> FileTable:
         if _opening(file).startswith("["):
             is_lines = re.match(r"\[[^\[{\n][^\n]*\]\s*\n\[", _opening(file))
-            return _table(file, _Document(file).values() if is_lines else _Document(file).items_at(()))
-        survey = _Survey(_Document(file), file.options.sheet)
+            return _table(file, _lines(file) if is_lines else _items(file))
         # One line of JSON Lines cannot be told from a wrapping object, except by the file's name.
-        if not survey.is_alone or not survey.lists or re.search(r"\.(jsonl|ndjson)\b", file.name, re.IGNORECASE):
-            return _table(file, _Document(file).values())
+        if re.search(r"\.(jsonl|ndjson)\b", file.name, re.IGNORECASE):
+            return _table(file, _lines(file))
+        survey = _Survey(_scanner(file), file.options.sheet)
+        if not survey.is_alone or not survey.lists:
+            return _table(file, _lines(file))
         lists = dict(zip(dotted_names(survey.lists), survey.lists, strict=True))
         largest = max(lists, key=lambda name: survey.lists[lists[name]])
         sheet = largest if file.options.sheet is None else find_sheet(file.options.sheet, list(lists))
-        table = _table(file, _Document(file).items_at(lists[sheet]), survey.names)
+        runs = (decode(run) for path, runs in _lists(_scanner(file)) if path == lists[sheet] for run in runs)
+        table = _table(file, runs, survey.names)
         table.sheets, table.sheet = list(lists), sheet
         return table
 
@@ -54,146 +57,77 @@ def _opening(file: File) -> str:
     return file.text.opening[comments.end() if comments else 0 :]
 
 
-class _Document:
-    """One pass over the parser's events."""
+def _scanner(file: File) -> Scanner:
+    return Scanner(block for block, _ in file.text.blocks())
 
-    def __init__(self, file: File) -> None:
-        self._file = file
-        self._bytes_in_record = 0
-        self.events: Iterator[tuple[str, Any]] = chain.from_iterable(self._parse())
 
-    def _parse(self) -> Iterator[list[tuple[str, Any]]]:
-        events = ijson.sendable_list()
-        parser = ijson.basic_parse_coro(events, multiple_values=True, allow_comments=True)
-        silent_bytes, seam = 0, b""
-        try:
-            for block, _ in self._file.text.blocks():
-                if half := _HALF_A_CHARACTER.search(seam + block):  # The parser would put "?" in its place.
-                    raise damaged("a JSON file", f"{half[1].decode()} is only half of a character")
-                seam = block[-16:]
-                for start in range(0, len(block), MB // 4):
-                    part = block[start : start + MB // 4]
-                    parser.send(part)
-                    silent_bytes = 0 if events else silent_bytes + len(part)
-                    self._bytes_in_record += len(part)
-                    if silent_bytes > MAX_ROW_BYTES:
-                        raise row_too_long()
-                    yield events
-                    events.clear()
-            parser.close()
-        except (ijson.JSONError, ValueError, InvalidOperation) as error:
-            raise damaged("a JSON file", _reason(error)) from None
-        yield events
+def _lines(file: File) -> Runs:
+    return (decode(run, as_lines=True) for run in _scanner(file).line_runs())
 
-    def values(self) -> Iterator[object]:
-        for event, value in self.events:
-            yield self.record(event, value)
 
-    def items_at(self, path: FieldPath) -> Iterator[object]:
-        keys: list[str | None] = []
-        for event, value in self.events:
-            if event == "start_array" and tuple(keys) == path:
-                for event, value in self.events:
-                    if event == "end_array":
-                        break
-                    yield self.record(event, value)
-            elif path:
-                _follow(keys, event, value)
-            else:
-                raise damaged("a JSON file", "a value follows the list")
+def _items(file: File) -> Runs:
+    """Of the list that the file is, and of any that follow it."""
+    scanner = _scanner(file)
+    while not scanner.is_at_the_end():
+        if scanner.to_next_mark().lstrip() != b"[":
+            raise broken("a value follows the list")
+        yield from map(decode, scanner.list_runs())
 
-    def record(self, event: str, value: object) -> object:
-        self._bytes_in_record = 0
-        return self._build(event, 1) if event in _STARTS else value
 
-    def _build(self, start: str, depth: int) -> object:
-        if depth > MAX_NESTING_DEPTH:
-            raise too_deep()
-        parts = []
-        for event, value in self.events:
-            if event in _ENDS:
-                break
-            if self._bytes_in_record > MAX_ROW_BYTES:
-                raise row_too_long()
-            parts.append(self._build(event, depth + 1) if event in _STARTS else value)
-        if start == "start_array":
-            return parts
-        fields = dict(zip(parts[::2], parts[1::2], strict=True))
-        if 2 * len(fields) < len(parts):  # A repeated key must not overwrite the first.
-            return dict(zip(dotted_names((str(key),) for key in parts[::2]), parts[1::2], strict=True))
-        return fields
+def _lists(scanner: Scanner) -> Iterator[tuple[FieldPath, Iterator[bytes]]]:
+    """Each list in the first object that is not inside another list."""
+    keys: list[str] = []
+    wrapper = bytearray(scanner.to_next_mark())
+    while scanner.depth:
+        wrapper += (text := scanner.to_next_mark())
+        if len(wrapper) > _MAX_WRAPPER_BYTES:
+            raise row_too_long()
+        if text.endswith((b"{", b"[")):
+            keys[scanner.depth - 2 :] = decode(b"{" + text[:-1] + b"0}")
+        if text.endswith(b"["):
+            yield tuple(keys), (runs := scanner.list_runs())
+            for _ in runs:
+                pass
+            wrapper += b"]"
+    check(bytes(wrapper))
 
 
 class _Survey:
     """The lists of records in the first object, with their sizes."""
 
-    def __init__(self, document: _Document, chosen: str | None) -> None:
-        self._chosen = chosen
+    def __init__(self, scanner: Scanner, chosen: str | None) -> None:
         self.lists: Counter[FieldPath] = Counter()
         self.names: list[object] = []
-        keys: list[str | None] = []
-        for event, value in document.events:
-            if event == "start_array":
-                self._measure(tuple(map(str, keys)), document)
-            else:
-                _follow(keys, event, value)
-            if not keys:
-                break
-        self.is_alone = next(document.events, None) is None
-
-    def _measure(self, path: FieldPath, document: _Document) -> None:
-        depth, size, has_records, texts = 1, 0, False, []
-        for event, value in document.events:
-            if event in _STARTS:
-                depth, has_records = depth + 1, True
-                if depth > MAX_NESTING_DEPTH + 1:
-                    raise too_deep()
-            elif event in _ENDS:
-                if not (depth := depth - 1):
-                    break
-            elif not has_records and path[-1] in NAME_LISTS:
-                texts.append(value)
-                check_extent(1, len(texts))
-            size += 1
-        # An empty list is the table only where its name says so: `{"data": []}` but not `{"id": 1, "tags": []}`.
-        if has_records or (not size and (path[-1] in RECORD_LISTS or ".".join(path) == self._chosen)):
-            # A description of the columns is never what is wanted, however few rows there are.
-            self.lists[path] += 0 if path[-1] in NAME_LISTS else size
-        self.names = self.names if has_records or not texts else texts
+        for path, runs in _lists(scanner):
+            start, has_records, is_empty, texts = scanner.marks_passed, False, True, []
+            for run in runs:
+                check(run)
+                is_empty = not run[1:-1].strip()
+                if not has_records:
+                    has_records = not {dict, list}.isdisjoint(map(type, items := decode(run)))
+                    texts += items if path[-1] in NAME_LISTS and not has_records else []
+                    check_extent(1, len(texts))
+            # An empty list is the table only where its name says so: `{"data": []}` but not `{"id": 1, "tags": []}`.
+            if has_records or (is_empty and (path[-1] in RECORD_LISTS or ".".join(path) == chosen)):
+                # A description of the columns is never what is wanted, however few rows there are.
+                self.lists[path] += 0 if path[-1] in NAME_LISTS or is_empty else scanner.marks_passed - start
+            self.names = self.names if has_records or not texts else texts
+        self.is_alone = scanner.is_at_the_end()
 
 
-def _follow(keys: list[str | None], event: str, value: Any) -> None:
-    if event in _STARTS:
-        keys.append(None)
-        if len(keys) > MAX_NESTING_DEPTH:
-            raise too_deep()
-    elif event in _ENDS:
-        keys.pop()
-    elif event == "map_key":
-        keys[-1] = value
-
-
-def _table(file: File, items: Iterator[object], names: list[object] | None = None) -> FileTable:
-    first = next(items, {})
-    if not isinstance(first, list):
-        return records_table(file, chain([first], items))
+def _table(file: File, runs: Runs, names: list[object] | None = None) -> FileTable:
+    first = next(filter(None, runs), [{}])
+    if not isinstance(first[0], list):
+        return runs_table(file, chain([first], runs))
     # Lists of values are the rows of a grid.
     rows: list[list[object]] = [names] if names else []
     width = len(names or ())
-    for item in chain([first], items):
+    for item in chain(first, chain.from_iterable(runs)):
         cells = item if isinstance(item, list) else [item]
-        rows.append([json_text(cell) if isinstance(cell, list | dict) else cell for cell in cells])
+        rows.append([msgspec.json.encode(cell).decode() if isinstance(cell, list | dict) else cell for cell in cells])
         check_extent(len(rows), width := max(width, len(cells)))
     has_header = file.options.has_header and all(isinstance(cell, str | None) for cell in rows[0])
     options = file.options.model_copy(update={"sheet": None, "has_header": has_header})
     table = sheet_table(replace(file, options=options), [], [""], lambda _: Sheet(rows, width))
     table.sheet = None
     return table
-
-
-def _reason(error: Exception) -> str:
-    """The parser's message, and the text around the fault if it gives that."""
-    message = error.args[0] if error.args else ""
-    reason, *context = (message.decode(errors="ignore") if isinstance(message, bytes) else str(message)).split("\n")
-    near = " ".join(context[0].split()) if context and "right here" in "".join(context) else ""
-    return reason.rstrip(".") + (f", near {near}" if near else "")

@@ -6,8 +6,12 @@ A field may first appear in the last record, so all records are read on opening 
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from itertools import chain, repeat
 from pathlib import Path
+from types import NoneType
+from typing import Any
 
+import msgspec
 import polars as pl
 
 from config.core.sources import ROW, native_mask
@@ -22,8 +26,8 @@ OWN_TEXT = "#text"
 
 FieldPath = tuple[str, ...]
 
-_BATCH_CELLS = 400_000
-_BATCH_CHARACTERS = 8 * MB
+_BATCH_CELLS = 800_000
+_RUN_BYTES = 2 * MB
 
 
 def dotted_names(paths: Iterable[FieldPath]) -> list[str]:
@@ -42,11 +46,25 @@ def json_text(value: object) -> str:
 
 
 def records_table(file: File, records: Iterable[object]) -> FileTable:
-    """A record's ROW is its place among the records, from 1."""
+    def runs() -> Iterator[list[object]]:
+        run: list[object] = []
+        size = 0
+        for record in records:
+            run.append(record)
+            if (size := size + len(msgspec.json.encode(record))) >= _RUN_BYTES:
+                yield run
+                run, size = [], 0
+        yield run
+
+    return runs_table(file, runs())
+
+
+def runs_table(file: File, runs: Iterable[list[object]]) -> FileTable:
+    """A run is as many records as memory easily holds. A record's ROW is its place among them all, from 1."""
     positions: dict[FieldPath, int] = {}
     with_values: set[str] = set()
     spooled: list[Path] = []
-    for batch in _batches(records, positions):
+    for batch in _batches(runs, positions):
         with_values.update(column.name for column in batch if column.null_count() < batch.height)
         spooled.append(file.scratch / f"records-{len(spooled)}.arrow")
         batch.write_ipc(spooled[-1])
@@ -71,45 +89,68 @@ def records_table(file: File, records: Iterable[object]) -> FileTable:
     return FileTable(file.name, list(names.values()), read)
 
 
-def _batches(records: Iterable[object], positions: dict[FieldPath, int]) -> Iterator[pl.DataFrame]:
-    rows: list[dict[FieldPath, object]] = []
-    numbers: list[int] = []
-    characters = 0
-
-    def batch() -> pl.DataFrame:
-        columns = [text_column(str(index), [row.get(path) for row in rows]) for path, index in positions.items()]
-        return pl.DataFrame([pl.Series(ROW, numbers, pl.UInt32), *(series for pair in columns for series in pair)])
-
-    for number, record in enumerate(records, 1):
-        row: dict[FieldPath, object] = {}
-        characters += _flatten(record if isinstance(record, dict) else {"value": record}, (), row)
-        if not row.keys() <= positions.keys():
-            for path in row:
-                positions.setdefault(path, len(positions))
-            if len(positions) > MAX_COLUMNS:
-                raise too_wide()
-        if any(cell is not None and cell != "" for cell in row.values()):
-            rows.append(row)
-            numbers.append(number)
-        if len(rows) * len(positions) >= _BATCH_CELLS or characters >= _BATCH_CHARACTERS:
-            yield batch()
-            rows, numbers, characters = [], [], 0
-    if rows:
-        yield batch()
+def _batches(runs: Iterable[list[Any]], positions: dict[FieldPath, int]) -> Iterator[pl.DataFrame]:
+    done = 0
+    for run in filter(None, runs):
+        if set(map(type, run)) != {dict}:
+            run = [record if type(record) is dict else {"value": record} for record in run]
+        for records, columns in _in_bounds(run):
+            _place_new(columns, records, positions)
+            series = [part for path, cells in columns.items() for part in text_column(str(positions[path]), cells)]
+            rows = pl.int_range(done + 1, done + len(records) + 1, dtype=pl.UInt32, eager=True)
+            done += len(records)
+            batch = pl.DataFrame([rows.alias(ROW), *series])
+            if series and (batch := batch.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))).height:
+                yield batch
 
 
-def _flatten(fields: dict[str, object], parent: FieldPath, row: dict[FieldPath, object]) -> int:
-    """Adds the fields' cells to `row`, and says how much text they hold."""
-    characters = 0
-    for key, value in fields.items():
-        path = parent if key == OWN_TEXT and parent else (*parent, key)
-        if type(value) is dict and value:
-            characters += _flatten(value, path, row)
+def _in_bounds(records: list[Any]) -> Iterator[tuple[list[Any], dict[FieldPath, list[Any]]]]:
+    """Records that each have other fields make far more cells than they have text."""
+    columns: dict[FieldPath, list[Any]] = {}
+    for path, cells in _columns(records, ()):
+        columns[path] = cells
+        if len(columns) > MAX_COLUMNS:
+            raise too_wide()
+        if len(records) > 1 and len(columns) * len(records) > _BATCH_CELLS:
+            columns.clear()
+            yield from _in_bounds(records[: len(records) // 2])
+            yield from _in_bounds(records[len(records) // 2 :])
+            return
+    yield records, columns
+
+
+def _columns(objects: list[dict[str, Any]], parent: FieldPath) -> Iterator[tuple[FieldPath, list[Any]]]:
+    """By `map`, which walks the records without running Python for each."""
+    for key in dict.fromkeys(chain.from_iterable(objects)):
+        path, cells = (*parent, key), list(map(dict.get, objects, repeat(key)))
+        if dict not in (kinds := set(map(type, cells))):
+            yield path, cells
             continue
-        cell = row[path] = json_text(value) if type(value) is list else None if type(value) is dict else value
-        if type(cell) is str:
-            characters += len(cell)
-    return characters
+        children = cells if kinds == {dict} else [cell if type(cell) is dict else {} for cell in cells]
+        has_own_text = any(map(dict.__contains__, children, repeat(OWN_TEXT)))
+        if has_own_text or kinds - {dict, NoneType} or not any(children):
+            yield path, [_own_value(cell) if type(cell) is dict else cell for cell in cells]
+        if has_own_text:
+            children = [{name: value for name, value in child.items() if name != OWN_TEXT} for child in children]
+        yield from _columns(children, path)
+
+
+def _own_value(fields: dict[str, object]) -> object:
+    own = fields.get(OWN_TEXT)
+    return msgspec.json.encode(own).decode() if type(own) is dict else own
+
+
+def _place_new(paths: Iterable[FieldPath], records: list[Any], positions: dict[FieldPath, int]) -> None:
+    """Columns stand in the order in which a reader of the records would meet them."""
+    new = set(paths) - positions.keys()
+    for record in records:
+        if not new:
+            break
+        for path, _ in _columns([record], ()):
+            positions.setdefault(path, len(positions))
+            new.discard(path)
+    if len(positions) > MAX_COLUMNS:
+        raise too_wide()
 
 
 def _other_as_text(value: object) -> str:
