@@ -42,7 +42,12 @@ def nested_orders(count):
             "gift": chance.random() < 0.1,
             "note": chance.choice([None, None, 'Ring "twice", then wait']),
             "total": {"amount": chance.randrange(10**6) / 100, "currency": "EUR"},
-            "customer": {"id": customer, "name": f"Kim {customer}", "email": f"{customer}@example.com", "address": address},
+            "customer": {
+                "id": customer,
+                "name": f"Kim {customer}",
+                "email": f"{customer}@example.com",
+                "address": address,
+            },
             "lines": [{"sku": f"A-{chance.randrange(999)}", "quantity": 2} for _ in range(chance.randint(1, 3))],
         }
 
@@ -69,9 +74,13 @@ def api(bench):
     records, pages, own, peer = list(nested_orders(RECORDS)), {}, [], []
     for start in range(0, RECORDS, PAGE_SIZE):
         end = start + PAGE_SIZE
-        pages[str(start)] = json.dumps({"data": records[start:end], "next": str(end) if end < RECORDS else None}).encode()
+        pages[str(start)] = json.dumps(
+            {"data": records[start:end], "next": str(end) if end < RECORDS else None}
+        ).encode()
     with running_web_server() as web:
-        web.respond = lambda asked: Answer(pages[asked.query.get("cursor", "0")], 200, {"Content-Type": "application/json"})
+        web.respond = lambda asked: Answer(
+            pages[asked.query.get("cursor", "0")], 200, {"Content-Type": "application/json"}
+        )
         for _ in range(3):
             seconds, facts = _load(bench, web.url)
             own.append(seconds)

@@ -1,12 +1,15 @@
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from config.core.destinations import Transaction
+from config.core.errors import HeadraceError
 from connectors.formats.limits import MB
 from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http.config import HttpConfig, OAuth, endpoint_of
-from connectors.kinds.http.request import HttpRequest
+from connectors.kinds.http.request import HttpOutput, HttpRequest
 from connectors.kinds.site import Endpoint
 
 _MAX_DOCUMENT_BYTES = 64 * MB
@@ -16,10 +19,12 @@ _MAX_DOCUMENT_BYTES = 64 * MB
 class Http(Kind[HttpConfig]):
     label = "HTTP API"
     description = "Fetches records or a file from a web API, or posts rows to one."
-    directions = ("input",)
+    directions = ("input", "output")
     config_model = HttpConfig
     address_fields = ("baseUrl", "auth.tokenUrl")
     request_model = HttpRequest
+    output_model = HttpOutput
+    modes = ("append",)
 
     @property
     def endpoints(self) -> list[Endpoint]:
@@ -31,6 +36,8 @@ class Http(Kind[HttpConfig]):
         from connectors.kinds.http.client import WATCHED, connected
         from connectors.kinds.http.complaints import Refused
 
+        if direction == "output":
+            self._require_proof()
         url = address(self.config.base_url, self.config.test_path or "", {}, {})
         with connected(self.config, self.site, time.sleep, WATCHED) as client:
             try:
@@ -54,6 +61,19 @@ class Http(Kind[HttpConfig]):
             yield arrival
         else:
             fetch.note("The API has no records.")
+
+    @contextmanager
+    def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator[Transaction]:
+        from connectors.kinds.http.output import HttpTransaction
+
+        self._require_proof()
+        with ExitStack() as stack:
+            yield HttpTransaction(self.config, self.site, execution_id, stack)
+
+    def _require_proof(self) -> None:
+        if not self.config.signing_secret and not self.config.auth:
+            cause = "The connector has no signing secret, so the receiver could not tell who sends the rows."
+            raise HeadraceError("secret_missing", cause, "Enter one in the output connector.")
 
     def download(self, url: str, folder: Path) -> Path:
         """A document such as the API's description. `url` may be a path, or lead to another server."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 from urllib.parse import quote, unquote_plus, urlencode
 
@@ -27,6 +28,13 @@ class Call:
     @property
     def content(self) -> bytes | None:
         return self.body if self.body is None or isinstance(self.body, bytes) else msgspec.json.encode(self.body)
+
+    def value_of(self, name: str, place: str) -> str:
+        if place != "body":
+            return str(self.url.params.get(name, ""))
+        return str(
+            reduce(lambda node, key: node.get(key) if isinstance(node, dict) else "", name.split("."), self.body)
+        )
 
     def sending(self, name: str, value: object, place: str) -> "Call":
         if place == "body":

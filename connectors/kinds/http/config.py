@@ -1,13 +1,15 @@
 """Where an API is, and how to sign in to it."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator
 
 from config.core.options import Options
 from connectors.kinds.site import Endpoint
+
+ADVANCED: dict[str, Any] = {"advanced": True}
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _OWN_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "accept-encoding", "upgrade"}
@@ -40,9 +42,9 @@ def header_name(name: str) -> str:
 
 def _headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
-        if not value.isprintable():
-            raise ValueError(f'The header "{header_name(name)}" holds a line break or a control character')
         header_name(name)
+        if not value.isprintable():
+            raise ValueError(f'The header "{name}" holds a line break or a control character')
     return headers
 
 
@@ -74,8 +76,10 @@ class OAuth(Options):
     client_id: str = Field(title="Client id", min_length=1)
     client_secret: SecretStr | None = Field(None, title="Client secret")
     scope: str | None = Field(None, title="Scopes", description="With spaces between them.")
-    audience: str | None = Field(None, title="Audience")
-    send_in: Literal["header", "body"] = Field("header", title="Client id and secret are sent in")
+    audience: str | None = Field(None, title="Audience", json_schema_extra=ADVANCED)
+    send_in: Literal["header", "body"] = Field(
+        "header", title="Client id and secret are sent in", json_schema_extra=ADVANCED
+    )
 
 
 class ClientCredentialsAuth(OAuth):
@@ -93,15 +97,26 @@ Auth = Annotated[
 
 
 class HttpConfig(Options):
-    base_url: WebAddress = Field(title="Base address", description="Such as https://api.example.com/v1.")
+    base_url: WebAddress = Field(title="Base address", examples=["https://api.example.com/v1"])
     auth: Auth | None = Field(None, title="Sign in with")
-    headers: Headers = Field({}, title="Headers", description="Sent with every request. They are not kept secret.")
-    timeout_seconds: float = Field(60, gt=0, le=900, title="Time-out in seconds")
+    headers: Headers = Field(
+        {},
+        title="Headers",
+        description="Sent with every request. They are not kept secret.",
+        json_schema_extra=ADVANCED,
+    )
+    timeout_seconds: float = Field(60, gt=0, le=900, title="Time-out in seconds", json_schema_extra=ADVANCED)
     test_path: str | None = Field(
-        None, title="Path for testing", description="One that needs signing in, such as /me. Else the base address."
+        None,
+        title="Path for testing",
+        description="One that needs signing in, such as /me. Else the base address.",
+        json_schema_extra=ADVANCED,
     )
     signing_secret: SecretStr | None = Field(
-        None, title="Signing secret", description="For an output: the receiver verifies each batch with it."
+        None,
+        title="Signing secret",
+        description="The receiver verifies each batch with it.",
+        json_schema_extra={"direction": "output"},
     )
 
     @field_validator("headers")

@@ -49,6 +49,10 @@ class Page:
         return self.in_body(path) if path else None
 
 
+def is_web_page(reply: Reply) -> bool:
+    return bool(_HTML.match(reply.head))
+
+
 def file_name(reply: Reply, secrets: Secrets) -> str:
     message = Message()
     message["content-disposition"] = reply.headers.get("content-disposition", "")
@@ -96,7 +100,7 @@ class PageReader:
         if reply.status in (202, 206):
             raise self._no_data(reply, f"{reply.status}, which means that the result is not whole")
         is_download = "attachment" in reply.headers.get("content-disposition", "") or "excel" in reply.media_type
-        if _HTML.match(reply.head) and not is_download:
+        if is_web_page(reply) and not is_download:
             cause = "The API answered with a web page, such as one for logging in, and not with data."
             raise HeadraceError("not_data", cause, "Check the address, and how the connector signs in.")
         if _XML_ERROR.match(reply.head):

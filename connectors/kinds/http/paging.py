@@ -18,6 +18,7 @@ from connectors.kinds.http.request import (
 
 _EMPTY_PAGES_AT_THE_END = 3
 _MOST_EMPTY_PAGES = 1_000
+_NUMBER = re.compile(r"[0-9]{1,18}")
 _SIGNS_OF_MORE = (
     *("has_more", "hasMore", "next", "next_page", "nextPage", "next_cursor", "nextCursor", "nextPageToken"),
     *("next_page_token", "nextToken", "@odata.nextLink", "links.next", "paging.next", "meta.next_cursor"),
@@ -130,14 +131,17 @@ class Counter(Pager):
 
     def __init__(self, paging: NumberPaging | OffsetPaging, call: Call) -> None:
         super().__init__(paging, call)
-        self._position = paging.first
+        # The request's own value for the parameter is where the user wants to start.
+        given = call.value_of(paging.parameter, paging.send_in)
+        self._position = int(given) if _NUMBER.fullmatch(given) else paging.first
+        self._is_from_the_start = self._position == paging.first
         self.call = self.call.sending(paging.parameter, self._position, paging.send_in)
         self._total: int | None = None
         self._is_more_promised = False
         self._refused_page = 0
 
     def _number(self, page: Page, path: str | None) -> int | None:
-        if re.fullmatch(r"[0-9]{1,18}", text := str(page.field(path))):
+        if _NUMBER.fullmatch(text := str(page.field(path))):
             return int(text)
         if path and page.records and self.pages == 1:
             raise broken(f'The reply has no number at "{path}".')
@@ -147,10 +151,11 @@ class Counter(Pager):
         paging = self._paging
         if self._refused_page and page.records:
             raise broken(f"The API refused page {self._refused_page}, but has pages after it.", "Try again.")
-        if (total := self._number(page, paging.total_path)) is not None and (page.records or self.pages == 1):
+        total = self._number(page, paging.total_path) if self._is_from_the_start else None
+        if total is not None and (page.records or self.pages == 1):
             self._total = total
         last = self._number(page, paging.total_pages_path) if isinstance(paging, NumberPaging) else None
-        self._is_more_promised = bool(has_more) or self.pages < (last or 0)
+        self._is_more_promised = bool(has_more) or self._position - paging.first + 1 < (last or 0)
         is_done = last is not None or self._records == self._total or self._empty_pages >= _EMPTY_PAGES_AT_THE_END
         if is_done and not self._is_more_promised:
             return False

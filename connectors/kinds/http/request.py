@@ -1,11 +1,11 @@
-"""What a pipeline asks of an API."""
+"""What a pipeline asks of an API, and where it posts to one."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from config.core.options import Options
-from connectors.kinds.http.config import Headers
+from connectors.kinds.http.config import ADVANCED, Headers
 
 
 class _Paging(Options):
@@ -59,7 +59,9 @@ class HttpRequest(Options):
     headers: Headers = Field({}, title="Headers")
     body: JsonValue = Field(None, title="JSON body")
     records_path: str | None = Field(None, title="Field with the records", description="Found if not set.")
-    records_optional: bool = Field(False, title="The API leaves that field out when there are no records")
+    records_optional: bool = Field(
+        False, title="The API leaves that field out when there are no records", json_schema_extra=ADVANCED
+    )
     paging: Paging | None = Field(None, title="Paging")
 
     @model_validator(mode="after")
@@ -67,3 +69,12 @@ class HttpRequest(Options):
         if self.method == "GET" and self.paging and self.paging.send_in == "body":
             raise ValueError("Paging can be sent in the body only with the method POST")
         return self
+
+
+class HttpOutput(Options):
+    endpoint: str = Field(
+        "", title="Path", description="Below the connector's base address.", examples=["/imports/{{table}}"]
+    )
+    method: Literal["POST", "PUT"] = Field("POST", title="Method", json_schema_extra=ADVANCED)
+    headers: Headers = Field({}, title="Headers", json_schema_extra=ADVANCED)
+    batch_size: int = Field(500, ge=1, le=10_000, title="Rows in a batch")
