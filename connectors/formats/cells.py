@@ -53,10 +53,14 @@ def _as_excel_shows(number: str) -> str:
     return number if value.is_integer() else f"{value:.{_EXCEL_DIGITS}g}"
 
 
+def _without(text: pl.Series, blank: str) -> pl.Series:
+    return text.set(is_blank, None) if (is_blank := text == blank).any() else text
+
+
 def _as_json(cells: Sequence[Any]) -> pl.Series:
     """One call writes them all, which is many times faster than spelling each."""
     lines = pl.Series([msgspec.json.Encoder().encode_lines(cells)[:-1].decode()])
-    return lines.str.split("\n").explode().replace("null", None)
+    return _without(lines.str.split("\n")[0], "null")
 
 
 def _json_numbers(cells: Sequence[Any]) -> pl.Series:
@@ -74,7 +78,7 @@ def _without_exponent(number: str) -> str:
 
 
 _SPELLINGS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
-    str: lambda cells: pl.Series(cells, dtype=pl.String).replace("", None),
+    str: lambda cells: _without(pl.Series(cells, dtype=pl.String), ""),
     float: lambda cells: floats_as_text(pl.Series(cells, dtype=pl.Float64), _as_excel_shows, _EXCEL_DIGITS + 1),
     int: _as_json,
     msgspec.Raw: _json_numbers,
@@ -94,16 +98,16 @@ def text_column(name: str, cells: Sequence[object]) -> list[pl.Series]:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds == {int, msgspec.Raw}:
         kinds = {msgspec.Raw}
-    text = pl.Series(dtype=pl.String).extend_constant(None, len(cells))
-    native = pl.repeat(False, len(cells), eager=True)
+    text = pl.Series(dtype=pl.String).clear(0 if len(kinds) == 1 else len(cells))
+    native = None
     for kind in kinds:
         own = cells if len(kinds) == 1 else [cell if type(cell) is kind else None for cell in cells]
         spelt = _SPELLINGS.get(kind, _errors_as_text)(own)
         text = spelt if len(kinds) == 1 else spelt.zip_with(spelt.is_not_null(), text)
         if kind not in (str, list) and kind in _SPELLINGS:
-            native |= spelt.is_not_null()
+            native = spelt.is_not_null() if native is None else native | spelt.is_not_null()
     check_cell_sizes(text)
-    return [text.alias(name), native.alias(native_mask(name))] if native.any() else [text.alias(name)]
+    return [text.alias(name)] if native is None else [text.alias(name), native.alias(native_mask(name))]
 
 
 def check_cell_sizes(text: pl.Series) -> None:

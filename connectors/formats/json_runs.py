@@ -1,10 +1,13 @@
 """Cuts JSON of any size into runs of whole values, which a fast parser can take at once."""
 
+import gc
 import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
+from operator import ior
 from typing import Any
 
 import msgspec
@@ -33,17 +36,21 @@ class _Stretch:
 
 
 def _marks(text: bytes) -> tuple[np.ndarray, np.ndarray]:
-    plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
-    codes = np.frombuffer(plain, np.uint8)
+    codes = np.frombuffer(text, np.uint8)
+    if b"\\" in text:
+        backslashes = np.flatnonzero(codes[:-1] == ord("\\"))
+        first_in_row = np.maximum.accumulate(backslashes * (np.diff(backslashes, prepend=-2) > 1))
+        codes = codes.copy()
+        codes[backslashes[(backslashes - first_in_row) % 2 == 0] + 1] = 0  # What is escaped means nothing.
     braces = codes | 0x20  # Square brackets differ from braces in this bit alone.
     places = np.flatnonzero((braces == ord("{")) | (braces == ord("}")) | _is_in(codes, b'",/'))
-    is_quote = codes[places] == ord('"')
-    places = places[~(np.logical_xor.accumulate(is_quote) | is_quote)]
-    return places, codes[places]
+    is_quote = (marks := codes[places]) == ord('"')
+    outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
+    return places[outside], marks[outside]
 
 
 def _is_in(codes: np.ndarray, characters: bytes) -> Any:
-    return np.logical_or.reduce([codes == character for character in characters])
+    return reduce(ior, (codes == character for character in characters))
 
 
 def _stretches(blocks: Iterable[bytes]) -> Iterator[_Stretch]:
@@ -139,10 +146,15 @@ class Scanner:
 
 def decode(text: bytes, as_lines: bool = False) -> Any:
     """Fractions come as `msgspec.Raw`, and a repeated key under a name of its own."""
+    was_collecting = gc.isenabled()
+    gc.disable()  # It would search the growing records for cycles again and again, which doubles the time.
     try:
         value = _DECODER.decode_lines(text) if as_lines else _DECODER.decode(text)
     except msgspec.DecodeError as error:
         raise _explained(text, error) from None
+    finally:
+        if was_collecting:
+            gc.enable()
     # The parser keeps only the last of a repeated key, and each key that it drops takes a colon with it.
     if _colons(msgspec.json.encode(value)) == _colons(text) + len(re.findall(rb"\\u003[aA]", text)):
         return value

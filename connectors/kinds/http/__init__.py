@@ -44,7 +44,7 @@ class Http(Kind[HttpConfig]):
                 client.send(Call("GET", url))
             except Refused as refusal:
                 # Few APIs serve anything at their base address.
-                is_unserved = refusal.reply.status in (400, 403, 404, 405, 501) and refusal.reply.url.path == url.path
+                is_unserved = refusal.code == "request_refused" and refusal.reply.status in (400, 403, 404, 405, 501)
                 if self.config.test_path or not is_unserved:
                     raise
 

@@ -60,9 +60,10 @@ def linked(url: URL, link: str) -> URL:
     """Where a redirect or a next link leads from `url`."""
     try:
         target = url.join(link.strip()).copy_with(userinfo=b"", fragment=None)
+        is_sound = target.scheme in ("http", "https") and bool(target.host) and 0 < (target.port or 80) < 2**16
     except (InvalidURL, ValueError):
-        target = URL()
-    if target.scheme not in ("http", "https") or not target.host or not 0 < (target.port or 80) < 2**16:
+        is_sound = False
+    if not is_sound:
         raise HeadraceError("link_invalid", "The server gave a link that is no web address.", "Check the paging.")
     if url.scheme == "https" and target.scheme == "http":
         if target.host != url.host:

@@ -11,7 +11,7 @@ import httpx2
 from config.core.errors import HeadraceError
 from connectors.kinds.http.calls import Call, linked, origin
 from connectors.kinds.http.complaints import Refused, Secrets
-from connectors.kinds.http.config import HttpConfig
+from connectors.kinds.http.config import CREDENTIAL_NAME, HttpConfig
 from connectors.kinds.http.credentials import Credentials
 from connectors.kinds.http.waits import asked_wait
 from connectors.kinds.http.wire import Reply, Sink, Wire
@@ -98,6 +98,9 @@ class Client:
         if self._is_own(call.url):
             call = self._credentials.signed(call)
             given = [*self._config.headers.items(), *call.headers.items()]
+            for name, value in given:
+                if CREDENTIAL_NAME.search(name):
+                    self.secrets.keep(value.rpartition(" ")[2])
             headers |= {name.lower(): value.strip() for name, value in given}
         else:
             call = replace(call, url=self._credentials.without_key(call.url))

@@ -33,7 +33,9 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         spellings = sorted(filter(None, self._spellings), key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, spellings)), "***", text, flags=re.IGNORECASE) if spellings else text
+        # A password such as "x" must not blot out that letter in every word.
+        patterns = [re.escape(each) if len(each) > 3 else rf"(?<!\w){re.escape(each)}(?!\w)" for each in spellings]
+        return re.sub("|".join(patterns), "***", text, flags=re.IGNORECASE) if patterns else text
 
     def said_in(self, reply: Reply) -> str:
         """The server's own words in brackets, if it has any. They are cut last, which could leave half a secret."""

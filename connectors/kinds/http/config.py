@@ -4,12 +4,13 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator
 
 from config.core.options import Options
 from connectors.kinds.site import Endpoint
 
 ADVANCED: dict[str, Any] = {"advanced": True}
+CREDENTIAL_NAME = re.compile(r"(authorization|cookie|key|token|secret|password)$", re.IGNORECASE)
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _OWN_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "accept-encoding", "upgrade"}
@@ -60,7 +61,9 @@ class BearerAuth(Options):
 class ApiKeyAuth(Options):
     type: Literal["apiKey"] = Field(title="An API key")
     key: SecretStr | None = Field(None, title="Key")
-    send_in: Literal["header", "query"] = Field("header", title="Sent in")
+    send_in: Literal["header", "query", "user"] = Field(
+        "header", title="Sent in", description="Or as the user of basic sign-in."
+    )
     name: Annotated[str, AfterValidator(header_name)] = Field("X-API-Key", title="Name of the header or parameter")
     prefix: str = Field("", title="Word before the key", description="Such as Token.", pattern=r"^[ -~]*$")
 
@@ -121,7 +124,9 @@ class HttpConfig(Options):
 
     @field_validator("headers")
     @classmethod
-    def _no_credentials(cls, headers: dict[str, str]) -> dict[str, str]:
-        if "authorization" in map(str.lower, headers):
-            raise ValueError("Headers are not kept secret. Enter the Authorization as the way to sign in")
+    def _no_credentials(cls, headers: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        """Beside a way to sign in, a second key has no other place."""
+        for name in filter(CREDENTIAL_NAME.search, headers):
+            if name.lower() == "authorization" or not info.data.get("auth"):
+                raise ValueError(f'Headers are not kept secret. Enter "{name}" as the way to sign in')
         return headers

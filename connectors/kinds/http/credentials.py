@@ -13,7 +13,7 @@ import httpx2
 from pydantic import SecretStr
 
 from config.core.errors import HeadraceError
-from connectors.kinds.http.calls import Call, with_parameter
+from connectors.kinds.http.calls import Call, address, with_parameter
 from connectors.kinds.http.complaints import Refused, Secrets
 from connectors.kinds.http.config import ApiKeyAuth, Auth, BasicAuth, BearerAuth, OAuth, RefreshTokenAuth
 from connectors.kinds.http.wire import Wire
@@ -35,6 +35,8 @@ class Credentials:
         match auth := self._auth:
             case None:
                 return call
+            case ApiKeyAuth(send_in="user"):
+                name, value = "Authorization", self._basic(self._entered(auth.key, "API key"), "")
             case ApiKeyAuth():
                 name, value = auth.name, f"{auth.prefix.strip()} {self._entered(auth.key, 'API key')}".lstrip()
                 if auth.send_in == "query":
@@ -111,10 +113,13 @@ class Credentials:
         else:
             extras |= {"client_id": auth.client_id, "client_secret": secret}
         form |= {name: value for name, value in extras.items() if value}
-        reply = self._wire.exchange(httpx2.Request("POST", auth.token_url, data=form, headers=headers), _TOKEN_SECONDS)
+        url = address(auth.token_url, "", {}, {})
+        reply = self._wire.exchange(httpx2.Request("POST", url, data=form, headers=headers), _TOKEN_SECONDS)
         if not reply.is_success:
             entered = "client and refresh token" if "refresh_token" in form else "client id and secret"
-            raise Refused(reply, self._secrets, f"Check the connector's token address, {entered}.")
+            refusal = Refused(reply, self._secrets, f"Check the connector's token address, {entered}.")
+            refusal.code = "login_refused"
+            raise refusal
         with suppress(ValueError, RecursionError):
             if isinstance(grant := json.loads(reply.head), dict):
                 return grant

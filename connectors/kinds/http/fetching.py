@@ -12,11 +12,12 @@ from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http.calls import Call
 from connectors.kinds.http.client import Client
 from connectors.kinds.http.complaints import Refused
-from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name
+from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name, recode
 from connectors.kinds.http.paging import Pager, broken, pager_for, sign_of_more
 from connectors.kinds.http.request import HttpRequest
 from connectors.kinds.http.wire import Sink, too_large
 
+_AT_ONCE = 5_000
 _IDS = {"id", "_id", "uuid", "guid"}
 
 
@@ -27,7 +28,7 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
     if request.paging:
         pages = _pages(client, pager_for(request.paging, call), reader, Sink(body, MAX_PAGE_BYTES), fetch)
     else:
-        reply = client.send(call, Sink(body, MAX_FILE_BYTES))
+        recode(reply := client.send(call, Sink(body, MAX_FILE_BYTES)), body)
         if reader.is_whole_file(reply, body):
             return Arrival(body, file_name(reply, client.secrets))
         page = reader.read(reply, body)
@@ -40,7 +41,7 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
             name = name or PurePath(file_name(page.reply, client.secrets)).stem
             if records and not count and page.column_names and bytes(records[0]).startswith(b"["):
                 stream.write(_lines([page.column_names]))
-            stream.write(_lines(records))
+            stream.writelines(_lines(records[at : at + _AT_ONCE]) for at in range(0, len(records), _AT_ONCE))
             count += len(records)
             if stream.tell() > MAX_FILE_BYTES:
                 raise too_large(MAX_FILE_BYTES)
@@ -51,11 +52,10 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
 
 
 def _lines(records: Sequence[Raw]) -> bytes:
-    if records and bytes(records[0])[:1] not in b"{[":
-        return msgspec.json.Encoder().encode_lines({"value": record} for record in records)
-    lines = b"\0".join(records)
+    if bytes(records[0])[:1] not in b"{[":
+        records = [record if bytes(record)[:1] == b"{" else Raw(b'{"value":%b}' % record) for record in records]
     # In JSON a line break can only stand between values, and a NUL nowhere.
-    return lines.translate(bytes.maketrans(b"\0\r\n", b"\n  ")) + b"\n" if lines else b""
+    return b"\0".join(records).translate(bytes.maketrans(b"\0\r\n", b"\n  ")) + b"\n"
 
 
 def _pages(
@@ -67,9 +67,10 @@ def _pages(
     repeats = 0
     while True:
         try:
-            page = reader.read(client.send(pager.call, sink), sink.path)
+            recode(reply := client.send(pager.call, sink), sink.path)
+            page = reader.read(reply, sink.path)
         except Refused as refusal:
-            if not pager.is_past_the_end(refusal.reply.status):
+            if refusal.code != "request_refused" or not pager.is_past_the_end(refusal.reply.status):
                 raise
             page = Page(refusal.reply, [])
         overlap = _overlap(previous, page.records)

@@ -15,6 +15,7 @@ Node = dict[str, Raw] | list[Raw] | str | int | float | bool | None
 
 _DEEPEST_LIST = 4
 _SIDE_LISTS = NAME_LISTS | {"links", "_links", "errors", "warnings", "messages", "included", "meta", "facets"}
+_MESSAGE_FIELDS = {"id", "code", "errorcode", "error_code", "status", "error", "errors", "message", "request_id"}
 _decode = msgspec.json.Decoder(Node, float_hook=str).decode
 
 
@@ -29,7 +30,7 @@ class JsonReply:
             self._opened[id(raw)] = _decode(raw)
         return self._opened[id(raw)]
 
-    def _find(self, path: str) -> Raw | None:
+    def _find(self, path: str, only_once: bool = False) -> Raw | None:
         def below(raw: Raw, parts: list[str]) -> Raw | None:
             if not parts:
                 return raw
@@ -39,6 +40,9 @@ class JsonReply:
             # A name may hold dots itself, as "@odata.nextLink" does.
             for length in range(len(parts), 0, -1):
                 if isinstance(node, dict) and (name := ".".join(parts[:length])) in node:
+                    if only_once and _is_repeated(name, raw, node):
+                        cause = f'The reply has the field "{name}" more than once.'
+                        raise HeadraceError("records_not_found", cause, "Have the API send its records in one list.")
                     return below(node[name], parts[length:])
             return None
 
@@ -53,7 +57,12 @@ class JsonReply:
         raw = self._find(path)
         return None if raw is None else msgspec.json.Decoder(float_hook=str).decode(raw)
 
+    def is_message(self) -> bool:
+        return _is_message(self.root)
+
     def reports_failure(self, has_records: bool) -> bool:
+        if isinstance(self.root, list):
+            return len(self.root) == 1 and _is_message(self._open(self.root[0]))
         if not isinstance(self.root, dict):
             return False
         said = {
@@ -71,7 +80,7 @@ class JsonReply:
 
     def records(self, path: str, allow_single: bool) -> list[Raw] | None:
         """None where the reply has no such field."""
-        if (raw := self._find(path)) is None:
+        if (raw := self._find(path, only_once=True)) is None:
             return None
         node = self._open(raw)
         if isinstance(node, list):
@@ -95,7 +104,7 @@ class JsonReply:
             return "$"
         lists = [path for path in self._lists(self.root, ()) if not _SIDE_LISTS & set(path)]
         usual = [path for path in lists if path[-1].lower() in RECORD_LISTS | {"value"}]
-        if isinstance(self.root, dict) and "id" in self.root and not usual:
+        if isinstance(self.root, dict) and "id" in self.root and not usual and not _is_message(self.root):
             return "$"
         if len(found := usual or lists) == 1:
             return ".".join(found[0])
@@ -113,3 +122,18 @@ class JsonReply:
         elif isinstance(node, dict) and len(path) < _DEEPEST_LIST:
             for key, raw in node.items():
                 yield from self._lists(self._open(raw), (*path, key))
+
+
+def _is_repeated(name: str, raw: Raw, fields: dict[str, Raw]) -> bool:
+    """The parser keeps only the last of a repeated key."""
+    key = re.compile(re.escape(msgspec.json.encode(name)) + rb"\s*:")
+    found = len(key.findall(raw))
+    return found > 1 and found > 1 + sum(len(key.findall(value)) for value in fields.values())
+
+
+def _is_message(node: Node) -> bool:
+    """An object with the fields of an error and no others. One with a number for its id is a record."""
+    if not isinstance(node, dict) or bytes(node.get("id", b"")).isdigit():
+        return False
+    names = set(map(str.lower, node))
+    return names <= _MESSAGE_FIELDS and not names.isdisjoint({"error", "errors", "message"})

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from email.message import Message
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Raw
@@ -17,19 +18,23 @@ from connectors.formats.decoding import Text
 from connectors.formats.limits import MB
 from connectors.formats.names import tidy_name
 from connectors.formats.reading import open_table
-from connectors.formats.refusals import naming
+from connectors.formats.refusals import Refusal, naming
 from connectors.kinds.http.complaints import Secrets
 from connectors.kinds.http.json_reply import JsonReply
 from connectors.kinds.http.request import HttpRequest
 from connectors.kinds.http.wire import Reply, too_large
 
-MAX_PAGE_BYTES = 256 * MB
+MAX_PAGE_BYTES = 128 * MB
 """Of a reply that is taken apart in memory."""
 
+_SHORT_BYTES = 10_000
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 _JSON = re.compile(_START + rb'(\{\s*["}]|\[\s*[\[{"\]])')
 _PROLOG = _START + rb"(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
-_HTML = re.compile(_PROLOG + rb"<(!doctype html|html|head|body|form|script|meta|div|h1|p)[\s>]", re.I | re.S)
+_HTML = re.compile(
+    _PROLOG + rb"<(!doctype html|html|head|body|form|script|meta|div|h1|p|title|br|link|style|center)[\s/>]",
+    re.I | re.S,
+)
 _XML_ERROR = re.compile(
     _PROLOG + rb"(<[\w:]+[^>]*>\s*){0,2}?<(\w+:)?(errors?|fault|errorresponse)>\s*(?!</)", re.I | re.S
 )
@@ -60,13 +65,24 @@ def file_name(reply: Reply, secrets: Secrets) -> str:
     return tidy_name(secrets.hide(name))[-120:] or "reply"
 
 
+def recode(reply: Reply, body: Path) -> None:
+    """The header that names a code page is not kept with the delivery. Latin-1 is what servers say unasked."""
+    charset = re.search(r"charset=\W?([\w-]+)", reply.headers.get("content-type", ""), re.IGNORECASE)
+    if not charset or not reply.media_type.startswith("text/") or re.search("utf|ascii|8859-1$", charset[1], re.I):
+        return
+    with suppress(LookupError, Refusal), (recoded := body.with_suffix(".utf8")).open("wb") as stream:
+        "a".encode(charset[1])
+        stream.writelines(block for block, _ in Text(body, charset[1]).blocks())
+        recoded.replace(body)
+
+
 class PageReader:
     """Later pages are held to what the first one showed: its format, and where its records are."""
 
     def __init__(self, request: HttpRequest, secrets: Secrets) -> None:
         self._request, self._secrets = request, secrets
         self._path = request.records_path
-        self._is_json = False
+        self._shape: Literal["document", "lines", "table"] | None = None
         self._columns: list[str] = []
 
     def is_whole_file(self, reply: Reply, body: Path) -> bool:
@@ -76,21 +92,27 @@ class PageReader:
         self._refuse_stand_ins(reply)
         if self._looks_like_json(reply):
             return reply.size > MAX_PAGE_BYTES
-        return len(reply.head.strip().splitlines()) > 1 or bool(self._table(reply, body))
+        # A short reply may be a message or an empty result, which only reading it tells.
+        return reply.size > _SHORT_BYTES or not self._is_blank(reply, body)
 
     def read(self, reply: Reply, body: Path) -> Page:
         if reply.size > MAX_PAGE_BYTES:
             raise too_large(MAX_PAGE_BYTES)
         self._refuse_stand_ins(reply)
-        may_be_blank = self._columns or reply.media_type == "text/csv" or _LINES.search(reply.media_type)
+        may_be_blank = (
+            self._shape in ("lines", "table") or reply.media_type == "text/csv" or _LINES.search(reply.media_type)
+        )
         if reply.status == 204 or (not reply.size and may_be_blank):
             return Page(reply, [])
         if not reply.size:
             raise HeadraceError("reply_damaged", "The API's reply is empty.", "Check the request, and try again.")
         if self._looks_like_json(reply):
             return self._json(reply, body)
-        if self._is_json or (self._path and not reply.head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"<", b"PK"))):
+        if self._shape in ("document", "lines") or (
+            self._path and not reply.head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"<", b"PK"))
+        ):
             raise self._no_data(reply, "something other than JSON")
+        self._shape = "table"
         return Page(reply, self._table(reply, body), lambda path: _xml_field(body, path))
 
     def _looks_like_json(self, reply: Reply) -> bool:
@@ -114,22 +136,24 @@ class PageReader:
         with naming("The reply"):
             text = b"".join(block for block, _ in Text(body, None).blocks())
         try:
-            try:
-                document = JsonReply(text)
-            except msgspec.DecodeError:
-                if self._path:
-                    raise
-                return Page(reply, msgspec.json.Decoder(Raw).decode_lines(text))
-            if _LINES.search(reply.media_type) and not self._path and not document.reports_failure(True):
-                return Page(reply, [Raw(text.strip())])
-            self._is_json = True
-            return self._enveloped(reply, document)
+            values = msgspec.json.Decoder(Raw).decode_lines(text)
+            is_lines = len(values) > 1 or self._shape == "lines" or _LINES.search(reply.media_type)
+            if self._path or not is_lines:
+                self._shape = "document"
+                return self._enveloped(reply, JsonReply(text))
+            # A stream that breaks down can only say so in its last line.
+            if values and JsonReply(bytes(values[-1])).is_message():
+                raise self._no_data(replace(reply, head=bytes(values[-1])), "an error")
+            self._shape = "lines"
+            return Page(reply, values)
         except (msgspec.DecodeError, RecursionError):
             cause = "The API's reply is JSON that is cut short or damaged."
             raise HeadraceError("reply_damaged", cause, "Try again.", retryable=True) from None
 
     def _enveloped(self, reply: Reply, document: JsonReply) -> Page:
-        is_asked_for = (self._path or "").lower() in ("error", "errors")
+        # A list of errors or messages may be just what is wanted.
+        is_named = self._request.records_path is not None and isinstance(document.root, list)
+        is_asked_for = is_named or (self._path or "").lower() in ("error", "errors")
         try:
             self._path = self._path or document.likely_path()
             records = document.records(self._path, allow_single=not self._request.paging)
@@ -137,13 +161,20 @@ class PageReader:
             if not document.reports_failure(has_records=False):
                 raise
             records = None
-        has_list = bool(records) and self._path != "$"
-        if not is_asked_for and document.reports_failure(has_list):
+        if not is_asked_for and document.reports_failure(has_records=bool(records)):
             raise self._no_data(reply, "an error")
         if records is None and not self._request.records_optional:
             cause = f'The reply has no field "{self._path}"{self._secrets.said_in(reply)}.'
             raise HeadraceError("records_not_found", cause, document.advice())
         return Page(reply, records or [], document.field, document.column_names(self._path or ""))
+
+    def _is_blank(self, reply: Reply, body: Path) -> bool:
+        try:
+            return not self._table(reply, body)
+        except HeadraceError as error:
+            if error.code == "not_data":
+                raise
+            return False  # The pipeline's own file options may yet read it.
 
     def _table(self, reply: Reply, body: Path) -> list[Raw]:
         options = ReadOptions(sheet=self._path, expected_columns=self._columns)
@@ -159,7 +190,9 @@ class PageReader:
             if error.code == "no_records":
                 return []
             raise
-        if not lines and len(table.columns) == 1 and table.columns != self._columns:
+        # A sentence with a comma in it would pass for a header without rows.
+        is_prose = len(table.columns) == 1 or re.search(rb"[.!]\s*$", reply.head)
+        if not lines and is_prose and table.columns != self._columns and reply.media_type != "text/csv":
             raise self._no_data(reply, "a line of text")
         if self._columns and 2 * len(set(self._columns) & set(table.columns)) < len(self._columns):
             raise self._no_data(reply, "a page that has other columns than the first, or no header")

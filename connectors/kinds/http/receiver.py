@@ -87,6 +87,6 @@ def _is_no_receipt(reply: Reply) -> bool:
         return is_web_page(reply)
     try:
         document = JsonReply(reply.head)
-        return document.reports_failure(has_records=False) or document.has("0.message") or document.has("row")
+        return document.reports_failure(has_records=False) or document.has("0.row") or document.has("row")
     except (ValueError, RecursionError):
         return True

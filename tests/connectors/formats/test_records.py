@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from connectors.formats import records
+from connectors.formats import json_runs, records
 
 
 def test_json_fields_become_dotted_paths_and_keep_every_digit(read):
@@ -30,6 +30,31 @@ def test_a_field_of_the_last_line_is_kept(read, monkeypatch):
 
 def test_fields_that_would_collide_are_all_kept(read):
     assert read('[{"a.b": 1, "a": {"b": 2}, "c": 3, "c": 4, "C": 5}]').rows == [list("12345")]
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 30])
+@pytest.mark.parametrize("frame", ["[%s, %s]", "%s\n%s", '{"to": "[", "a": {"data": [%s, /* "], */ %s]}} // end'])
+def test_json_is_the_same_wherever_it_is_cut(read, monkeypatch, size, frame):
+    monkeypatch.setattr(json_runs, "_STRETCH_BYTES", size)
+    result = read(frame % (r'{"a": "\\", "b": "\"}, //", "c": [{"d": 1.0}]}', r'{"a": "\u003a", "b": 1, "b": 2.50}'))
+    assert result.rows == [["\\", '"}, //', '[{"d":1.0}]', None], [":", "1", None, "2.50"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"a": 1},]',
+        '[{"a": 1}}',
+        '[{"a": 1}] 2',
+        '[{"a": NaN}]',
+        '{"a": 1}\n{"a": 2',
+        '{"a": 1}}',
+        '{"data": [{"a": 1}], "more": tru}',
+        '{"data": [{"a": 1}], "tags": [1 2]}',
+    ],
+)
+def test_damaged_json_is_refused(refused, text):
+    assert refused(text).code == "damaged_file"
 
 
 def test_the_lists_in_a_wrapper_are_sheets(read, refused):

@@ -1,0 +1,154 @@
+import pytest
+
+from tests.connectors.kinds.http.conftest import records
+from tests.support.web_server import Answer
+
+TOKEN = {"type": "token", "tokenPath": "next", "parameter": "cursor"}
+LINK, PAGE, OFFSET = {"type": "nextLink"}, {"type": "page"}, {"type": "offset"}
+SEVEN = list(range(1, 8))
+
+
+def numbered(*pages, past_the_end=None):
+    def respond(asked):
+        number = int(asked.query["page"])
+        return {"data": records(*pages[number - 1])} if number <= len(pages) else past_the_end or {"data": []}
+
+    return respond
+
+
+def test_tokens_lead_past_an_empty_page_and_a_late_field_is_kept(web, pull):
+    web.answers(
+        {"data": records(1), "next": "a+b/c="}, {"data": [], "next": 2}, {"data": [{"id": 2, "late": "x"}], "next": ""}
+    )
+    assert pull.rows(paging=TOKEN) == [{"id": "1", "late": None}, {"id": "2", "late": "x"}]
+    assert [asked.query.get("cursor") for asked in web.requests] == [None, "a+b/c=", "2"]
+
+
+def test_a_token_goes_into_a_body_as_the_value_that_it_was(web, pull):
+    web.answers({"hits": records(1), "page": {"after": [17, "x"]}}, {"hits": records(2)})
+    paging = TOKEN | {"tokenPath": "page.after", "parameter": "from.after", "sendIn": "body"}
+    assert pull.ids(method="POST", body={"from": {"shop": 1}}, paging=paging) == [1, 2]
+    assert web.requests[1].json == {"from": {"shop": 1, "after": [17, "x"]}}
+
+
+def test_the_last_id_can_be_the_token(web, pull):
+    web.answers({"data": records(1, 2), "has_more": True}, {"data": records(3), "has_more": False})
+    assert pull.ids(paging=TOKEN | {"tokenPath": "data[-1].id", "hasMorePath": "has_more"}) == [1, 2, 3]
+    assert [asked.query for asked in web.requests] == [{}, {"cursor": "2"}]
+
+
+def test_links_in_the_body_and_in_the_header(web, pull):
+    web.answers({"value": records(1), "@odata.nextLink": "?$skip=a%2Cb"}, {"value": records(2)})
+    assert pull.ids(paging=LINK | {"linkPath": "@odata.nextLink"}) == [1, 2]
+    assert web.requests[1].target == "/orders?$skip=a%2Cb"
+    web.answers(Answer(records(1), headers={"Link": '</z>; rel="last", </b?ids=1,2>; rel="next"'}), records(2))
+    assert pull.ids(paging={"type": "linkHeader"}) == [1, 2]
+    assert web.requests[-1].target == "/b?ids=1,2"
+
+
+@pytest.mark.parametrize("end", [None, Answer(status=404), Answer(status=400), Answer(status=204), {"data": None}])
+def test_numbered_pages_go_on_past_short_and_empty_ones(web, pull, end):
+    web.respond = numbered([1, 2, 3], [4], [], [5, 6], [7], past_the_end=end)
+    assert pull.ids(paging=PAGE) == SEVEN
+
+
+def test_a_server_that_caps_the_page_size_loses_no_record(web, pull):
+    web.respond = lambda asked: records(*SEVEN[int(asked.query["offset"]) :][:3])
+    assert pull.ids(paging=OFFSET | {"sizeParameter": "limit", "size": 100}) == SEVEN
+    assert web.requests[1].query == {"limit": "100", "offset": "3"}
+
+
+def test_totals_end_the_paging_without_a_further_request(web, pull):
+    web.answers({"data": records(1, 2), "total": "3"}, {"data": records(3), "total": 3})
+    assert (pull.ids(paging=OFFSET | {"totalPath": "total"}), len(web.requests)) == ([1, 2, 3], 2)
+    web.answers(*(Answer(records(*ids), headers={"X-Pages": 6}) for ids in ([1], [], [], [], [], [2])))
+    assert (pull.ids(paging=PAGE | {"totalPagesPath": "header:X-Pages"}), len(web.requests)) == ([1, 2], 8)
+
+
+def test_the_request_may_name_the_page_to_start_at(web, pull):
+    web.respond = numbered([1], [2], [3])
+    assert pull.ids(parameters={"page": "2"}, paging=PAGE) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("paging", "answers", "said"),
+    [
+        (TOKEN, [{"data": records(1), "next": "a"}, {"data": records(2), "next": "a"}], "repeats an earlier token"),
+        (TOKEN, [{"data": records(1), "next": "a"}], "same records"),
+        (LINK, [{"data": records(1), "next": "/orders"}], "repeats an earlier link"),
+        (LINK, [{"data": records(1), "next": "ftp://127.0.0.1/x"}], "no web address"),
+        (PAGE, [records(1, 2)], "same records"),
+        (OFFSET, [records(1), records(2), records(1)], "same records"),
+        (PAGE, [records(1, 2), records(3, 4), Answer(status=400)], "answered 400"),
+        (PAGE, [records(1), Answer(status=404), records(3)], "refused page 2"),
+        (PAGE, [Answer(status=404)], "answered 404"),
+        (TOKEN, [{"data": records(1), "next": "a"}, Answer(status=404)], "answered 404"),
+        (PAGE | {"totalPath": "n"}, [{"data": records(1), "n": 5}, {"data": [], "n": 0}], "announced 5 records"),
+        (PAGE | {"totalPath": "n"}, [{"data": records(1)}], 'no number at "n"'),
+        (TOKEN | {"hasMorePath": "more"}, [{"data": records(1), "more": True}], "has no token"),
+        (TOKEN, [{"data": records(1), "next_cursor": "a"}], '"next_cursor" says that more follows'),
+        (TOKEN, [{"data": records(1), "next": "a"}, {}], 'no field "data"'),
+        (TOKEN, [{"data": records(1), "next": "a"}, "Slow down"], "other than JSON"),
+    ],
+)
+def test_paging_that_loops_or_breaks_off_fails(web, pull, paging, answers, said):
+    web.answers(*answers)
+    assert said in pull.failure(paging=paging)
+
+
+def test_endless_empty_pages_fail(web, pull, monkeypatch):
+    monkeypatch.setattr("connectors.kinds.http.paging._MOST_EMPTY_PAGES", 20)
+    web.respond = lambda asked: {"data": [], "next": str(len(web.requests))}
+    assert "20 empty pages" in pull.failure(paging=TOKEN)
+
+
+@pytest.mark.parametrize("is_link_fresh", [False, True])
+def test_an_api_that_always_links_on_and_serves_its_last_rows_again(web, pull, is_link_fresh):
+    def respond(asked):
+        ids = [number for number in SEVEN if number >= int(asked.query.get("since", 0))][:3]
+        return {"data": records(*ids), "next": f"?since={ids[-1]}&n={len(web.requests) * is_link_fresh}"}
+
+    web.respond = respond
+    assert pull.ids(paging=LINK) == SEVEN
+    assert "taken once" in pull.notes[0]
+
+
+def test_a_server_that_answers_past_the_end_with_its_last_page(web, pull):
+    web.answers(records(1, 2), records(3))
+    assert pull.ids(paging=PAGE) == [1, 2, 3]
+
+
+def test_equal_records_without_ids_are_all_kept(web, pull):
+    sale = {"amount": 5}
+    web.answers([{"amount": 1}, sale], [sale], [])
+    assert len(pull.rows(paging=PAGE)) == 3
+
+
+def test_a_preview_stops_early_and_a_request_without_paging_says_what_it_left(web, pull):
+    web.respond = lambda asked: {"data": records(len(web.requests)), "next": str(len(web.requests))}
+    pull.sample_rows = 2
+    assert pull.ids(paging=TOKEN) == [1, 2]
+    assert pull.ids() == [3]
+    assert "Only the first page" in pull.notes[0]
+
+
+def test_pages_of_csv(web, pull):
+    pages = ['id;name\r\n001;"A\nB"', "id;name;vip\n002;Zoë;yes\n", "id;name\n", ""]
+    web.answers(*(Answer(page, headers={"Content-Type": "text/csv"}) for page in pages))
+    assert pull.rows(paging=PAGE) == [
+        {"id": "001", "name": "A\nB", "vip": None},
+        {"id": "002", "name": "Zoë", "vip": "yes"},
+    ]
+    web.answers("id,name\n1,Ann\n", "2,Bob\n3,Cy\n")
+    assert "no header" in pull.failure(paging=PAGE)
+    web.answers("id,name\n1,Ann\n2,Bob\n3,Cy,surplus\n4,Di\n", "")
+    assert "Row 4" in pull.failure(paging=PAGE)
+
+
+def test_pages_of_xml_and_of_json_lines(web, pull):
+    web.answers(
+        "<r><next>a</next><os><o><id>1</id></o><o><id>2</id></o></os></r>", "<r><next/><os><o><id>3</id></o></os></r>"
+    )
+    assert pull.ids(paging=TOKEN) == [1, 2, 3]
+    web.answers('{"id": 1}\n{"id": 2}\n', '{"id": 3, "data": [{"id": 9}]}\n', "")
+    assert pull.ids(paging=PAGE) == [1, 2, 3]
