@@ -1,12 +1,11 @@
 """Which files of a store become deliveries, and when."""
 
 import hashlib
-import json
 import posixpath
 import time
 import zipfile
 from collections.abc import Generator, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 
 from pydantic import Field
 
@@ -15,9 +14,10 @@ from config.core.options import Options
 from config.core.words import quoted
 from connectors.formats import limits
 from connectors.formats.archives import COMBINED
-from connectors.kinds.fetches import Arrival, Fetch, Marks, Passed
+from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.kinds.stores.endings import ends_within_a_line
-from connectors.kinds.stores.paths import PathText, Pattern, as_bytes, shown
+from connectors.kinds.stores.marks import Mark, stamp_of
+from connectors.kinds.stores.paths import PathText, Pattern, shown
 from connectors.kinds.stores.store import Changed, Entry, Store
 
 _PATIENCE_WITHIN_A_LINE = 3
@@ -41,29 +41,6 @@ class FileRequest(Options):
         description="Every run takes all matching files as one table, whether they are new or not.",
         json_schema_extra={"advanced": True},
     )
-
-
-@dataclass(frozen=True)
-class _Mark:
-    """One for each file. A cursor on the time would miss a slow upload that turns up with an older one."""
-
-    stamp: str = ""
-    """Of the state that was last dealt with."""
-    digest: str = ""
-    """Of the bytes that were last delivered."""
-    stalled_stamp: str = ""
-    stalled_at: float = 0
-
-    def of(self, entry: Entry) -> Marks:
-        return {_key(entry): json.dumps({name: value for name, value in asdict(self).items() if value})}
-
-
-def _key(entry: Entry) -> str:
-    return f"file {hashlib.sha256(as_bytes(entry.path)).hexdigest()[:32]}"
-
-
-def _stamp(entry: Entry) -> str:
-    return f"{entry.size} {entry.modified} {entry.version}"
 
 
 class Taking:
@@ -95,7 +72,7 @@ class Taking:
             self._fetch.note(f"The connector may not look into {quoted(map(shown, self._closed))}.")
         if not entries:
             self._fetch.note(f'No file matches "{self._pattern}".')
-        new = [entry for entry in entries if self._mark(entry).stamp != _stamp(entry)]
+        new = [entry for entry in entries if Mark.among(self._fetch.marks, entry).stamp != stamp_of(entry)]
         growing, unfinished = self._growing(new), []
         for entry in new:
             try:
@@ -117,21 +94,21 @@ class Taking:
             self._fetch.note(f"Still being written, and left for the next run: {names}.")
 
     def _taken(self, entry: Entry) -> Arrival | Passed:
-        mark = self._mark(entry)
+        mark = Mark.among(self._fetch.marks, entry)
         if refusal := _refusal_by_size(entry):
-            return Passed(_Mark(_stamp(entry), mark.digest).of(entry), refusal)
+            return Passed(Mark(stamp_of(entry), mark.digest).of(entry), refusal)
         digest = self._download(entry)
-        marks = _Mark(_stamp(entry), digest).of(entry)
+        marks = Mark(stamp_of(entry), digest).of(entry)
         if digest == mark.digest:
             return Passed(marks)
         if self._seems_stalled(entry):
-            since = mark.stalled_at if mark.stalled_stamp == _stamp(entry) else time.time()
+            since = mark.stalled_at if mark.stalled_stamp == stamp_of(entry) else time.time()
             if time.time() - since < _STALL_SECONDS:
                 self._fetch.note(
                     f'"{shown(entry.path)}" ends like an upload that has stalled.'
                     f" It is taken once it has stayed the same for {_STALL_SECONDS // 60} minutes."
                 )
-                return Passed(replace(mark, stalled_stamp=_stamp(entry), stalled_at=since).of(entry))
+                return Passed(replace(mark, stalled_stamp=stamp_of(entry), stalled_at=since).of(entry))
         self._confirm_end(entry)
         return Arrival(self._file, shown(posixpath.basename(entry.path)), marks)
 
@@ -173,9 +150,6 @@ class Taking:
             if not archive.namelist():
                 raise self._no_match()
         return Arrival(path, path.name)
-
-    def _mark(self, entry: Entry) -> _Mark:
-        return _Mark(**json.loads(self._fetch.marks.get(_key(entry), "{}")))
 
     def _wait(self, entries: list[Entry], seconds: float) -> bool:
         """Until they have had so long to change since they were listed. False if there was no call for it."""

@@ -178,7 +178,7 @@ def test_an_ftp_file_that_grows_during_its_download_is_left_and_the_next_is_take
 
 @only("sftp")
 def test_the_form_shows_the_fingerprint_to_accept(staff, place):
-    address = reverse("connector_new", args=["input", "sftp"])
+    address = reverse("connector-new", args=["input", "sftp"])
     fields = {f"config.{name}": value for name, value in place.config.items()}
     fields |= {"name": "Acme", "customerId": "default", "test": ""}
     assert place.config["hostKey"] in staff.post(address, fields | {"config.hostKey": ""}).text
