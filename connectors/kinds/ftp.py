@@ -74,15 +74,11 @@ class _Server(Directories):
     def _full(self, path: str) -> str:
         return posixpath.join(self._root, _wire(path)) if path else self._root
 
-    def _enter(self, folder: str) -> bool:
-        with suppress(ftplib.error_perm):
-            return bool(self._client.cwd(self._full(folder)))
-        return False
-
     def children(self, folder: str) -> Iterator[Entry | str]:
-        # From inside, as servers take a listing's argument for a pattern or for options.
-        if not self._enter(folder):
-            raise FileNotFoundError(folder)
+        try:  # From inside, as servers take a listing's argument for a pattern or for options.
+            self._client.cwd(self._full(folder))
+        except ftplib.error_perm:
+            raise FileNotFoundError(folder) from None
         for name, facts in self._listing():
             if name in (".", "..") or "/" in name or facts.get("type", "").lower() in ("cdir", "pdir"):
                 continue
@@ -91,7 +87,7 @@ class _Server(Directories):
                 yield path
             elif entry := _entry(path, facts) or self.stat(path):
                 yield entry
-            elif not facts and self._enter(path):
+            elif not facts:  # A bare name without a size is a folder.
                 yield path
 
     def _listing(self) -> list[tuple[str, dict[str, str]]]:
