@@ -4,10 +4,12 @@ A batch is a Polars frame with one String column for each of the table's `column
 bookkeeping columns below. Their names start with a control character, which no header keeps.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from typing import Protocol, runtime_checkable
 
 import polars as pl
+
+from config.core.storage_types import Storage
 
 HIDDEN = "\x1f"
 
@@ -30,6 +32,11 @@ def native_mask(column: str) -> str:
     return f"{HIDDEN}native {column}"
 
 
+def empty_mask(column: str) -> str:
+    """Boolean, optional: true where a source that tells the two apart held an empty text rather than no value."""
+    return f"{HIDDEN}empty {column}"
+
+
 class Table(Protocol):
     """One table of a delivery, opened."""
 
@@ -40,3 +47,10 @@ class Table(Protocol):
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """All rows in order, in bounded memory. Every call starts again and gives the same batches."""
+
+
+@runtime_checkable
+class Typed(Protocol):
+    """A table whose source gave each column a type. Its batches are text all the same."""
+
+    storages: Mapping[str, Storage]

@@ -1,8 +1,12 @@
-from contextlib import AbstractContextManager
+from collections.abc import Generator
+from contextlib import AbstractContextManager, closing
 
 from config.core.destinations import ExistingColumn, Transaction
 from connectors.kinds.base import Direction, Kind, kinds
+from connectors.kinds.databases.reading import extract
+from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.mysql.connection import MysqlConfig, connect
+from connectors.kinds.mysql.reading import MysqlReader, MysqlRequest
 from connectors.kinds.site import Endpoint
 
 
@@ -13,6 +17,7 @@ class Mysql(Kind[MysqlConfig]):
     directions = ("input", "output")
     config_model = MysqlConfig
     address_fields = ("host", "port")
+    request_model = MysqlRequest
 
     @property
     def endpoints(self) -> list[Endpoint]:
@@ -20,6 +25,12 @@ class Mysql(Kind[MysqlConfig]):
 
     def test(self, direction: Direction) -> None:
         connect(self.config, self.site).close()
+
+    def fetch(self, request: MysqlRequest, fetch: Fetch) -> Generator[Arrival, None, None]:
+        with closing(MysqlReader(self.config, self.site, request, fetch)) as reader:
+            arrival = extract(reader, request, fetch)
+        if arrival:
+            yield arrival
 
     def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]:
         from connectors.kinds.mysql import output

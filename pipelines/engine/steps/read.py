@@ -3,13 +3,16 @@ from typing import Any
 import polars as pl
 
 from config.core.options import Options
-from config.core.sources import FAULT, FAULT_VALUE
+from config.core.sources import FAULT, FAULT_VALUE, Typed, empty_mask
+from config.core.storage_types import Storage
 from connectors.formats.base import ReadOptions as FileOptions
+from connectors.formats.typed import from_text
 from pipelines.engine.fates import Fate
 from pipelines.engine.fixes import among
-from pipelines.engine.schema import FILE, REJECTED, Field, Schema
+from pipelines.engine.schema import FILE, REJECTED, Field, Schema, cells_of, edited_of, with_values
 from pipelines.engine.steps.base import Step, steps
-from tdm.types.base import Problem
+from tdm.columns import type_for_storage
+from tdm.types.base import Converted, Problem, column_types
 
 
 class ReadOptions(Options):
@@ -17,6 +20,8 @@ class ReadOptions(Options):
     request: dict[str, Any] | None = None
     """What is asked of an input that is fetched, by its kind's `request_model`."""
     file: FileOptions = FileOptions()
+    keep_types: bool = False
+    """Where the source has types, its columns leave the step typed, and an empty text is not taken for no value."""
 
 
 @steps.register("read")
@@ -27,8 +32,12 @@ class Read(Step[ReadOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         sources = self.attempt.environment.sources
-        self._file = list(sources).index(self.name)
-        return {column: Field(origins={self._file: column}) for column in sources[self.name].columns}
+        self._file, table = list(sources).index(self.name), sources[self.name]
+        self._storages = table.storages if self.options.keep_types and isinstance(table, Typed) else {}
+        self._empty_masks = {empty_mask(column): column for column in table.columns}
+        return {
+            column: Field(self._storages.get(column, Storage.TEXT), {self._file: column}) for column in table.columns
+        }
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         batch = batch.with_columns(pl.lit(self._file, pl.UInt16).alias(FILE), pl.lit(False).alias(REJECTED))
@@ -37,7 +46,29 @@ class Read(Step[ReadOptions]):
             dropped = among(batch, rows)
             self.attempt.fates.drop(batch.filter(dropped), Fate.FILTERED, "Dropped by hand")
             batch = batch.filter(~dropped)
+        batch = self._typed(batch).drop(self._empty_masks, strict=False)
         if FAULT not in batch:
             return batch
         faults = [Problem(batch[FAULT] == reason, reason) for reason in batch[FAULT].drop_nulls().unique()]
         return self.attempt.flag(batch, None, Field(), faults).drop(FAULT, FAULT_VALUE, strict=False)
+
+    def _typed(self, batch: pl.DataFrame) -> pl.DataFrame:
+        values = {}
+        for column, storage in self._storages.items():
+            edited = edited_of(batch, column)
+            if storage is not Storage.TEXT:
+                converted = self._converted(batch, column, storage, edited)
+                batch = self.attempt.flag(batch, column, self.schema[column], converted.problems)
+                values[column] = converted.values
+            elif (empty := batch.get_column(empty_mask(column), default=None)) is not None:
+                batch = batch.with_columns(batch[column].set(empty if edited is None else empty & ~edited, ""))
+        return with_values(batch, values) if values else batch
+
+    def _converted(self, batch: pl.DataFrame, column: str, storage: Storage, edited: pl.Series | None) -> Converted:
+        if edited is not None and edited.any():  # People do not write canonically.
+            name = type_for_storage(storage)
+            converter = self.attempt.spellings.converter(self.name, column, name, column_types[name].options_model())
+            return converter.convert(cells_of(batch, column), edited)
+        values = from_text(batch[column], storage)
+        message = f"A column of the type {storage.value} cannot hold this value as it is."
+        return Converted(values, [Problem(values.is_null() & batch[column].is_not_null(), message)])

@@ -1,0 +1,95 @@
+"""A table or a query into an extract. It is one statement, so it sees one snapshot."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import polars as pl
+import pyarrow as pa
+
+from config.core.errors import HeadraceError
+from config.core.registry import unknown_name
+from config.core.storage_types import Storage
+from config.core.words import quoted
+from connectors.formats.cells import floats_as_text
+from connectors.formats.extract import ExtractWriter
+from connectors.formats.names import distinct_names
+from connectors.formats.refusals import naming
+from connectors.kinds.databases.cursors import PEERS, VALUE, Cursor
+from connectors.kinds.databases.readers import Column, Reader
+from connectors.kinds.databases.requests import DatabaseRequest
+from connectors.kinds.fetches import Arrival, Fetch
+
+
+def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival | None:
+    source = reader.source()
+    columns = reader.describe(source)
+    if not columns:
+        raise HeadraceError("source_refused", "The table or query has no columns.", "Select at least one.")
+    names = distinct_names(dict(enumerate(column.name for column in columns)))
+    known = dict(zip(names.values(), columns, strict=True))
+    chosen = {name: known[name] for name in (_find(wanted, known) for wanted in request.columns)} or known
+    # A row is never an empty line, since the count of peers always leads it.
+    outputs, rest, cursor = {PEERS: Column(PEERS, "0", Storage.INTEGER)}, "", None
+    if request.cursor_column:
+        cursor = Cursor(reader, known[_find(request.cursor_column, known)], list(chosen), fetch)
+    if fetch.sample_rows is not None:
+        rest, cursor = f"limit {fetch.sample_rows:d}", None
+    elif cursor:
+        outputs, rest = cursor.outputs, cursor.clauses
+    outputs |= chosen
+    path, name = fetch.folder / "extract", f"{reader.table or 'query'}.parquet"
+    storages = {name: column.storage for name, column in chosen.items()}
+    with naming(name), closing(ExtractWriter(path, storages)) as writer:
+        for batch in _batches(reader.read(source, columns, list(outputs.values()), rest), outputs):
+            new = cursor.unseen(batch) if cursor else batch
+            if new.height:
+                writer.write(new.drop(PEERS, VALUE, strict=False))
+    if cursor and cursor.has_begun and not writer.rows:
+        return None
+    if misfits := [name for name in chosen if name in writer.misfits]:
+        fetch.note(f"Taken as text, for values such as infinity, a zero date or over 38 digits: {quoted(misfits)}.")
+    return Arrival(path, name, cursor.marks() if cursor else {})
+
+
+def _find(wanted: str, known: dict[str, Column]) -> str:
+    """By its name in the database, or by the one that tells it from its namesakes."""
+    for name, column in known.items():
+        if wanted in (column.name, name):
+            return name
+    if alike := [name for name in known if name.casefold() == wanted.casefold()]:
+        return alike[0]
+    raise HeadraceError("source_refused", unknown_name("column", wanted, list(known)))
+
+
+def _batches(blocks: Iterator[bytes], outputs: dict[str, Column]) -> Iterator[pl.DataFrame]:
+    from pyarrow import csv
+
+    places = [str(place) for place in range(len(outputs))]
+    nulls = csv.ConvertOptions(
+        column_types=dict.fromkeys(places, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=False,
+    )
+    for block in blocks:
+        whole = csv.ReadOptions(column_names=places, block_size=len(block) + 1, use_threads=False)
+        try:
+            table = csv.read_csv(pa.BufferReader(block), whole, csv.ParseOptions(newlines_in_values=True), nulls)
+        except pa.ArrowInvalid:
+            cause = "The database sent text that is not valid UTF-8."
+            raise HeadraceError("source_refused", cause, "Correct it, or read that column as bytes.") from None
+        texts = zip(outputs.items(), table.columns, strict=True)
+        yield pl.DataFrame({name: _canonical(pl.Series(text), column) for (name, column), text in texts})
+
+
+def _canonical(text: pl.Series, column: Column) -> pl.Series:
+    match column.storage:
+        case Storage.BOOLEAN:
+            return (text == "t").cast(pl.String)
+        case Storage.TIMESTAMP:
+            stamps = text.str.replace(" ", "T", literal=True)
+            return stamps.str.replace("+00", "+00:00", literal=True)
+        case Storage.FLOAT:
+            values = text.cast(pl.Float64).cast(pl.Float32 if column.is_single_float else pl.Float64)
+            return floats_as_text(values).zip_with(values.is_finite().fill_null(False), text)
+    return text
