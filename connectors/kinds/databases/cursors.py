@@ -56,22 +56,21 @@ class Cursor:
 
     @property
     def clauses(self) -> str:
-        alias, reader = self._column.alias, self._reader
+        alias = self._column.alias
         if self._floor is None:
             return f"order by {alias}"
-        return (
-            f"where {alias} > {reader.value_of(self._column, self._floor)} or {alias} {reader.is_null} order by {alias}"
-        )
+        floor = self._reader.value_of(self._column, self._floor)
+        return f"where {alias} > {floor} or {alias} {self._reader.is_null} order by {alias}"
 
     def unseen(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Batches come in the cursor's order."""
         self._remember(batch)
         rows = batch.select(value=VALUE, now=pl.col(PEERS).cast(pl.Int64)).with_row_index("place")
         again = rows.join(self._earlier_peers, "value", nulls_equal=True, maintain_order="left")
-        if again.is_empty():
-            return batch
         is_new = np.ones(batch.height, bool)
-        is_new[again["place"]] = ~(self._is_settled(again) | self._was_taken(batch[again["place"]]))
+        is_new[again["place"]] = False
+        if len(doubtful := again.filter(self._may_be_new)["place"]):
+            is_new[doubtful] = ~self._was_taken(batch[doubtful])
         return batch.filter(is_new)
 
     def marks(self) -> Marks:
@@ -79,21 +78,21 @@ class Cursor:
         mark = {"floor": self._floor, "columns": self._names, "rows": base64.b64encode(rows.getvalue()).decode()}
         return {self._key: json.dumps(mark)}
 
-    def _is_settled(self, again: pl.DataFrame) -> NDArray[np.bool_]:
+    @property
+    def _may_be_new(self) -> pl.Expr:
         """Where no row has joined a value, a row that looks different was edited without moving its cursor.
 
         That is no news, except at the last value or without one, where an edit need not move it.
         """
+        has_grown = pl.col("now") > pl.col("before")
         is_id = (pl.col("before") == 1) & (self._column.storage is Storage.INTEGER)
         is_open = pl.col("value").is_null() | (pl.col("value").eq_missing(self._last) & ~is_id)
-        if self._has_lost_column:
-            is_open = pl.lit(False)
-        return again.select((pl.col("now") <= pl.col("before")) & ~is_open).to_series().to_numpy()
+        return has_grown if self._has_lost_column else has_grown | is_open
 
     def _was_taken(self, rows: pl.DataFrame) -> NDArray[np.bool_]:
         """Each fingerprint serves for one row, so that one more of the very same is new."""
         if self._has_lost_column:
-            self._note("A column is gone, so rows that share a cursor value with a new row may have been read again.")
+            self._note("A column is gone, so rows that share a cursor value with a new row were read again.")
             return np.zeros(rows.height, bool)
         found = _fingerprinted(rows, self._earlier_names)
         turns = found.select(pl.int_range(pl.len()).over("fingerprint")).to_series().to_numpy()

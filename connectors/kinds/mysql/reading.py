@@ -29,6 +29,7 @@ from connectors.kinds.databases.readers import (
     refused,
 )
 from connectors.kinds.databases.requests import DatabaseRequest
+from connectors.kinds.databases.servers import CONNECT_SECONDS
 from connectors.kinds.fetches import Fetch
 from connectors.kinds.mysql.connection import MysqlConfig, connect
 from connectors.kinds.site import Site
@@ -40,6 +41,7 @@ _SETTINGS = (
     f" net_write_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}"
     " /*M!100200 , max_statement_time = {0} */ /*!80000 , max_execution_time = {0}000 */"
 )
+_SOURCE = "`headrace source`"
 _BINARY = 63
 _STORAGES = {
     **dict.fromkeys(
@@ -63,6 +65,7 @@ class MysqlReader(Reader):
     def __init__(self, config: MysqlConfig, site: Site, request: DatabaseRequest, fetch: Fetch) -> None:
         super().__init__(request, fetch, config.database)
         self._connection: Any = connect(config, site, request.timeout_seconds)
+        self._config, self._site, self._is_reading = config, site, False
 
     def identifier(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
@@ -98,10 +101,11 @@ class MysqlReader(Reader):
 
     def read(self, source: str, columns: list[Column], outputs: list[Column], rest: str) -> Iterator[bytes]:
         aliases, line = ", ".join(each.alias for each in columns), ", ',', ".join(map(_cell, outputs))
-        statement = f"with `headrace source` ({aliases}) as ({source}\n) select concat({line}, '\\n')"
+        statement = f"with {_SOURCE} ({aliases}) as ({source}\n) select concat({line}, '\\n')"
         block, read_packet = bytearray(), self._connection._read_packet
+        self._is_reading = True
         with self._reported():
-            self._send(COMMAND.COM_QUERY, f"{statement} from `headrace source` {rest}")
+            self._send(COMMAND.COM_QUERY, f"{statement} from {_SOURCE} {rest}")
             while not read_packet().is_eof_packet():  # The description of the one column.
                 pass
             while not (packet := read_packet()).is_eof_packet():
@@ -113,12 +117,24 @@ class MysqlReader(Reader):
                     yield bytes(block)
                     block.clear()
                     self.check_time()
+        self._is_reading = False
         if block:
             yield bytes(block)
 
     def close(self) -> None:
+        if self._is_reading:
+            with suppress(pymysql.Error, HeadraceError):
+                self._stop_query()
         with suppress(pymysql.Error):
             self._connection.close()
+
+    def _stop_query(self) -> None:
+        """The server would notice a closed connection only when it has rows to send."""
+        with connect(self._config, self._site, CONNECT_SECONDS) as other, other.cursor() as cursor:
+            # Behind a load balancer, the same number can be another's connection.
+            ours = "select id from information_schema.processlist where id = %s and instr(info, %s)"
+            if cursor.execute(ours, [self._connection.thread_id(), _SOURCE]):
+                cursor.execute("kill query %s", cursor.fetchone())
 
     def _send(self, command: int, statement: str) -> None:
         self._connection._execute_command(command, statement)

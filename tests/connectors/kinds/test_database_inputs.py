@@ -1,0 +1,269 @@
+"""What holds for PostgreSQL and MariaDB alike."""
+
+import pytest
+
+from config.core.errors import HeadraceError, Invalid
+from connectors.kinds.databases import cursors
+from connectors.kinds.mysql import reading as mysql_reading
+from connectors.kinds.postgresql import reading as postgres_reading
+from tests.connectors.kinds.databases import Source
+
+ORDERS = {"tableName": "orders"}
+BY_TIME = ORDERS | {"cursorColumn": "changed", "columns": ["id"]}
+
+
+@pytest.fixture(params=["postgresql", "mysql"])
+def source(request):
+    source = Source(request.param, request.getfixturevalue("mariadb" if request.param == "mysql" else "postgres"))
+    source.run("create table orders (id integer, note text, changed timestamp null)")
+    return source
+
+
+@pytest.fixture
+def short_memory(monkeypatch):
+    """A few rows then go the way of very many."""
+    monkeypatch.setattr(cursors, "REMEMBERED_ROWS", 3)
+    monkeypatch.setattr(mysql_reading, "BLOCK_BYTES", 60)
+    monkeypatch.setattr(postgres_reading, "BLOCK_BYTES", 60)
+
+
+def add(source, second, *ids):
+    changed = "null" if second is None else f"'2031-03-01 10:00:{second:02}'"
+    source.run("insert into orders values " + ", ".join(f"({id}, 'new', {changed})" for id in ids))
+
+
+def ids(source, request=BY_TIME):
+    rows = source.fetch(request)
+    return None if rows is None else sorted(int(row[0]) for row in rows)
+
+
+def test_a_pipeline_takes_a_tables_new_rows_at_each_run(api, source, postgres):
+    output = api.connector("output", "postgresql", postgres.config)
+    pipeline = api.pipeline(
+        [{"key": "id", "type": "integer"}, {"key": "changed", "type": "datetime"}],
+        output,
+        inputConnectorId=api.connector("input", source.kind, source.database.config),
+        source=ORDERS | {"cursorColumn": "changed"},
+        destination={"tableName": "taken"},
+    )
+
+    def run():
+        execution = api.wait(api.post(f"/v1/pipelines/{pipeline['id']}/executions"))
+        assert execution["status"] == "succeeded", execution["message"]
+        return execution["counts"]["rowsLoaded"]
+
+    assert run() == 0
+    add(source, 5, 1, 2)
+    assert (run(), run()) == (2, 0)
+    add(source, 5, 3)
+    assert run() == 1
+    assert postgres.run("select id, changed::text from taken order by 1") == [
+        (id, "2031-03-01 10:00:05+00") for id in (1, 2, 3)
+    ]
+
+
+def test_an_empty_table_is_a_header_and_no_rows(source):
+    assert (source.fetch(ORDERS), source.table.columns) == ([], ["id", "note", "changed"])
+
+
+def test_awkward_text_and_rows_of_only_nulls_arrive_as_they_are(source):
+    notes = ["\ufeffa,b", 'say "hi"', "one\r\ntwo\r", "\\.", "\\N", "NULL", " ", "Åsa 🙂", '""', None]
+    with source.database.connect(autocommit=True) as connection:
+        connection.cursor().executemany("insert into orders (note) values (%s)", [[note] for note in notes])
+    assert source.fetch(ORDERS | {"columns": ["note"]}) == [(note,) for note in notes]
+
+
+def test_a_query_keeps_its_order_and_columns_of_one_name(source):
+    add(source, 0, 2, 3, 1)
+    query = "with o as (select id from orders) select id, id + 10 as id from o order by 1 desc; -- newest first"
+    assert source.fetch({"query": query}) == [("3", "13"), ("2", "12"), ("1", "11")]
+    assert source.table.columns == ["id", "id (2)"]
+    assert source.fetch({"query": "select id from orders order by id limit 1"}) == [("1",)]
+    assert source.fetch({"query": query, "columns": ["id (2)"]}, sample_rows=2) == [("13",), ("12",)]
+
+
+@pytest.mark.parametrize("value", ["O'Hara", "' or '' = '", "\\' or 1 = 1 -- ", '"; drop table orders', "{{other}}"])
+def test_a_variable_in_a_query_is_a_value(source, value):
+    query = "select {{who}} as a, '<{{who}}''s>' as b /* {{who}} */"
+    assert source.fetch({"query": query}, variables={"who": value}) == [(value, f"<{value}'s>")]
+
+
+def test_variables_name_a_table_and_compare_with_a_date(source):
+    add(source, 0, 1)
+    assert source.fetch({"tableName": "ord{{end}}", "columns": ["id"]}, variables={"end": "ers"}) == [("1",)]
+    query = {"query": "select id from orders where changed >= {{day}}"}
+    assert [len(source.fetch(query, variables={"day": day})) for day in ("2031-03-01", "2031-03-02")] == [1, 0]
+    with pytest.raises(HeadraceError, match="not exist|doesn't exist"):
+        source.fetch({"tableName": "{{name}}"}, variables={"name": 'orders` -- " --'})
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ({}, "either tableName or query"),
+        (ORDERS | {"query": "select 1"}, "either tableName or query"),
+        ({"query": "delete from orders"}, "one SELECT"),
+        ({"query": "select 1; commit; delete from orders"}, "one SELECT"),
+        ({"query": "select 1) as a, (select 2"}, "parentheses"),
+        ({"query": "select 'open"}, "not closed"),
+    ],
+)
+def test_a_request_that_is_no_single_read_is_refused(source, asked, words):
+    with pytest.raises(Invalid, match=words):
+        source.fetch(asked)
+
+
+def test_a_query_cannot_write(source):
+    add(source, 0, 1)
+    source.run(
+        "create sequence numbers; create function wipe() returns integer "
+        + {
+            "postgresql": "language sql as 'delete from orders; select 1'",
+            "mysql": "begin delete from orders; return 1; end",
+        }[source.kind]
+    )
+    queries = [
+        "select wipe()",
+        "select nextval('numbers')" if source.kind == "postgresql" else "select nextval(numbers)",
+        "with gone as (delete from orders returning id) select * from gone",
+        "with one as (select 1) delete from orders",
+        "select id into copied from orders",
+        "select id into @copied from orders",
+    ]
+    for query in queries:
+        with pytest.raises(HeadraceError, match="refused the read|no columns"):
+            source.fetch({"query": query})
+    assert (ids(source, ORDERS), "copied" in source.database.tables()) == ([1], False)
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ({"tableName": "gone"}, "gone"),
+        (ORDERS | {"cursorColumn": "chanjed"}, 'Did you mean "changed"'),
+        (ORDERS | {"columns": ["nope"]}, "nope"),
+        ({"query": "select cast(1 as float) as f", "cursorColumn": "f"}, "cannot be a cursor"),
+    ],
+)
+def test_what_is_not_there_is_named(source, asked, words):
+    with pytest.raises(HeadraceError, match=words):
+        source.fetch(asked)
+
+
+def slow(source):
+    return {"query": "select pg_sleep(30)" if source.kind == "postgresql" else "select benchmark(1e10, md5('a'))"}
+
+
+def test_a_slow_query_meets_its_time_limit(source):
+    with pytest.raises(HeadraceError, match="longer than the limit of 1 s"):
+        source.fetch(slow(source) | {"timeoutSeconds": 1})
+
+
+def test_cancelling_ends_the_query_on_the_server(source):
+    def running():
+        if source.kind == "postgresql":
+            return source.run("select 1 from pg_stat_activity where wait_event = 'PgSleep'")
+        return source.run("select 1 from information_schema.processlist where info like 'with%benchmark%'")
+
+    def pause(seconds):
+        if running():
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        source.fetch(slow(source), pause=pause)
+    assert any(not running() for _ in range(100))
+
+
+def test_a_read_that_fails_half_way_gives_nothing(source, short_memory):
+    add(source, 0, *range(1, 3000), 2999)
+    query = "select id, (select b.id from orders b where b.id = a.id and a.id > 2990) from orders a"
+    with pytest.raises(HeadraceError, match="more than (one|1) row"):
+        source.fetch({"query": query, "cursorColumn": "id"})
+    assert source.marks == {}
+
+
+def test_rows_that_share_the_last_value_are_taken_once_whenever_they_come(source, short_memory):
+    add(source, 1, 1, 2)
+    add(source, 2, *range(3, 2000))
+    assert (ids(source), ids(source)) == (list(range(1, 2000)), None)
+    add(source, 2, 2000, 2001)
+    assert (ids(source), ids(source)) == ([2000, 2001], None)
+    add(source, 2, 2002)
+    add(source, 3, 2003)
+    assert (ids(source), ids(source)) == ([2002, 2003], None)
+
+
+def test_one_more_of_the_very_same_row_is_new(source, short_memory):
+    add(source, 1, *[7] * 10)
+    assert len(ids(source)) == 10
+    add(source, 1, 7)
+    assert (ids(source), ids(source)) == ([7], None)
+
+
+def test_rows_without_a_cursor_value_are_taken_once(source, short_memory):
+    add(source, None, 1, 2)
+    assert (ids(source), ids(source)) == ([1, 2], None)
+    for second in range(10):
+        add(source, second, 10 + second)
+    assert ids(source) == list(range(10, 20))
+    add(source, None, 3)
+    assert (ids(source), ids(source)) == ([3], None)
+
+
+def test_a_transaction_that_commits_late_with_an_older_value_is_taken(source):
+    add(source, 1, 1)
+    with source.database.connect() as slow_one:
+        slow_one.cursor().execute("insert into orders values (2, '', '2031-03-01 10:00:01'), (3, '', '2031-03-01')")
+        add(source, 9, 4)
+        assert ids(source) == [1, 4]
+        slow_one.commit()
+    assert (ids(source), ids(source)) == ([2, 3], None)
+
+
+def test_rows_behind_those_remembered_are_not_read_again(source, short_memory):
+    for second in range(10, 20):
+        add(source, second, second)
+    ids(source)
+    add(source, 1, 1)
+    assert ids(source) is None
+
+
+def test_an_edit_is_news_where_it_could_not_have_moved_the_cursor(source):
+    add(source, 1, 1)
+    add(source, 2, 2)
+    by_time, by_id = (ORDERS | {"cursorColumn": column} for column in ("changed", "id"))
+    assert (ids(source, by_time), ids(source, by_id)) == ([1, 2], [1, 2])
+    source.run("update orders set note = 'edited'")
+    assert (ids(source, by_time), ids(source, by_id)) == ([2], None)
+
+
+def test_a_cursor_outlasts_columns_that_come_and_go(source):
+    asked = ORDERS | {"cursorColumn": "changed"}
+    add(source, 1, 1)
+    ids(source, asked)
+    add(source, 1, 2)
+    source.run("alter table orders add column extra integer default 4")
+    assert (ids(source, asked), ids(source, asked)) == ([2], None)
+    source.run("alter table orders drop column extra")
+    assert ids(source, asked) is None
+    add(source, 2, 3)
+    assert (ids(source, asked), source.notes) == ([3], [])
+    source.run("alter table orders drop column note; insert into orders values (4, '2031-03-01 10:00:02')")
+    assert (ids(source, asked), len(source.notes)) == ([3, 4], 1)
+
+
+@pytest.mark.parametrize(
+    ("type", "spelling"),
+    [
+        ("decimal(30, 2)", "900719925474099300000{}.50"),
+        ("bigint", "900719925474099300{}"),
+        ("varchar(20)", "'o''hara {}'"),
+        ("date", "'2031-03-0{}'"),
+        ("timestamp(6)", "'2031-03-01 10:00:00.00000{}'"),
+    ],
+)
+def test_a_cursor_tells_neighbouring_values_apart(source, short_memory, type, spelling):
+    source.run(f"create table events (id integer, mark {type} null)")
+    for numbers in ([1, 2, 3, 4, 5], [6], [7, 8]):
+        source.run("insert into events values " + ", ".join(f"({n}, {spelling.format(n)})" for n in numbers))
+        assert ids(source, {"tableName": "events", "cursorColumn": "mark"}) == numbers
