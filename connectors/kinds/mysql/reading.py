@@ -42,6 +42,8 @@ _SETTINGS = (
     " /*M!100200 , max_statement_time = {0} */ /*!80000 , max_execution_time = {0}000 */"
 )
 _SOURCE = "`headrace source`"
+# No UTF-8 text holds this byte. So the server need not double quotes, which takes MariaDB quadratic time.
+_QUOTE = b"\xff"
 _BINARY = 63
 _STORAGES = {
     **dict.fromkeys(
@@ -114,12 +116,12 @@ class MysqlReader(Reader):
                     raise HeadraceError("source_refused", cause, "Raise that setting, or leave out large columns.")
                 block += row
                 if len(block) >= BLOCK_BYTES:
-                    yield bytes(block)
+                    yield _as_csv(block)
                     block.clear()
                     self.check_time()
         self._is_reading = False
         if block:
-            yield bytes(block)
+            yield _as_csv(block)
 
     def close(self) -> None:
         if self._is_reading:
@@ -178,5 +180,9 @@ def _cell(column: Column) -> str:
     """CONCAT gives null for a result that is too large, which must not pass as the cell's own null."""
     if column.storage not in (Storage.TEXT, Storage.JSON):
         return f"ifnull(concat({column.spelt}), '')"
-    quoted = f"""concat('"', replace(convert({column.spelt} using utf8mb4), '"', '""'), '"')"""
-    return f"if({column.alias} <=> null, '', {quoted})"
+    text = f"cast(convert({column.spelt} using utf8mb4) as binary)"
+    return f"if({column.alias} <=> null, '', concat(x'{_QUOTE.hex()}', {text}, x'{_QUOTE.hex()}'))"
+
+
+def _as_csv(block: bytearray) -> bytes:
+    return bytes(block).replace(b'"', b'""').replace(_QUOTE, b'"')

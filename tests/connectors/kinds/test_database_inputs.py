@@ -23,8 +23,8 @@ def source(request):
 def short_memory(monkeypatch):
     """A few rows then go the way of very many."""
     monkeypatch.setattr(cursors, "REMEMBERED_ROWS", 3)
-    monkeypatch.setattr(mysql_reading, "BLOCK_BYTES", 60)
-    monkeypatch.setattr(postgres_reading, "BLOCK_BYTES", 60)
+    monkeypatch.setattr(mysql_reading, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(postgres_reading, "BLOCK_BYTES", 5000)
 
 
 def add(source, second, *ids):
@@ -194,8 +194,8 @@ def test_rows_that_share_the_last_value_are_taken_once_whenever_they_come(source
 
 
 def test_one_more_of_the_very_same_row_is_new(source, short_memory):
-    add(source, 1, *[7] * 10)
-    assert len(ids(source)) == 10
+    add(source, 1, *[7] * 1000)
+    assert len(ids(source)) == 1000
     add(source, 1, 7)
     assert (ids(source), ids(source)) == ([7], None)
 

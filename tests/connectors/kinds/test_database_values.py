@@ -174,7 +174,7 @@ def test_a_user_who_may_read_only_some_columns_reads_those(postgres):
 
 def test_a_row_that_mariadb_cannot_send_whole_fails_the_read(mariadb):
     with pytest.raises(HeadraceError, match="max_allowed_packet"):
-        Source("mysql", mariadb).fetch({"query": "select repeat('\"', 9000000) as quotes"})
+        Source("mysql", mariadb).fetch({"query": "select repeat('a', 9000000) as a, repeat('b', 9000000) as b"})
 
 
 @pytest.mark.parametrize(
