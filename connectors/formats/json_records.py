@@ -99,7 +99,8 @@ class _Survey:
         self.lists: Counter[FieldPath] = Counter()
         self.names: list[object] = []
         for path, runs in _lists(scanner):
-            start, has_records, is_empty, texts = scanner.marks_passed, False, True, []
+            start, has_records, is_empty = scanner.marks_passed, False, True
+            texts: list[object] = []
             for run in runs:
                 check(run)
                 is_empty = not run[1:-1].strip()
@@ -116,7 +117,7 @@ class _Survey:
 
 
 def _table(file: File, runs: Runs, names: list[object] | None = None) -> FileTable:
-    first = next(filter(None, runs), [{}])
+    first: list[object] = next(filter(None, runs), [{}])
     if not isinstance(first[0], list):
         return runs_table(file, chain([first], runs))
     # Lists of values are the rows of a grid.

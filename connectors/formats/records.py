@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain, repeat
+from operator import contains
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -122,12 +123,13 @@ def _in_bounds(records: list[Any]) -> Iterator[tuple[list[Any], dict[FieldPath, 
 def _columns(objects: list[dict[str, Any]], parent: FieldPath) -> Iterator[tuple[FieldPath, list[Any]]]:
     """By `map`, which walks the records without running Python for each."""
     for key in dict.fromkeys(chain.from_iterable(objects)):
-        path, cells = (*parent, key), list(map(dict.get, objects, repeat(key)))
+        path = (*parent, key)
+        cells: list[Any] = list(map(dict.get, objects, repeat(key)))
         if dict not in (kinds := set(map(type, cells))):
             yield path, cells
             continue
         children = cells if kinds == {dict} else [cell if type(cell) is dict else {} for cell in cells]
-        has_own_text = any(map(dict.__contains__, children, repeat(OWN_TEXT)))
+        has_own_text = any(map(contains, children, repeat(OWN_TEXT)))
         if has_own_text or kinds - {dict, NoneType} or not any(children):
             yield path, [_own_value(cell) if type(cell) is dict else cell for cell in cells]
         if has_own_text:

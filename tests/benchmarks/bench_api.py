@@ -88,4 +88,6 @@ def api(bench):
                 database, script = bench.postgres.fresh(), Path(__file__).with_name("peer_dlt_api.py")
                 peer.append(float(subprocess.check_output([python, script, web.url, database.url])))
                 assert database.run(FACTS) == facts
-    show("200,000 nested records from a paged API into PostgreSQL", own, ("dlt", peer) if peer else None)
+        show("200,000 nested records from a paged API into PostgreSQL", own, ("dlt", peer) if peer else None)
+        with bench.watching_memory():
+            _load(bench, web.url)

@@ -116,6 +116,8 @@ class Client:
             asked = asked_wait(error.reply.headers, is_limited=error.reply.status == 429)
             if asked is not None or error.reply.status == 429:
                 most = self._patience.tries_when_limited
+        if most and self._config.retries is not None and self._patience is not WATCHED:
+            most = self._config.retries + 1
         if tries >= most:
             return None
         return asked or min(_FIRST_BACK_OFF * 2.0 ** (tries - 1), _LONGEST_BACK_OFF) * random.uniform(1, 1.25)

@@ -109,6 +109,9 @@ class HttpConfig(Options):
         json_schema_extra=ADVANCED,
     )
     timeout_seconds: float = Field(60, gt=0, le=900, title="Time-out in seconds", json_schema_extra=ADVANCED)
+    retries: int | None = Field(
+        None, ge=0, le=20, title="Retries", description="Else as many as suit the trouble.", json_schema_extra=ADVANCED
+    )
     test_path: str | None = Field(
         None,
         title="Path for testing",

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from pathlib import PurePath
+from itertools import islice
+from pathlib import Path, PurePath
 
 import msgspec
 from msgspec import Raw
@@ -12,7 +13,7 @@ from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http.calls import Call
 from connectors.kinds.http.client import Client
 from connectors.kinds.http.complaints import Refused
-from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name, recode
+from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name, recode, utf8
 from connectors.kinds.http.paging import Pager, broken, pager_for, sign_of_more
 from connectors.kinds.http.request import HttpRequest
 from connectors.kinds.http.wire import Sink, too_large
@@ -37,9 +38,11 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
         pages = iter([(page, page.records)])
     path, count, name = fetch.folder / "records", 0, ""
     with path.open("wb") as stream:
-        for page, records in pages:
+        for page, records in islice(pages, request.most_pages):
             name = name or PurePath(file_name(page.reply, client.secrets)).stem
-            if records and not count and page.column_names and bytes(records[0]).startswith(b"["):
+            if request.whole_pages:
+                records = [_as_record(body)] if records else []
+            elif records and not count and page.column_names and bytes(records[0]).startswith(b"["):
                 stream.write(_lines([page.column_names]))
             stream.writelines(_lines(records[at : at + _AT_ONCE]) for at in range(0, len(records), _AT_ONCE))
             count += len(records)
@@ -49,6 +52,10 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
                 break
     body.unlink(missing_ok=True)
     return Arrival(path, f"{name}.jsonl") if count else None
+
+
+def _as_record(body: Path) -> Raw:
+    return Raw(msgspec.json.encode({"response": utf8(body).decode()}))
 
 
 def _lines(records: Sequence[Raw]) -> bytes:

@@ -21,9 +21,9 @@ _decode = msgspec.json.Decoder(Node, float_hook=str).decode
 
 class JsonReply:
     def __init__(self, body: bytes) -> None:
-        self._body = Raw(body)
+        self.body = Raw(body)
         self._opened: dict[int, Node] = {}
-        self.root = self._open(self._body)
+        self.root = self._open(self.body)
 
     def _open(self, raw: Raw) -> Node:
         if id(raw) not in self._opened:
@@ -47,7 +47,7 @@ class JsonReply:
             return None
 
         path = re.sub(r"\[(-?\d+)\]", r".\1", re.sub(r"^\$(?=[.\[]|$)|\[\*?\]$", "", path)).strip(".")
-        return below(self._body, path.split(".") if path else [])
+        return below(self.body, path.split(".") if path else [])
 
     def has(self, path: str) -> bool:
         return self._find(path) is not None
@@ -87,7 +87,7 @@ class JsonReply:
             return node
         if isinstance(node, dict) and node and allow_single:
             return [raw]
-        if node is None and raw is not self._body:
+        if node is None and raw is not self.body:
             return []
         raise HeadraceError("records_not_found", f'"{path}" in the reply is no list of records.', self.advice())
 

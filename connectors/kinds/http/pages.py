@@ -65,6 +65,11 @@ def file_name(reply: Reply, secrets: Secrets) -> str:
     return tidy_name(secrets.hide(name))[-120:] or "reply"
 
 
+def utf8(body: Path) -> bytes:
+    with naming("The reply"):
+        return b"".join(block for block, _ in Text(body, None).blocks())
+
+
 def recode(reply: Reply, body: Path) -> None:
     """The header that names a code page is not kept with the delivery. Latin-1 is what servers say unasked."""
     charset = re.search(r"charset=\W?([\w-]+)", reply.headers.get("content-type", ""), re.IGNORECASE)
@@ -87,7 +92,7 @@ class PageReader:
 
     def is_whole_file(self, reply: Reply, body: Path) -> bool:
         """Whether the reply is the delivery as it stands, to be read like an upload."""
-        if self._request.paging or self._path or not reply.size:
+        if self._request.paging or self._request.whole_pages or self._path or not reply.size:
             return False
         self._refuse_stand_ins(reply)
         if self._looks_like_json(reply):
@@ -113,7 +118,10 @@ class PageReader:
         ):
             raise self._no_data(reply, "something other than JSON")
         self._shape = "table"
-        return Page(reply, self._table(reply, body), lambda path: _xml_field(body, path))
+        is_whole = self._request.whole_pages and not self._request.paging
+        return Page(
+            reply, [Raw(reply.head)] if is_whole else self._table(reply, body), lambda path: _xml_field(body, path)
+        )
 
     def _looks_like_json(self, reply: Reply) -> bool:
         return "json" in reply.media_type or bool(_JSON.match(reply.head))
@@ -133,8 +141,7 @@ class PageReader:
         return HeadraceError("not_data", cause, "Check the request, and how the connector signs in.")
 
     def _json(self, reply: Reply, body: Path) -> Page:
-        with naming("The reply"):
-            text = b"".join(block for block, _ in Text(body, None).blocks())
+        text = utf8(body)
         try:
             values = msgspec.json.Decoder(Raw).decode_lines(text)
             is_lines = len(values) > 1 or self._shape == "lines" or _LINES.search(reply.media_type)
@@ -159,6 +166,8 @@ class PageReader:
             records = document.records(self._path, allow_single=not self._request.paging)
         except HeadraceError:
             if not document.reports_failure(has_records=False):
+                if self._request.whole_pages and not self._path:
+                    return Page(reply, [document.body] if document.root else [], document.field)
                 raise
             records = None
         if not is_asked_for and document.reports_failure(has_records=bool(records)):

@@ -63,6 +63,13 @@ class HttpRequest(Options):
         False, title="The API leaves that field out when there are no records", json_schema_extra=ADVANCED
     )
     paging: Paging | None = Field(None, title="Paging")
+    most_pages: int | None = Field(None, ge=1, title="Stop after this many pages", json_schema_extra=ADVANCED)
+    whole_pages: bool = Field(
+        False,
+        title="Take each page as one record",
+        description='Its text is in "response".',
+        json_schema_extra=ADVANCED,
+    )
 
     @model_validator(mode="after")
     def _body_needs_post(self) -> Self:

@@ -132,6 +132,15 @@ def test_a_preview_stops_early_and_a_request_without_paging_says_what_it_left(we
     assert "Only the first page" in pull.notes[0]
 
 
+def test_pages_can_be_taken_whole_and_up_to_a_number(web, pull):
+    web.answers(first := '{"rate": 1.10, "next": "a"}', second := '{"next": "b"}', '{"next": "c"}')
+    assert pull.rows(paging=TOKEN, wholePages=True, mostPages=2) == [{"response": first}, {"response": second}]
+    web.respond = numbered([1], [2])
+    assert len(pull.rows(paging=PAGE, wholePages=True)) == 2
+    web.answers("pong")
+    assert pull.rows(wholePages=True) == [{"response": "pong"}]
+
+
 def test_pages_of_csv(web, pull):
     pages = ['id;name\r\n001;"A\nB"', "id;name;vip\n002;Zoë;yes\n", "id;name\n", ""]
     web.answers(*(Answer(page, headers={"Content-Type": "text/csv"}) for page in pages))

@@ -130,7 +130,8 @@ def test_the_receivers_errors_are_bad_cells_that_can_be_fixed(api, staff, web, p
     execution = api.deliver(posting(), FIVE)
     assert (execution["status"], execution["counts"]["rowsLoaded"], batches(web)) == ("succeeded", 4, sent)
     assert api.errors(execution) == [(5, "id", "4")]
-    assert "4 is taken." in staff.get(grid := f"/executions/{execution['id']}/fix").text
+    grid = f"/executions/{execution['id']}/fix"
+    assert "4 is taken." in staff.get(grid).text
     staff.post(grid, {"row": 5, "cell-0": "6"})
     staff.post(f"/executions/{execution['id']}/load-fixed")
     assert batches(web) == [*sent, [6]]

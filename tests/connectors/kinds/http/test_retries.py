@@ -53,6 +53,12 @@ def test_trying_has_an_end(web, pull, answer, tries, said):
     assert len(web.requests) == tries
 
 
+def test_the_number_of_retries_can_be_set(web, pull):
+    pull.config["retries"] = 1
+    web.answers(Answer(status=429))
+    assert ("answered 429" in pull.failure(), len(web.requests)) == (True, 2)
+
+
 def test_a_server_that_stalls_or_is_gone(web, pull):
     released = threading.Event()
     web.respond = lambda asked: released.wait(5)
