@@ -2,6 +2,7 @@
 // htmx's own queue forgets a request whose element is drawn again meanwhile, and then stalls.
 //   data-locks="selector"        that ancestor takes no input until the answer has redrawn it
 //   data-needs-valid="selector"  the request is not made while a form in that ancestor shows a fault
+//   data-aside                   the request only looks: it waits for no edit, and takes no other request's turn
 (() => {
   "use strict";
   const TYPING_PAUSE_MS = 250;
@@ -29,7 +30,8 @@
     while (isPressing || performance.now() < edit.dueAt) await pause(20);
     edit.isSent = true;
     if (showsFault(edit.mustBeValid)) return 200;
-    await htmx.ajax("POST", edit.path, { source: courier, ...edit.request }).catch(() => {});
+    await htmx.ajax("POST", edit.path, { source: courier, ...edit.request }).catch//   data-aside                   the request only looks: it waits for no edit, and takes no other request's turn
+(() => {});
     await answer.repeated;
     return answer.status;
   }
@@ -75,7 +77,7 @@
 
   document.addEventListener("htmx:confirm", (event) => {
     const { elt, issueRequest } = event.detail;
-    if (elt === courier || elt.closest("[data-saves]")) return;
+    if (elt === courier || elt.closest("[data-saves], [data-aside]")) return;
     const isHeldBack = () => showsFault(ancestor(elt, elt.dataset.needsValid));
     if (edits.length || isHeldBack()) event.preventDefault();
     if (!edits.length) return;

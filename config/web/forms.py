@@ -136,8 +136,11 @@ class DocumentForm(forms.Form):
         self.initial = dict(self.initial) | values
         for name in filter(self.paths.__contains__, self.fields):
             path, switches = self.paths[name], self.conditions.get(name, {}).items()
-            if path in values and all(self.initial.get(switch, "") in wanted for switch, wanted in switches):
+            if path in values and all(self._initial_of(switch) in wanted for switch, wanted in switches):
                 self.initial[name] = values[path]
+
+    def _initial_of(self, name: str) -> Any:
+        return self.get_initial_for_field(self.fields[name], name) or ""
 
     def full_clean(self) -> None:
         super().full_clean()

@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from config.access.models import Customer
+from config.core.destinations import KEYED_MODES
 from config.web.forms import DocumentForm, LinesField
 from config.web.pages import PageRequest, editable, page, paged
 from connectors.models import Connector
@@ -17,7 +18,8 @@ from pipelines.dialects.mapped import Destination
 from pipelines.models import Template
 from pipelines.template_saving import delete_template, document_of, save_template
 from pipelines.templating import TemplateDocument
-from pipelines.wizard.schedule_form import FREQUENCIES, MODES
+from pipelines.wizard.destination_form import ABSENT_ROWS, MODES
+from pipelines.wizard.schedule_form import FREQUENCIES, REGULAR, cron_field
 from tdm.models import Tdm
 
 _OPEN = ("", "Chosen in the wizard")
@@ -46,13 +48,26 @@ class TemplateForm(DocumentForm):
         self.fields["destination.keyFields"] = LinesField(
             label="Key columns", required=False, help_text="To update rows by."
         )
+        self.only_when(["destination.keyFields"], "destination.mode", "", *KEYED_MODES)
+        window = self.add_options(Destination, "destination.", only=["window_column"])
+        self.fields["destination.windowColumn"].required = True
+        self.only_when(window, "destination.mode", "replace_window")
+        self.fields["destination.absentRows"] = forms.ChoiceField(
+            label="Rows that a delivery lacks", choices=ABSENT_ROWS
+        )
+        self.only_when(["destination.absentRows"], "destination.mode", "sync")
         self.add_options(ErrorConfig, "errorConfig.")
         self.fields["errorConfig.errorThreshold"].initial = None
         own = self._stored.get("scheduleConfig", {}).get("frequency")
-        self._choose("scheduleConfig.frequency", "Schedule", list((({own: own} if own else {}) | FREQUENCIES).items()))
+        # A single run's moment would be past for the template's later pipelines.
+        frequencies = [(name, label) for name, label in FREQUENCIES.items() if name != "ONCE" or name == own]
+        self._choose("scheduleConfig.frequency", "Schedule", frequencies)
         self.fields["scheduleConfig.interval"] = forms.IntegerField(
             label="Every", required=False, help_text="Hours, days, weeks or months."
         )
+        self.fields["scheduleConfig.cron"] = cron_field()
+        self.only_when(["scheduleConfig.interval"], "scheduleConfig.frequency", *REGULAR)
+        self.only_when(["scheduleConfig.cron"], "scheduleConfig.frequency", "CRON")
         self.fields["developerMode"] = forms.BooleanField(
             label="Developer mode", required=False, help_text="Only 100 rows of each delivery load."
         )
@@ -66,14 +81,22 @@ class TemplateForm(DocumentForm):
         given: dict[str, Any] = self.document()
         shown = {name.partition(".")[0] for name in self.fields}
         if "scheduleConfig" in given:
-            given["scheduleConfig"] = (
-                self._stored.get("scheduleConfig", {}) | {"frequency": None, "interval": 1} | given["scheduleConfig"]
-            )
+            given["scheduleConfig"] = self._unshown("scheduleConfig") | given["scheduleConfig"]
+        unshown = self._unshown("destination")
+        if {"destination.mode", "destination.absentRows"} & set(filter(self.applies, self.changed_data)):
+            unshown = {name: value for name, value in unshown.items() if name in ("columnValues", "options")}
+        if destination := unshown | given.get("destination", {}):
+            given["destination"] = destination
         if not given["developerMode"] and self._stored.get("developerMode") is not False:
             del given["developerMode"]
         return TemplateDocument.parse(
             {name: value for name, value in self._stored.items() if name not in shown} | given
         )
+
+    def _unshown(self, part: str) -> dict[str, Any]:
+        return {
+            name: value for name, value in self._stored.get(part, {}).items() if f"{part}.{name}" not in self.fields
+        }
 
     @property
     def sections(self) -> dict[str, list[forms.BoundField]]:

@@ -128,7 +128,7 @@ def choose_connectors(wizard: Wizard) -> HttpResponse:
 
 
 def _drop_what_no_longer_fits(wizard: Wizard, chosen: dict[str, Any]) -> None:
-    """A request, or an output's options, belong to one kind of connector."""
+    """A request, or a destination's settings, belong to one kind of connector."""
     draft, usable = wizard.draft, Connector.objects.visible_to(wizard.draft.customer.as_actor)
     for name in drafts.CONNECTOR_FIELDS:
         if name not in chosen or chosen[name] == draft.document.get(name):
@@ -136,9 +136,9 @@ def _drop_what_no_longer_fits(wizard: Wizard, chosen: dict[str, Any]) -> None:
         old, new = usable.filter(pk=draft.document.get(name)).first(), usable.get(pk=chosen[name])
         is_same_kind = old is not None and old.kind == new.kind
         if new.direction == "output":
-            if not is_same_kind and "destination" in draft.document and "destination" not in wizard.setup.fixed:
-                kept = {"tableName", "mode", "keyFields"} if new.kind_class.output_model is None else set()
-                draft.document["destination"] = {k: v for k, v in draft.document["destination"].items() if k in kept}
+            is_alike = is_same_kind and old is not None and old.shared == new.shared
+            if not is_alike and "destination" not in wizard.setup.fixed:
+                draft.document.pop("destination", None)
             continue
         if not is_same_kind and "source" not in wizard.setup.fixed:
             draft.document.pop("source", None)

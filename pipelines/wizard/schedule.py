@@ -11,9 +11,12 @@ from django.utils import timezone
 
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.engine.report import Report
+from pipelines.models import Draft
 from pipelines.wizard import checking, drafts, sampling
-from pipelines.wizard.schedule_form import MODES, ScheduleForm
+from pipelines.wizard.schedule_form import ScheduleForm
 from pipelines.wizard.screens import Wizard, screen
+from pipelines.wizard.table import value_rows
+from pipelines.wizard.variable_form import VariablesForm
 from tdm.columns import Column
 
 _RUNS_SHOWN = 3
@@ -22,18 +25,28 @@ _RUNS_SHOWN = 3
 @screen("schedule")
 def choose_schedule(wizard: Wizard) -> HttpResponse:
     draft, form = wizard.draft, ScheduleForm(wizard)
+    # Beside the source screen, only an output's options can use variables.
+    variables = VariablesForm(wizard) if form.has_destination and form.output.kind_class.output_model else None
+    before = _what_loads(draft)
     if form.is_valid():
         with form.reporting():
-            chosen = form.chosen()
+            chosen = form.chosen() | (variables.chosen() if variables else {})
             MappedPipeline.parse(drafts.parsed(draft).as_written() | chosen)
             drafts.update(draft, **chosen)
-            if not wizard.is_refresh:
+            if not wizard.is_refresh and (variables is None or variables.is_valid()):
                 return _finish(wizard)
+    if wizard.is_refresh:  # A field that has only just appeared is not at fault for being empty.
+        for name in [name for name in form.errors if form.has_error(name, "required")]:
+            del form.errors[name]
     document = drafts.parsed(draft)
     return wizard.render(
         "_schedule_update" if wizard.is_refresh else "schedule",
         form=form,
-        modes=MODES,
+        variables=variables,
+        is_database=form.output.kind_class.output_model is None,
+        looks_at_table=not wizard.is_refresh or _what_loads(draft) != before,
+        value_rows=value_rows(form.column_values(), {}),
+        can_fetch_now=drafts.can_fetch_now(draft),
         destination=form.section("destination"),
         errors=form.section("errorConfig"),
         schedule=form.section("scheduleConfig"),
@@ -41,6 +54,10 @@ def choose_schedule(wizard: Wizard) -> HttpResponse:
         file=sampling.file_of(draft) if drafts.can_load_file(draft) else None,
         outlook=_outlook(wizard, form.columns, document),
     )
+
+
+def _what_loads(draft: Draft) -> list[Any]:
+    return [draft.document.get(name) for name in ("destination", "errorConfig", "developerMode")]
 
 
 def _finish(wizard: Wizard) -> HttpResponse:
@@ -75,7 +92,7 @@ def _outlook(wizard: Wizard, columns: list[Column], document: MappedPipeline) ->
         "counts": counts,
         "good_rows": good_rows,
         "passes": counts.error_cells <= tolerated and good_rows > 0,
-        "replaces": bool(document.destination and document.destination.mode == "replace"),
+        "replaces": bool(document.destination and document.destination.mode in ("replace", "replace_window")),
         "tolerated_cells": tolerated,
         "enough": min(100, math.floor(report.error_rate) + 1),
     }

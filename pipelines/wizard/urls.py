@@ -1,6 +1,6 @@
 from django.urls import path
 
-from pipelines.wizard import connectors, file, mapping, model, review, schedule, source, views
+from pipelines.wizard import connectors, file, mapping, model, review, schedule, source, table, views
 
 urlpatterns = [
     path("wizard", views.start, name="wizard-start"),
@@ -15,6 +15,7 @@ urlpatterns = [
     path("wizard/<slug:pk>/file", file.choose_file, name="wizard-file"),
     path("wizard/<slug:pk>/mapping", mapping.map_columns, name="wizard-mapping"),
     path("wizard/<slug:pk>/review", review.review_rows, name="wizard-review"),
+    path("wizard/<slug:pk>/table", table.look_at_table, name="wizard-table"),
     path("pipelines/<slug:pk>/created", views.done, name="wizard-done"),
     path("wizard/<slug:pk>/schedule", schedule.choose_schedule, name="wizard-schedule"),
 ]
