@@ -19,6 +19,13 @@
   htmx.onLoad(showWhatApplies);
   document.addEventListener("input", ({ target }) => target.matches("select, [type=radio]") && showWhatApplies(), true);
 
+  // A fault was about the text that is now being changed.
+  document.addEventListener("input", ({ target }) => {
+    const field = target.closest?.(".settings .field");
+    field?.querySelector(".fault")?.remove();
+    field?.querySelectorAll("[aria-invalid]").forEach((control) => control.removeAttribute("aria-invalid"));
+  });
+
   // The browser cannot point at an empty required field that is folded away.
   document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 

@@ -92,7 +92,13 @@ class _Typed(str):
     """JSON as it was typed, unlike a string that is yet to be written as JSON."""
 
 
-class SecretField(forms.CharField):
+class TextField(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        # Browsers send every line break as CR LF, which would change a text that nobody has touched.
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
+class SecretField(TextField):
     """It is never sent back."""
 
     widget = forms.PasswordInput({"autocomplete": "new-password"})
@@ -139,8 +145,10 @@ def field_for(name: str, info: FieldInfo, pairs: type[forms.Field]) -> forms.Fie
         return forms.BooleanField(**common)
     if kind is JsonValue or any(is_model(part) or part in (JsonValue, Any) for part in get_args(kind)):
         return JsonField(**common | {"initial": common["initial"] or None})
-    if hints_of(info).get("multiline"):
+    if is_multiline := hints_of(info).get("multiline"):
         common["widget"] = forms.Textarea({"rows": 4, **CODE})
+    elif name in ("path", "endpoint") or name.endswith("url"):
+        common["widget"] = forms.TextInput({"class": "long", "spellcheck": "false", "autocapitalize": "off"})
     classes: dict[Any, type[forms.Field]] = {
         int: forms.IntegerField,
         float: forms.FloatField,
@@ -148,7 +156,7 @@ def field_for(name: str, info: FieldInfo, pairs: type[forms.Field]) -> forms.Fie
         list: LinesField,
         dict: pairs,
     }
-    field = classes.get(get_origin(kind) or kind, forms.CharField)(**common)
+    field = classes.get(get_origin(kind) or kind, TextField if is_multiline else forms.CharField)(**common)
     if info.examples:
         field.widget.attrs["placeholder"] = field.prepare_value(info.examples[0]) or info.examples[0]
     return field

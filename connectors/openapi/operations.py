@@ -78,6 +78,10 @@ class Operation:
         return as_text(self.node.get("description"))
 
     @property
+    def name(self) -> str:
+        return self.id if self.id == self.node.get("operationId") else self.summary or self.id
+
+    @property
     def words(self) -> str:
         """By which it is searched for."""
         tags = " ".join(map(as_text, as_list(self.node.get("tags"))[:10]))

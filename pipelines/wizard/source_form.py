@@ -14,6 +14,7 @@ from connectors.openapi.schemas import as_list
 
 _SECTIONS = {"path": "pathParameters", "query": "parameters", "header": "headers"}
 _PAGING = "source.paging"
+_FOR_ANY_PAGING = ("sendIn", "sizeParameter", "size", "hasMorePath")
 _LONGEST_HELP = 160
 
 
@@ -109,7 +110,9 @@ class ApiForm(RequestForm):
         names = ("endpoint", "method", "pathParameters", "parameters", "headers", "body")
         request = self.group("parameter-", *(f"source.{name}" for name in names))
         request["main"].sort(key=lambda field: field.name not in self._parameters)
-        return {"request": request, "paging": self.group(_PAGING), "records": self.group("source.records")}
+        paging = self.group(_PAGING)
+        paging["main"].sort(key=lambda field: field.name.rpartition(".")[2] in _FOR_ANY_PAGING)
+        return {"request": request, "paging": paging, "records": self.group("source.records")}
 
     def request(self) -> dict[str, Any]:
         request = dict(self.document(without=self._parameters).get("source", {}))

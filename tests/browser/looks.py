@@ -3,6 +3,8 @@ from pathlib import Path
 
 from axe_playwright_python.base import AXE_SCRIPT
 
+_UNSTUCK = ".wizard-actions, .operation { position: static !important }"
+
 
 def settled(frame):
     frame.wait_for_function("() => !document.querySelector('#saving, .htmx-request, .htmx-settling, .htmx-swapping')")
@@ -17,7 +19,7 @@ def assert_looks_right(frame, name):
         frame.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=3000)
         if folder := os.environ.get("SCREENSHOTS"):
             page.wait_for_timeout(200)
-            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
+            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True, style=_UNSTUCK)
     frame.evaluate(AXE_SCRIPT)
     violations = frame.evaluate("axe.run(document, {resultTypes: ['violations']})")["violations"]
     serious = [found for found in violations if found["impact"] in ("serious", "critical")]
