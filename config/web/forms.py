@@ -148,10 +148,10 @@ class DocumentForm(forms.Form):
             if not self.applies(name):
                 self.errors.pop(name, None)
                 self.cleaned_data.pop(name, None)
-            elif isinstance(field, NamedValuesField | JsonField) and name in self.initial:
+            elif isinstance(field, LinesField | JsonField) and name in self.initial:
                 # Lines cannot hold every value as it is, and one that nobody has touched must not change.
                 typed = (self[name].data or "").replace("\r\n", "\n")
-                if typed == field.prepare_value(self.initial[name]):
+                if typed and typed == field.prepare_value(self.initial[name]):
                     self.errors.pop(name, None)
                     self.cleaned_data[name] = self.initial[name]
 

@@ -31,7 +31,8 @@ def choose_schedule(wizard: Wizard) -> HttpResponse:
     if form.is_valid():
         with form.reporting():
             chosen = form.chosen() | (variables.chosen() if variables else {})
-            MappedPipeline.parse(drafts.parsed(draft).as_written() | chosen)
+            given = {name: value for name, value in chosen.items() if value is not None}
+            MappedPipeline.parse(drafts.parsed(draft).as_written() | given)
             drafts.update(draft, **chosen)
             if not wizard.is_refresh and (variables is None or variables.is_valid()):
                 return _finish(wizard)

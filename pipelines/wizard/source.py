@@ -23,6 +23,7 @@ from pipelines.wizard.variable_form import VariablesForm
 
 # The list of operations also has a choice for a request that is written by hand.
 _BY_HAND, _OPERATION = "by hand", "id:"
+_NOTHING_THERE = ("nothing_found", "no_file")
 
 
 class _Source:
@@ -143,7 +144,7 @@ def choose_source(wizard: Wizard) -> HttpResponse:
             except HeadraceError as error:
                 failure = error
             # A pipeline that is being edited has its mapping, and may well have taken all that there was.
-            is_harmless = not failure or (failure.code == "nothing_found" and wizard.draft.pipeline_id)
+            is_harmless = not failure or (failure.code in _NOTHING_THERE and wizard.draft.pipeline_id)
             if is_harmless and "preview" not in data:
                 return _go_on(wizard)
     try:
@@ -151,7 +152,9 @@ def choose_source(wizard: Wizard) -> HttpResponse:
     except HeadraceError as error:
         sample, failure = None, failure or error
     rows = first_rows(sample) if sample and not failure else {}
-    return wizard.render(source=source, variables=source.variables, sample=sample, failure=failure, **rows)
+    is_empty = failure is not None and failure.code in _NOTHING_THERE
+    context = {"source": source, "variables": source.variables, "sample": sample}
+    return wizard.render(failure=failure, is_empty=is_empty, **context, **rows)
 
 
 def _go_on(wizard: Wizard) -> HttpResponse:
