@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 import polars as pl
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from config.core.column_values import Reference
 from config.core.destinations import Identifier
 from config.core.errors import Invalid
 from config.core.options import Name, Options
@@ -34,6 +35,7 @@ class Column(Check):
     )
     unique: bool = Field(False, title="Unique")
     unique_with: list[Name] = Field([], title="Unique together with", description="Keys of other columns.")
+    references: Reference | None = Field(None, description="Its cells name rows, whose ids are loaded. For staff.")
     checks: list[Check] = Field([], description="Further checks, each with its own message and level.")
 
     @model_validator(mode="before")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from config.access.actors import Actor
 from config.access.customers import owner_for, set_shared
-from config.core.errors import Conflict
+from config.core.errors import Conflict, Forbidden
 from config.core.options import Name, Options
 from config.core.words import quoted
 from tdm.columns import Column, Columns
@@ -32,6 +32,8 @@ def save_tdm(actor: Actor, document: TdmDocument, tdm: Tdm | None = None) -> Tdm
     set_shared(actor, tdm, document.shared)
     before = tdm.columns
     tdm.name, tdm.columns = document.name, [_stored(column) for column in document.columns]
+    if not actor.is_staff:
+        _refuse_new_references(before or [], tdm.columns)
     tdm.save()
     if before and before != tdm.columns:
         columns_changed.send(Tdm, tdm=tdm, actor=actor)
@@ -61,6 +63,15 @@ def with_key_renamed(column: dict[str, Any], old: str, new: str) -> dict[str, An
     if "checks" in column:
         changes["checks"] = [with_key_renamed(check, old, new) for check in column["checks"]]
     return column | changes
+
+
+def _refuse_new_references(before: list[dict[str, Any]], now: list[dict[str, Any]]) -> None:
+    """One reads another table, and may write to it, with all the rights of the connector."""
+    declared = {column["key"]: column.get("references") for column in before}
+    for column in now:
+        if column.get("references") not in (None, declared.get(column["key"])):
+            cause = f'Only staff can declare or change a reference, such as that of "{column["key"]}".'
+            raise Forbidden("staff_only", cause, "Leave it as it is, or ask them.")
 
 
 def _stored(column: Column) -> dict[str, Any]:

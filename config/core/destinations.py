@@ -1,18 +1,22 @@
 """What the engine writes to. Nothing that a transaction does is visible before its `commit`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from decimal import Decimal
+from datetime import UTC, datetime
 from types import MappingProxyType
-from typing import Annotated, Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import polars as pl
-from pydantic import AfterValidator
 
-from config.core.options import Name
+from config.core.column_values import ColumnValue, Mark, Reference
+from config.core.errors import HeadraceError
 from config.core.storage_types import Storage
+from config.core.tables import MAX_NAME_BYTES as MAX_NAME_BYTES
+from config.core.tables import ExistingColumn as ExistingColumn
+from config.core.tables import Identifier as Identifier
+from config.core.tables import TableName as TableName
 
 Mode = Literal["append", "upsert", "replace", "replace_window", "sync"]
 KEYED_MODES: tuple[Mode, ...] = ("upsert", "sync")
@@ -23,23 +27,6 @@ OUTPUT_VARIABLES = ("table", "customer", "load")
 """The last is short, differs for each delivery and each set of fixed rows, and stays the same on a retry."""
 
 LEDGER = "headrace_ledger"
-MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names without a word.
-
-
-def _short_enough(name: str) -> str:
-    if len(name.encode()) > MAX_NAME_BYTES:
-        raise ValueError(f"A name in a database can have at most {MAX_NAME_BYTES} bytes.")
-    return name
-
-
-def _not_reserved(name: str) -> str:
-    if name.lower().startswith(("headrace_", "sqlite_")):
-        raise ValueError('Table names that start with "headrace_" or "sqlite_" are reserved.')
-    return name
-
-
-Identifier = Annotated[Name, AfterValidator(_short_enough)]
-TableName = Annotated[Identifier, AfterValidator(_not_reserved)]
 
 
 @dataclass(frozen=True)
@@ -58,24 +45,28 @@ class Target:
     """For an output that is no database, what the pipeline gave for its kind's `output_model`."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """For the placeholders in `options`: the pipeline's, and the `OUTPUT_VARIABLES`."""
+    is_partial: bool = False
+    """These are fixed rows of a delivery whose other rows are loaded."""
 
-
-@dataclass(frozen=True)
-class ExistingColumn:
-    """What a column that is already there can hold without changing a value."""
-
-    storage: Storage
-    required: bool = False
-    max_length: int | None = None
-    minimum: Decimal | None = None
-    maximum: Decimal | None = None
-    scale: int | None = None
-    """Decimal places, of a number or of seconds."""
-    choices: tuple[str, ...] | None = None
-    single_precision: bool = False
-    unique: bool = False
-    is_generated: bool = False
-    """The database numbers or computes it."""
+    values: Sequence[ColumnValue] = ()
+    """The written columns that the delivery does not fill. They never make a row count as changed."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    references: Mapping[str, Reference] = field(default_factory=dict)
+    """By written column. The batches hold the names, and the table gets the ids."""
+    sort_keys: Sequence[str] = ()
+    window: str | None = None
+    mark: Mark | None = None
+    """Without one, a sync deletes."""
+    insert_only: Collection[str] = ()
+    updates: bool = True
+    inserts: bool = True
+    if_exists: Literal["load", "fail", "skip"] = "load"
+    may_grow: bool = True
+    """Whether columns may be added to a table that Headrace made."""
+    is_trial: bool = False
+    """It will be foreseen and never published, so the table must not be touched."""
+    is_careful: bool = False
+    """An earlier attempt had to start again, so take no short cut."""
 
 
 @dataclass
@@ -89,7 +80,11 @@ class Totals:
             self.filled[name] += batch[name].count()
 
 
-class LoadedMeanwhile(Exception):
+class StartAgain(Exception):
+    """The attempt rests on something that proved untrue, and another would do better."""
+
+
+class LoadedMeanwhile(StartAgain):
     """Another attempt of this execution has committed since `receipt` was asked."""
 
 
@@ -127,9 +122,16 @@ class TableWriter(ABC):
 
         The gate is still to come, so nothing may be seen from outside yet."""
 
+    def spare(self, keys: pl.DataFrame | None) -> None:  # noqa: B027
+        """For a sync: these keys came in rows that are not written, and are not absent. None spares every row."""
+
     def screen(self) -> Sequence[Refusal]:
         """All is written, and the gate is next. Give up the rows that cannot be published, and say why."""
         return ()
+
+    def foresee(self) -> Published | None:
+        """After `screen`: what `publish` would do, where that can be told."""
+        return None
 
     @abstractmethod
     def publish(self) -> Published:
@@ -155,3 +157,14 @@ class Transaction(Protocol):
 class Destination(Protocol):
     def begin(self, execution_id: str, ledger_schema: str | None) -> AbstractContextManager[Transaction]:
         """Leaving the context without a commit rolls everything back."""
+
+
+@runtime_checkable
+class Database(Destination, Protocol):
+    def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]: ...
+
+    def create_table(self, table: str, columns: Mapping[str, ExistingColumn], schema: str | None = None) -> bool:
+        """False where it exists, and is left as it is."""
+
+    def faults(self, target: Target) -> list[HeadraceError]:
+        """What is wrong with loading this, whatever the rows."""

@@ -157,9 +157,12 @@ class MappedPipeline(Document):
         if len(written) < len(pairs):
             kept = [ColumnMapping(source=key, target=key) for key in written]
             chain.add("Leave out unmapped columns", "map", MapOptions(mappings=kept))
+        load = self._load(columns, list(written), keys, destination, stamped)
+        if keys and load.sort_keys:
+            chain.add("Keep the newest", "keep_newest", {"keys": load.key_fields, "sortKeys": load.sort_keys})
         if keys:
             chain.add("Check uniqueness", "unique", {"keys": keys[0], "furtherKeys": keys[1:]})
-        chain.add("Load", "load", self._load(columns, list(written), keys, destination, stamped))
+        chain.add("Load", "load", load)
         chain.add("Reconcile", "reconcile", {})
         return Definition(steps=chain.steps, error_threshold=self.error_threshold)
 
@@ -206,8 +209,14 @@ class MappedPipeline(Document):
         self, columns: list[Column], written: list[str], keys: list[list[str]], destination: Destination, stamped: bool
     ) -> LoadOptions:
         key_fields = destination.key_fields or (keys[0] if len(keys) == 1 else [])
-        if unwritten := [name for name in key_fields if name not in written]:
-            raise Invalid.at("destination.keyFields", f"{quoted(unwritten)} is no mapped column of the model.")
+        window = [destination.window_column] if destination.window_column else []
+        for field, names in {
+            "keyFields": key_fields,
+            "sortKeys": destination.sort_keys,
+            "windowColumn": window,
+        }.items():
+            if unwritten := [name for name in names or () if name not in written]:
+                raise Invalid.at(f"destination.{field}", f"{quoted(unwritten)} is no mapped column of the model.")
         stamp = (destination.customer_column or DEFAULT_CUSTOMER_COLUMN) if stamped else None
         if stamp and stamp.casefold() in (column.key.casefold() for column in columns):
             message = f'The model has a column "{stamp}", which only the server may fill. Name another one.'
@@ -219,6 +228,8 @@ class MappedPipeline(Document):
             "customerColumn": stamp,
             "rowLimit": DEVELOPER_ROWS if self.developer_mode else None,
             "layout": [(column.key, column.storage) for column in columns],
+            "unmapped": [column.key for column in columns if column.key not in written],
+            "references": {column.key: column.references for column in columns if column.references},
         }
         return LoadOptions.parse(options, "destination")
 

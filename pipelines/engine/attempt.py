@@ -30,6 +30,8 @@ class Attempt:
         self.tables += [FixedTable(table, Fixes()) for table in others]
         self.fates = Fates(environment.folder, environment.only_rows)
         self.quarantine = Quarantine(self.tables, environment.folder)
+        self.is_careful = False
+        """A destination has asked to start again."""
         self.warnings: list[str] = []
         self.sections: dict[str, Any] = {}
         """Any step may add to these two until its `publish` ends. They go into the report, so must suit JSON."""

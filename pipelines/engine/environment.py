@@ -44,6 +44,8 @@ class Environment:
     """In a child execution, the rows that the parent filtered or deduplicated. They are not loaded, so win nothing."""
     is_sample: bool = False
     """The same few rows will come again, so their conversions are worth remembering."""
+    is_trial: bool = False
+    """The destinations are asked what a load would do, and nothing is published."""
     on_progress: Callable[[int, float], None] = ignore
     """Called with the rows read and the share of the input done. It may raise to stop the run."""
     on_rejected: Callable[[pl.DataFrame], None] | None = None

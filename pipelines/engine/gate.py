@@ -18,7 +18,11 @@ class Gate:
     threshold: float
     good_rows_only: bool
     replacements: Mapping[str, int]
-    """For each table whose old rows would be deleted, how many would take their place."""
+    """For each table whose old rows would be removed, how many the delivery brings."""
+    deletes_old_copies: bool = False
+    """Of rejected rows too, which a sync can spare."""
+    unreadable_key: int | None = None
+    """The first rejected row that a sync could not tell from an absent one."""
 
     def objection(
         self, counts: Counts, rate: Fraction, problems: list[ProblemGroup], questions: list[Question]
@@ -41,7 +45,14 @@ class Gate:
             return nothing_left(worst)
         if self.good_rows_only:
             return None
-        if self.replacements:
+        if self.unreadable_key is not None:
+            cause = (
+                f"Nothing was loaded: row {self.unreadable_key} is rejected and its key cannot be read,"
+                f" so the stored row that it stands for would be taken for absent. {detail}"
+            )
+            fix = "Correct that row. Or load the good rows only, which takes no row for absent."
+            return ReviewNeeded("sync_with_unreadable_key", cause, fix)
+        if self.deletes_old_copies:
             rejected = counted(counts.rows_rejected, "row is", "rows are")
             cause = f"Nothing was loaded: {rejected} rejected, and replacing would delete the old copies. {detail}"
             return ReviewNeeded("replace_with_rejected", cause, "Correct the bad cells, or load the good rows only.")

@@ -1,10 +1,12 @@
 """How rows go into a destination: what a person may choose, and what a load step is told."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from config.core.column_values import ColumnValue, Reference
 from config.core.destinations import KEYED_MODES, Identifier, Mode, TableName
 from config.core.errors import Invalid
 from config.core.options import Options, path_of
@@ -12,25 +14,6 @@ from config.core.storage_types import Storage
 from config.core.words import quoted
 
 DEFAULT_MARK_COLUMN = "removed_at"
-
-
-class ColumnValue(Options):
-    """What goes into a column of the table that the delivery does not fill."""
-
-    column: Identifier = Field(title="Column")
-    kind: Literal["constant", "now", "uuid"] = Field("constant", title="Gets")
-    value: str | bool | int | None = Field(
-        None, title="Constant", description="Write numbers like 12.5 and dates like 2024-03-01."
-    )
-    when: Literal["insert", "write"] = Field(
-        "insert", title="When", description="Only when a row is inserted, or also whenever it changes."
-    )
-
-    @model_validator(mode="after")
-    def _only_a_constant_has_a_value(self) -> Self:
-        if (self.kind == "constant") != (self.value is not None):
-            raise ValueError('Give either a value, or the kind "now" or "uuid".')
-        return self
 
 
 class LoadSettings(Options):
@@ -59,6 +42,9 @@ class LoadSettings(Options):
         description="For new and returning rows. By default empty, or the opposite of true or false.",
     )
     column_values: list[ColumnValue] | None = Field(None, max_length=200)
+    inserts: bool | None = Field(
+        None, title="Insert new rows", description="If not, a row whose key is not stored counts as filtered."
+    )
     customer_column: Identifier | None = Field(
         None, title="Customer column", description="On a shared connector, the column for the customer's external id."
     )
@@ -82,12 +68,16 @@ class LoadOptions(LoadSettings):
     """Good rows beyond these count as filtered."""
     layout: list[tuple[str, Storage]] = []
     """The columns of a new table, in order, also those that nothing is written to."""
+    unmapped: list[str] = []
+    """Those of the layout."""
+    references: dict[str, Reference] = {}
+    is_stage: bool = False
+    """A copy on the side. It has no say in the rows' fates or the gate, and a child execution skips it."""
     insert_only: list[str] = []
     """Columns that an update leaves alone."""
     updates: bool = True
     """If not, a row whose key is stored counts as unchanged."""
     inserts: bool = True
-    """If not, a row whose key is not stored counts as filtered."""
     if_table_exists: Literal["load", "fail", "skip"] = "load"
     """Skipped rows count as filtered."""
 
@@ -98,7 +88,9 @@ class LoadOptions(LoadSettings):
             name = "An upsert" if self.mode == "upsert" else "A sync"
             raise ValueError(f"{name} needs keyFields: the columns by which it recognises a row.")
         if not is_keyed and (self.sort_keys or not self.updates or not self.inserts):
-            raise ValueError("Only upsert and sync compare rows, so only they take sortKeys.")
+            raise ValueError(
+                "Only upsert and sync compare rows, so only they take sortKeys or leave out updates or inserts."
+            )
         if (self.mode == "replace_window") != bool(self.window_column):
             raise ValueError("The mode replace_window needs a windowColumn, and no other mode takes one.")
         marking = (self.mark_column, self.absent_value, self.present_value)
@@ -106,7 +98,27 @@ class LoadOptions(LoadSettings):
             raise ValueError("Only sync takes absentRows.")
         if not self.marks_absent_rows and marking != (None, None, None):
             raise ValueError("Only a sync that marks absent rows takes markColumn, absentValue and presentValue.")
+        if self.present_value is not None and self.absent_value in (None, self.present_value):
+            raise ValueError("A presentValue needs an absentValue that differs from it.")
         return self
+
+    @model_validator(mode="after")
+    def _gives_each_column_one_value(self) -> Self:
+        given = [name for name, _ in self.layout if name not in self.unmapped]
+        others = [*filter(None, [self.customer_column]), *(value.column for value in self.column_values or ())]
+        uses = Counter(name.casefold() for name in (*given, *others))
+        if twice := [name for name in dict.fromkeys(others) if uses[name.casefold()] > 1]:
+            raise ValueError(f"{quoted(twice)} is filled already, so columnValues cannot name it.")
+        mark = (self.mark_column or DEFAULT_MARK_COLUMN).casefold()
+        if self.marks_absent_rows and mark in map(str.casefold, [*self.key_fields, self.customer_column or ""]):
+            raise ValueError("The markColumn cannot be a key or the customer's column.")
+        if named := [name for name in (*(self.sort_keys or ()), self.window_column) if name in self.references]:
+            raise ValueError(f"{quoted(named)} is a reference, and ids have no order to sort or to bound a window by.")
+        return self
+
+    @property
+    def compared_columns(self) -> list[str]:
+        return [*self.key_fields, *(self.sort_keys or ()), *filter(None, [self.window_column])]
 
     @property
     def marks_absent_rows(self) -> bool:

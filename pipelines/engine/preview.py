@@ -2,18 +2,18 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
 
 import polars as pl
 
-from config.core.destinations import Published, TableWriter, Target, Totals
+from config.core.destinations import Database, Destination
 from config.core.sources import ROW, Table
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment, ignore
 from pipelines.engine.fixes import Fixes
+from pipelines.engine.nowhere import Nowhere
 from pipelines.engine.records import ERRORS, SCHEMAS, with_full_message
 from pipelines.engine.report import Report
 from pipelines.engine.runner import execute
@@ -38,46 +38,6 @@ class FrameTable:
         yield self.frame
 
 
-@dataclass
-class _Tally(TableWriter):
-    """A table that only counts what it is given."""
-
-    on_written: Callable[[pl.DataFrame], None]
-    totals: Totals
-
-    def write(self, batch: pl.DataFrame) -> None:
-        self.totals.add(batch)
-        self.on_written(batch)
-
-    def publish(self) -> Published:
-        return Published(self.totals.rows)
-
-    def read_back(self) -> Totals:
-        return self.totals
-
-
-@dataclass
-class _Nowhere:
-    """Destination and transaction in one."""
-
-    keeps_rows: bool = False
-    rows: list[pl.DataFrame] = field(default_factory=list)
-
-    @contextmanager
-    def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator["_Nowhere"]:
-        self.rows.clear()
-        yield self
-
-    def receipt(self) -> None:
-        return None
-
-    def open_table(self, target: Target) -> _Tally:
-        return _Tally(self.rows.append if self.keeps_rows else ignore, Totals(filled=dict.fromkeys(target.columns, 0)))
-
-    def commit(self, receipt: str) -> None:
-        pass
-
-
 @dataclass(frozen=True)
 class Preview:
     report: Report
@@ -86,9 +46,9 @@ class Preview:
     errors: pl.DataFrame
 
 
-def _environment(definition: Definition, table: Table, folder: Path, nowhere: _Nowhere) -> Environment:
+def _environment(definition: Definition, table: Table, folder: Path, destination: Destination) -> Environment:
     (source,) = definition.options_of(ReadOptions)
-    destinations = {load.connector: nowhere for load in definition.options_of(LoadOptions).values()}
+    destinations = {load.connector: destination for load in definition.options_of(LoadOptions).values()}
     return Environment("preview", {source: table}, destinations, folder)
 
 
@@ -101,9 +61,9 @@ def preview(
     fixes: Fixes = _NO_FIXES,
 ) -> Preview:
     """For a definition with one source. A row that reaches several loads is shown as the last one gets it."""
-    nowhere = _Nowhere(keeps_rows=True)
+    rows: list[pl.DataFrame] = []
     with tempfile.TemporaryDirectory() as name:
-        environment = _environment(definition, sample, Path(name), nowhere)
+        environment = _environment(definition, sample, Path(name), Nowhere(rows.append, on_begin=rows.clear))
         report = execute(
             definition,
             replace(
@@ -112,11 +72,11 @@ def preview(
                 answers=answers,
                 fixes=fixes,
                 is_sample=True,
-                on_rejected=nowhere.rows.append,
+                on_rejected=rows.append,
             ),
         )
         errors = pl.read_parquet(Path(name, ERRORS)) if report.problems else pl.DataFrame(schema=SCHEMAS[ERRORS])
-    return Preview(report, _in_order(nowhere.rows), with_full_message(errors))
+    return Preview(report, _in_order(rows), with_full_message(errors))
 
 
 def _in_order(batches: list[pl.DataFrame]) -> pl.DataFrame:
@@ -138,9 +98,14 @@ def dry_run(
     answers: Mapping[str, str] = _NO_SPELLINGS,
     fixes: Fixes = _NO_FIXES,
     on_progress: Callable[[int, float], None] = ignore,
+    destination: Destination | None = None,
+    customer: str = "",
 ) -> Report:
-    """A whole file in bounded memory. The files that `records` names are left in `folder`."""
-    environment = _environment(definition, table, folder, _Nowhere())
+    """A whole file in bounded memory. The files that `records` names are left in `folder`.
+
+    A `destination` that is a database is asked which rows it would refuse, insert, update and remove."""
+    database = destination if isinstance(destination, Database) else Nowhere()
+    environment = replace(_environment(definition, table, folder, database), customer=customer, is_trial=True)
     return execute(
         definition, replace(environment, pinned=pinned, answers=answers, fixes=fixes, on_progress=on_progress)
     )

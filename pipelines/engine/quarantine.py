@@ -14,6 +14,7 @@ from config.core.sources import FAULT_VALUE, ROW
 from pipelines.engine.fixes import FixedTable
 from pipelines.engine.records import ERRORS, REJECTED_ROWS, SCHEMAS, write_record
 from pipelines.engine.report import ProblemGroup
+from pipelines.engine.schema import FILE, IDENTITY, no_rows
 from pipelines.engine.spool import Spool
 from tdm.types.reading import nulls
 
@@ -70,6 +71,17 @@ class Quarantine:
             cells = _as_lists([rejected[name] for name in self._tables[file].table.columns])
             self._rows.add(rejected.select(file=pl.lit(file, pl.UInt16), row=ROW, cells=cells))
             self._parts[file, first].append(self._errors.add(found))
+
+    def rejected_rows(self) -> pl.DataFrame:
+        """So far. A row may come more than once."""
+        collected = [rows.select(pl.col("file").alias(FILE), pl.col("row").alias(ROW)) for rows in self._rows]
+        pending = [
+            pl.DataFrame({ROW: finding.rows}).select(pl.lit(file, pl.UInt16).alias(FILE), ROW)
+            for file, findings in self._pending.items()
+            for finding in findings
+            if finding.level == "error"
+        ]
+        return pl.concat([no_rows({}).select(IDENTITY), *collected, *pending])
 
     def save(self) -> list[ProblemGroup]:
         for file, table in enumerate(self._tables):

@@ -10,6 +10,8 @@ class Counts(Options):
     rows_rejected: int = 0
     rows_deduplicated: int = 0
     rows_filtered: int = 0
+    rows_merged: int = 0
+    """Into rows that count under another's number, by a join or a group."""
     rows_loaded: int = 0
     rows_inserted: int = 0
     rows_updated: int = 0

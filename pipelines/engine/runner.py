@@ -1,11 +1,12 @@
 """One delivery through one definition: all of it, once, or nothing."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
-from config.core.destinations import REMOVING_MODES, LoadedMeanwhile, Transaction
+from config.core.destinations import REMOVING_MODES, StartAgain, Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.words import counted
+from pipelines.engine.absence import spare_unwritten_rows
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
@@ -26,18 +27,25 @@ def execute(definition: Definition, environment: Environment) -> Report:
     spellings = Spellings(
         environment.pinned, environment.answers, RememberingConverter if environment.is_sample else Converter
     )
+    is_careful = False
     try:
         for number in range(_MOST_ATTEMPTS):
-            with suppress(HashCollision, LoadedMeanwhile):
-                if report := _attempt(definition, environment, spellings, hash_seed=number):
+            try:
+                if report := _attempt(definition, environment, spellings, number, is_careful):
                     return report
+            except HashCollision:
+                continue
+            except StartAgain:
+                is_careful = True
         cause = f"The delivery was read {_MOST_ATTEMPTS} times, and its dates, numbers or keys are still not settled."
         raise HeadraceError("unsettled", cause, "State the format of its date and number columns.")
     except HeadraceError as error:
         return stopped(error).model_copy(update={"sources": _sources(environment)})
 
 
-def _attempt(definition: Definition, environment: Environment, spellings: Spellings, hash_seed: int) -> Report | None:
+def _attempt(
+    definition: Definition, environment: Environment, spellings: Spellings, hash_seed: int, is_careful: bool
+) -> Report | None:
     """None where a spelling was guessed wrongly, and all is rolled back."""
     with ExitStack() as stack:
         transactions = _begin(definition, environment, stack)
@@ -46,6 +54,7 @@ def _attempt(definition: Definition, environment: Environment, spellings: Spelli
         if transactions and not uncommitted:
             return Report.model_validate_json(next(filter(None, receipts.values())))
         attempt = Attempt(environment, uncommitted, spellings, hash_seed)
+        attempt.is_careful = is_careful
         flow = Flow(definition, attempt)
         flow.run()
         verdict = spellings.settle()
@@ -69,13 +78,14 @@ def _begin(definition: Definition, environment: Environment, stack: ExitStack) -
 
 
 def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Verdict) -> Report:
-    loads = [step for step in flow.steps.values() if isinstance(step, Load)]
+    every_load = [step for step in flow.steps.values() if isinstance(step, Load)]
+    loads = [load for load in every_load if not load.options.is_stage]
     columns = len({column for load in loads for column in load.schema})
-    replacements = {load.options.table_name: load.rows_taken for load in loads if load.mode in REMOVING_MODES}
-    gate = Gate(definition.error_threshold, attempt.environment.good_rows_only, replacements)
+    _screen(definition, every_load, attempt, verdict)
+    gate = _gate(definition, loads, attempt.environment)
     attempt.fates.save()
     problems = attempt.quarantine.save()
-    counts = _counts(attempt, problems)
+    counts = _counts(attempt, problems, loads)
 
     def findings() -> dict[str, Any]:
         return {
@@ -89,30 +99,56 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             "sections": attempt.sections,
         }
 
+    is_trial = attempt.environment.is_trial
+    is_due = bool(counts.rows_read) and not is_trial
     try:
+        for load in loads if is_trial and counts.rows_read and not verdict.questions else ():
+            load.foresee()
         if objection := gate.objection(counts, error_rate(counts, columns), problems, verdict.questions):
             raise objection
         for step in flow.steps.values() if counts.rows_read else ():
             step.publish()
         if any(load.published.refusals for load in loads):
             problems = attempt.quarantine.save()
-            counts = _counts(attempt, problems)
+            counts = _counts(attempt, problems, loads)
             # The receiver has the other rows by now, so the threshold can no longer hold them back.
             if not any(load.rows_taken for load in loads):
                 raise nothing_left(problems[0])
         counts = counts.model_copy(update=_changes(loads))
-        reconciled = bool(counts.rows_read) and all(load.reconciled for load in loads)
+        reconciled = is_due and all(load.reconciled for load in loads)
         report = Report(
             status="succeeded", code="loaded", message=_summary(counts), counts=counts, reconciled=reconciled
         ).model_copy(update=findings())
-        if counts.rows_read:
+        if is_due:
             attempt.environment.before_commit()
             for transaction in attempt.transactions.values():
                 transaction.commit(report.model_dump_json())
     except HeadraceError as error:
-        unloaded = counts.model_copy(update=dict.fromkeys(["rows_loaded", *_changes(loads)], 0))
+        changes = {name: number if is_trial else 0 for name, number in _changes(loads).items()}
+        unloaded = counts.model_copy(update=changes | {"rows_loaded": 0})
         return stopped(error).model_copy(update=findings() | {"counts": unloaded})
     return report
+
+
+def _screen(definition: Definition, loads: list[Load], attempt: Attempt, verdict: Verdict) -> None:
+    rows_read = sum(attempt.fates.totals().values())
+    # Ahead of any screening, whose refusals the destination spares by itself.
+    for load in loads:
+        if load.target.mode == "sync" and 0 < load.sent.rows < rows_read and not attempt.environment.is_sample:
+            load.unreadable_key = spare_unwritten_rows(load, definition, verdict)
+    for load in sorted(loads, key=lambda load: load.options.table_name) if rows_read else ():
+        load.screen()
+
+
+def _gate(definition: Definition, loads: list[Load], environment: Environment) -> Gate:
+    removing = [load for load in loads if load.target.mode in REMOVING_MODES and load.target.if_exists == "load"]
+    return Gate(
+        definition.error_threshold,
+        environment.good_rows_only,
+        replacements={load.options.table_name: load.rows_taken for load in removing},
+        deletes_old_copies=any(load.target.mode != "sync" for load in removing),
+        unreadable_key=next((load.unreadable_key for load in loads if load.unreadable_key is not None), None),
+    )
 
 
 def _changes(loads: list[Load]) -> dict[str, int]:
@@ -120,7 +156,7 @@ def _changes(loads: list[Load]) -> dict[str, int]:
     return {f"rows_{name}": sum(getattr(load.published, name) for load in loads) for name in names}
 
 
-def _counts(attempt: Attempt, problems: list[ProblemGroup]) -> Counts:
+def _counts(attempt: Attempt, problems: list[ProblemGroup], loads: list[Load]) -> Counts:
     totals = attempt.fates.totals()
     if totals[Fate.READ]:
         raise HeadraceError(
@@ -133,7 +169,9 @@ def _counts(attempt: Attempt, problems: list[ProblemGroup]) -> Counts:
         rows_rejected=totals[Fate.REJECTED],
         rows_deduplicated=totals[Fate.DEDUPLICATED],
         rows_filtered=totals[Fate.FILTERED],
-        rows_loaded=totals[Fate.LOADED],
+        rows_merged=totals[Fate.MERGED],
+        # A step that makes rows writes more than were read.
+        rows_loaded=max(totals[Fate.LOADED], *(load.rows_taken for load in loads), 0),
         error_cells=sum(group.cells for group in problems if group.level == "error"),
         warning_cells=sum(group.cells for group in problems if group.level == "warning"),
     )
@@ -150,6 +188,7 @@ def _summary(counts: Counts) -> str:
         "rejected": counts.rows_rejected,
         "left out as duplicates": counts.rows_deduplicated,
         "filtered out": counts.rows_filtered,
+        "merged into others": counts.rows_merged,
     }
     rest = "".join(f", {number:,} {fate}" for fate, number in others.items() if number)
     return f"{counted(counts.rows_loaded, 'row')} loaded{rest}."

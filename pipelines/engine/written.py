@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from config.core.destinations import Refusal
+from config.core.sources import ROW
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.fates import Fate
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, no_rows
 from tdm.types.base import Problem
 
 
@@ -24,15 +25,24 @@ class WrittenRows:
     def settle(self, refusals: Sequence[Refusal]) -> None:
         """Give every row its fate."""
         self.refuse(refusals)
-        left_out, start = _places([refusal for refusal in refusals if refusal.message is None]), 0
-        for batch in self._batches:
-            if len(left_out):
-                kept = batch.filter(~pl.int_range(start, start + batch.height).is_in(left_out.implode()))
-            self._attempt.fates.mark(kept if len(left_out) else batch, Fate.LOADED)
-            start += batch.height
+        batches = self._batches
+        if len(left_out := _places([refusal for refusal in refusals if refusal.message is None])):
+            rows = self.rows()
+            batches = [rows.filter(pl.repeat(True, rows.height, eager=True).scatter(left_out, False))]
+        for batch in batches:
+            self._attempt.fates.mark(batch, Fate.LOADED)
+
+    def rows(self) -> pl.DataFrame:
+        return pl.concat([no_rows({}), *self._batches], rechunk=True)
+
+    def first_row(self, refusals: Sequence[Refusal]) -> int:
+        return int(self.rows()[ROW][_places(refusals)[0]])
+
+    def count(self, refusals: Sequence[Refusal]) -> None:
+        self.refused += len(_places(refusals))
 
     def refuse(self, refusals: Sequence[Refusal]) -> None:
-        self.refused += len(_places(refusals))
+        self.count(refusals)
         for column, message, rows in self._rows_by_reason(refusals):
             if message is None:
                 self._attempt.fates.drop(rows, Fate.FILTERED, self._step)
@@ -45,7 +55,7 @@ class WrittenRows:
         for refusal in refusals:
             alike[refusal.column if refusal.column in self._schema else None, refusal.message].append(refusal)
         if alike:
-            written = pl.concat(self._batches, rechunk=True)
+            written = self.rows()
             for (column, message), group in alike.items():
                 yield column, message, written[_places(group)]
 

@@ -1,17 +1,18 @@
-from collections.abc import Generator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 
-from config.core.destinations import ExistingColumn, Transaction
 from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.databases.reading import extract
 from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.mysql.connection import MysqlConfig, connect
 from connectors.kinds.mysql.reading import MysqlReader, MysqlRequest
+from connectors.kinds.mysql.session import MysqlSession
 from connectors.kinds.site import Endpoint
+from connectors.kinds.sql.output import SqlOutput
 
 
 @kinds.register("mysql")
-class Mysql(Kind[MysqlConfig]):
+class Mysql(SqlOutput, Kind[MysqlConfig]):
     label = "MySQL or MariaDB"
     description = "Reads a table or a query, or loads into a table. A missing table is created."
     directions = ("input", "output")
@@ -32,12 +33,7 @@ class Mysql(Kind[MysqlConfig]):
         if arrival:
             yield arrival
 
-    def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]:
-        from connectors.kinds.mysql import output
-
-        return output.describe(self.config, self.site, table, schema)
-
-    def begin(self, execution_id: str, ledger_schema: str | None) -> AbstractContextManager[Transaction]:
-        from connectors.kinds.mysql import output
-
-        return output.begin(self.config, self.site, execution_id, ledger_schema)
+    @contextmanager
+    def session(self) -> Iterator[MysqlSession]:
+        with closing(connect(self.config, self.site)) as connection:
+            yield MysqlSession(connection, self.config.database)

@@ -9,8 +9,7 @@ import psycopg
 from psycopg import errors
 
 from config.core.errors import HeadraceError
-
-NOT_PERMITTED = "destination_not_permitted"
+from connectors.kinds.sql.session import NOT_PERMITTED
 
 _FIXES: dict[type[psycopg.Error], str] = {
     errors.InsufficientPrivilege: "Grant the connector's user that right, and run the delivery again.",
@@ -20,6 +19,10 @@ _FIXES: dict[type[psycopg.Error], str] = {
     errors.CharacterNotInRepertoire: "PostgreSQL cannot store that character. Remove it from the file.",
     errors.ReadOnlySqlTransaction: "Point the output connector at a server that takes writes.",
 }
+
+
+class ConstraintBroken(HeadraceError):
+    pass
 
 
 @contextmanager
@@ -40,4 +43,5 @@ def reported(rows: pl.Series | None = None) -> Iterator[None]:
             place = f" at row {rows[int(found[1]) - 1]}" + (f', column "{found[2]}"' if found[2] else "")
         fix = _FIXES.get(type(error), "Correct the file or the table, and run the delivery again.")
         code = NOT_PERMITTED if isinstance(error, errors.InsufficientPrivilege) else "destination_refused"
-        raise HeadraceError(code, f"The database refused the load{place}: {reason}.", fix) from None
+        kind = ConstraintBroken if isinstance(error, psycopg.IntegrityError) else HeadraceError
+        raise kind(code, f"The database refused the load{place}: {reason}.", fix) from None

@@ -1,4 +1,4 @@
-"""A connection on which COPY runs in the background, so that the server works while the next batch is cleaned."""
+"""One connection, whose COPY runs in the background while the next batch is cleaned."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,68 +8,136 @@ from typing import Any
 
 import polars as pl
 import psycopg
-from psycopg.sql import SQL, Composable, Identifier
+from psycopg.sql import Literal
 
+from config.core.destinations import TableWriter
+from config.core.errors import HeadraceError
 from config.core.sources import ROW
-from connectors.kinds.postgresql import binary_copy
-from connectors.kinds.postgresql.catalog import CatalogTable, describe
+from config.core.tables import ExistingColumn
+from connectors.kinds.postgresql import binary_copy, catalog, direct
 from connectors.kinds.postgresql.connection import Connection
 from connectors.kinds.postgresql.errors import reported
+from connectors.kinds.sql.catalog import MADE_HERE, Column, Table, listed, quote
+from connectors.kinds.sql.layout import Layout
+from connectors.kinds.sql.session import NOT_PERMITTED, Session, declarations, no_ledger, table_declarations
 
 _BATCHES_IN_FLIGHT = 3
+_LEDGER_COLUMNS = "execution_id text primary key, receipt text not null, loaded_at timestamptz not null default now()"
 
 
-def listed(names: Iterable[str], template: str = "{0}", separator: str = ", ") -> Composable:
-    return SQL(separator).join(SQL(template).format(Identifier(name)) for name in names)
+class PostgresSession(Session):
+    until_commit = "on commit drop"  # Behind a pooler, the connection outlives the load.
 
-
-class Session:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, default_schema: str) -> None:
+        super().__init__(default_schema)
         self._connection = connection
         self._sender = ThreadPoolExecutor(1, "copy")
         self._in_flight: deque[Future[None]] = deque()
+        self._fresh: set[str] = set()
+        # So that comparing a delivery with its table seldom spills to disk.
+        self.run("set local work_mem = '64MB'")
 
-    def run(self, statement: str, /, **parts: Any) -> psycopg.Cursor[tuple[Any, ...]]:
-        """Parts that are not SQL already go in as literals. Placeholders would trip over a % in a column's name."""
-        self._settle()
-        with reported():
-            return self._connection.execute(SQL(statement).format(**parts))
+    def rows(self, statement: str) -> list[tuple[Any, ...]]:
+        return self._execute(statement).fetchall()
 
-    def describe(self, schema: str, table: str) -> CatalogTable | None:
-        self._settle()
-        with reported():
-            return describe(self._connection, schema, table)
+    def run(self, statement: str) -> int:
+        return self._execute(statement).rowcount
 
-    def lock(self, *name: str) -> None:
-        """Take turns with Headrace's other loads until this transaction ends."""
-        self.run("select pg_advisory_xact_lock(hashtextextended({name}, 0))", name=repr(("headrace", *name)))
-
-    def create_missing(self, schema: str, table: str, declarations: Composable) -> bool:
-        """IF NOT EXISTS would fail against a concurrent creation, and needs the right to create even for nothing."""
-        if self.describe(schema, table):
-            return False
-        has_schema = "select from pg_namespace where nspname = {schema}"
-        if not self.run(has_schema, schema=schema).rowcount:
-            self.lock(schema)
-            if not self.run(has_schema, schema=schema).rowcount:
-                self.run("create schema {schema}", schema=Identifier(schema))
-        self.lock(schema, table)
-        if self.describe(schema, table):
-            return False
-        self.run("create table {table} ({declarations})", table=Identifier(schema, table), declarations=declarations)
-        return True
-
-    def copy(self, table: Identifier, batch: pl.DataFrame, types: Mapping[str, str], *, freeze: bool = False) -> None:
-        """`freeze` is for a table that this transaction made. It spares later reads a check of every row."""
-        statement = SQL("copy {} ({}) from stdin (format binary, freeze {})").format(table, listed(types), freeze)
+    def copy(self, table: str, batch: pl.DataFrame, columns: Mapping[str, Column]) -> None:
+        # Freezing, which only a table of this transaction allows, spares later reads a check of every row.
+        statement = f"copy {table} ({listed(columns)}) from stdin (format binary, freeze {table in self._fresh})"
+        types = {name: column.type for name, column in columns.items()}
         data = (binary_copy.HEADER, binary_copy.encode(batch, types), binary_copy.TRAILER)
-        self._settle(leave=_BATCHES_IN_FLIGHT - 1)
-        self._in_flight.append(self._sender.submit(self._send, statement, data, batch[ROW]))
+        self.settle(leave=_BATCHES_IN_FLIGHT - 1)
+        self._in_flight.append(self._sender.submit(self._send, statement, data, batch.get_column(ROW, default=None)))
 
     def commit(self) -> None:
-        self._settle()
+        self.settle()
         with reported():
             self._connection.commit()
+
+    def describe(self, schema: str, table: str, spelling: Iterable[str] = ()) -> Table | None:
+        self.settle()
+        with reported():
+            return catalog.describe(self._connection, schema, table)
+
+    def dependants(self, table: Table) -> list[str]:
+        found = self.rows(
+            "select distinct relname from pg_constraint join pg_class c on c.oid = conrelid"
+            f" where confrelid = {self.text(table.sql)}::regclass and confdeltype in ('c', 'n', 'd')"
+        )
+        return [name for (name,) in found]
+
+    def column_for(self, wanted: ExistingColumn) -> Column:
+        return catalog.column_for(wanted)
+
+    def lock(self, *name: str) -> None:
+        self.run(f"select pg_advisory_xact_lock(hashtextextended({self.text(repr(('headrace', *name)))}, 0))")
+
+    def create(self, table: Table, keys: Sequence[str] = ()) -> bool:
+        if is_new := self._create(table, table_declarations(table)):
+            self.run(f"comment on table {table.sql} is {self.text(MADE_HERE)}")
+        return is_new
+
+    def index(self, table: Table, keys: Sequence[str]) -> None:
+        if keys and table.sql in self._fresh:
+            self.run(f"create unique index on {table.sql} ({listed(keys)})")
+
+    def open_ledger(self, ledger: Table) -> None:
+        try:
+            self._create(ledger, _LEDGER_COLUMNS)
+        except HeadraceError as error:
+            if error.code == NOT_PERMITTED:
+                raise no_ledger(ledger, f"{ledger.sql} ({_LEDGER_COLUMNS})") from None
+            raise
+
+    def short_cut(self, layout: Layout) -> TableWriter | None:
+        return direct.DirectWriter(self, layout) if direct.would_do(layout) else None
+
+    def _create_scratch(self, name: str, columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> None:
+        self.run(f"create temporary table {name} ({declarations(columns)}) {self.until_commit}")
+        self._fresh.add(name)
+
+    def filled(self, scratch: str, columns: Iterable[str] = ()) -> None:
+        names = listed(dict.fromkeys(columns))
+        self.run(f"analyze {scratch} {f'({names})' if names else ''}")
+
+    def carrier(self, column: Column) -> Column:
+        is_encoded = column.type in binary_copy.ENCODED_TYPES
+        return column if is_encoded else self.column_for(ExistingColumn(column.limits.storage))
+
+    def cast(self, value: str, column: Column) -> str:
+        return f"cast({value} as {column.declared})"
+
+    def text(self, value: str) -> str:
+        return Literal(value).as_string(self._connection)
+
+    def differs(self, one: str, other: str, column: Column) -> str:
+        # Some types, such as json, have no equality.
+        if column.folds or column.type == "json" or column.type not in binary_copy.ENCODED_TYPES:
+            one, other = (f'cast({value} as text) collate "C"' for value in (one, other))
+        return f"({one} is distinct from {other})"
+
+    def insert_traced(self, table: Table, columns: Iterable[str], query: str) -> tuple[int, str | None]:
+        identity = [f"t.{quote(name)}" for name in table.primary_key or ("tableoid", "ctid")]
+        marks = ", ".join(f"{value} as mark_{place}" for place, value in enumerate(identity))
+        written = self.kept(f"select {marks} from {table.sql} t limit 0")
+        inserted = self.run(
+            f"with inserted as (insert into {table.sql} as t ({listed(columns)}) overriding system value {query}"
+            f" returning {marks}) insert into {written} select * from inserted"
+        )
+        self.filled(written)
+        return inserted, f"({', '.join(identity)}) in (select * from {written})"
+
+    def insert(self, table: Table, columns: Iterable[str], query: str) -> int:
+        return super().insert(table, columns, f"overriding system value {query}")
+
+    def settle(self, leave: int = 0) -> None:
+        """Wait for the copies."""
+        while len(self._in_flight) > leave:
+            # A failed copy stays in the queue, so that every later call raises its error and not a follow-up.
+            self._in_flight[0].result()
+            self._in_flight.popleft()
 
     def close(self) -> None:
         if not all(copy.done() for copy in self._in_flight):
@@ -77,13 +145,28 @@ class Session:
                 self._connection.cancel_safe(timeout=5)
         self._sender.shutdown(cancel_futures=True)
 
-    def _settle(self, leave: int = 0) -> None:
-        while len(self._in_flight) > leave:
-            # A failed copy stays in the queue, so that every later call raises its error and not a follow-up.
-            self._in_flight[0].result()
-            self._in_flight.popleft()
+    def _execute(self, statement: str) -> psycopg.Cursor[tuple[Any, ...]]:
+        self.settle()
+        with reported():
+            return self._connection.execute(statement)
 
-    def _send(self, statement: Any, data: Sequence[bytes | memoryview], rows: pl.Series) -> None:
+    def _create(self, table: Table, columns: str) -> bool:
+        """IF NOT EXISTS would fail against a concurrent creation, and needs the right to create even for nothing."""
+        if self.describe(table.schema, table.name):
+            return False
+        has_schema = f"select from pg_namespace where nspname = {self.text(table.schema)}"
+        if not self.run(has_schema):
+            self.lock(table.schema)
+            if not self.run(has_schema):
+                self.run(f"create schema {quote(table.schema)}")
+        self.lock(table.schema, table.name)
+        if self.describe(table.schema, table.name):
+            return False
+        self.run(f"create table {table.sql} ({columns})")
+        self._fresh.add(table.sql)
+        return True
+
+    def _send(self, statement: Any, data: Sequence[bytes | memoryview], rows: pl.Series | None) -> None:
         with reported(rows), self._connection.cursor() as cursor, cursor.copy(statement) as copy:
             for part in data:
                 copy.write(part)

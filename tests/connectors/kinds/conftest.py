@@ -3,6 +3,7 @@ import pytest
 from connectors.kinds.postgresql import Postgres
 from connectors.kinds.postgresql.connection import PostgresConfig
 from connectors.kinds.site import Site
+from tests.support.places import mysql_place, place  # noqa: F401
 
 
 @pytest.fixture(scope="package")

@@ -1,40 +1,14 @@
 """What every destination promises."""
 
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
-from tests.pipelines.engine.jobs import built_in, mapped, run, table
+from tests.pipelines.engine.jobs import built_in, mapped, run
+from tests.support.places import COLUMNS
 
-COLUMNS = [{"key": "id", "type": "integer"}, "plan"]
 UPSERT, REPLACE = {"mode": "upsert", "keyFields": ["id"]}, {"mode": "replace"}
-
-
-class Place:
-    def __init__(self, destination, query):
-        self.destination, self.query = destination, query
-
-    def load(self, content, destination=None, *, customer="", definition=None, **environment):
-        definition = definition or mapped(COLUMNS, destination=destination, stamped=bool(customer), threshold=50)
-        return run(definition, table(content, size=2), self.destination, customer=customer, **environment)
-
-    def rows(self, columns="id, plan"):
-        return " ".join(sorted("".join(map(str, row)) for row in self.query(f"select {columns} from people")))
-
-
-@pytest.fixture(params=["postgresql", "sqlite"])
-def place(request, tmp_path):
-    if request.param == "postgresql":
-        return Place(request.getfixturevalue("connector")(), request.getfixturevalue("postgres").run)
-
-    def query(statement):
-        with closing(sqlite3.connect(tmp_path / "rows.sqlite3")) as connection:
-            return connection.execute(statement).fetchall()
-
-    return Place(built_in(tmp_path), query)
 
 
 @pytest.mark.parametrize(("mode", "rows"), [({}, "1a 2a 2b 3b"), (UPSERT, "1a 2b 3b"), (REPLACE, "2b 3b")])
@@ -43,7 +17,8 @@ def test_each_mode_shows_nothing_before_the_commit_and_ignores_an_empty_delivery
     seen = []
     outcome = place.load("id,plan\n2,b\n3,b\n", mode, before_commit=lambda: seen.append(place.rows()))
     assert place.load("id,plan\n", mode).report.status == "succeeded"
-    assert (seen, place.rows(), outcome.report.reconciled) == (["1a 2a"], rows, True)
+    assert (seen, place.rows()) == (["1a 2a"], rows)
+    assert outcome.report.reconciled == (place.kind != "mysql" or mode == UPSERT)
 
 
 def test_an_upsert_keeps_the_last_of_a_key_and_never_matches_an_empty_one(place):

@@ -86,18 +86,10 @@ def trigger(event, body):
         (trigger("before insert", "new.plan = null; return new"), "append", '"plan" was sent 2 values, and holds 0'),
         (trigger("after insert", "delete from people where id = 2; return null"), "append", "and 1 are there"),
         (trigger("before delete", "return null"), "replace", "kept old rows"),
-        ("alter table people add check (id < 3)", "replace", "at row 3: new row .* violates check constraint"),
-        ("create unique index on people (plan)", "append", "at row 3: duplicate key.*upsert"),
         (
             "alter table people add seen int default 1 not null; alter table people alter seen drop default",
             "replace",
             "Map a value",
-        ),
-        (
-            "create table ids as select 1 id; alter table ids add unique (id);"
-            "alter table people add foreign key (id) references ids (id) deferrable initially deferred",
-            "append",
-            "foreign key",
         ),
         (
             "alter table people add unique (id); create table orders (id int references people (id) on delete cascade)",
