@@ -1,5 +1,5 @@
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 
 from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.databases.reading import extract

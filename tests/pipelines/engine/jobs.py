@@ -25,7 +25,8 @@ from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from tdm.columns import Column
 
-FATES = ("read", "rejected", "deduplicated", "filtered", "loaded")
+FATES = ("read", "rejected", "deduplicated", "filtered", "merged", "loaded")
+CHANGES = ("inserted", "updated", "unchanged", "removed")
 
 
 @dataclass
@@ -80,6 +81,11 @@ class Outcome:
         """Those that are not zero, without the word "rows"."""
         counts = self.report.counts.model_dump(by_alias=False)
         return {name[5:]: count for name, count in counts.items() if count and name[5:] in FATES}
+
+    @property
+    def changes(self):
+        counts = {name: getattr(self.report.counts, f"rows_{name}") for name in CHANGES}
+        return {name: count for name, count in counts.items() if count}
 
     @property
     def errors(self):
