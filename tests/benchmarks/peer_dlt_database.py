@@ -1,6 +1,6 @@
 """A table from one PostgreSQL database into another on dlt's `sql_table`, loaded as Parquet through ADBC.
 
-Arguments: the two URLs and the back end. Prints the seconds that it took, without its imports.
+Arguments: the back end and the two URLs. Prints the seconds that it took, without its imports.
 """
 
 import os
@@ -13,7 +13,7 @@ os.environ |= {"RUNTIME__DLTHUB_TELEMETRY": "false", "RUNTIME__LOG_LEVEL": "ERRO
 import dlt
 from dlt.sources.sql_database import sql_table
 
-source, target, backend = sys.argv[1:]
+backend, source, target = sys.argv[1:]
 started = time.perf_counter()
 with tempfile.TemporaryDirectory() as folder:
     pipeline = dlt.pipeline("orders", folder, destination=dlt.destinations.postgres(target), dataset_name="public")

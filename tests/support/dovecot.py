@@ -17,7 +17,8 @@ import pytest
 import trustme
 from imap_tools.utils import encode_folder
 
-from tests.support.programs import free_port, missing, wait_for_port
+from tests.support.ports import wait_for_port
+from tests.support.programs import free_port, missing
 
 PASSWORD = "sluice-gate-1871"
 _SETTINGS = """

@@ -2,10 +2,8 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 import pymysql
 import pytest
 
+from tests.support.ports import wait_for_port
 from tests.support.programs import free_port, missing
 
 PASSWORD = "mill-pönd-1871"
@@ -67,9 +66,7 @@ def mariadb_server():
         options += ["--bind-address=127.0.0.1", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"]
         with subprocess.Popen([daemon, *common, *options], stderr=subprocess.DEVNULL) as process:
             try:
-                while not _is_listening(port):
-                    assert process.poll() is None, "MariaDB did not start."
-                    time.sleep(0.05)
+                wait_for_port(port, process)
                 yield Database(port)
             finally:
                 process.kill()
@@ -79,8 +76,3 @@ def mariadb_server():
 def mariadb(mariadb_server):
     """An empty database."""
     return mariadb_server.fresh()
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -63,5 +63,5 @@ def printable(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """For comparing, regardless of letter case, spacing and how accents are encoded."""
-    return unicodedata.normalize("NFKC", printable(text)).casefold()
+    """For comparing, regardless of letter case, of how accents are encoded, and of spaces, which folding can drop."""
+    return unicodedata.normalize("NFKC", printable(text)).casefold().replace(" ", "")

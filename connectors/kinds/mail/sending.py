@@ -8,6 +8,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from email import policy, utils
+from email.header import Header
 from email.message import EmailMessage
 
 from config.core.errors import HeadraceError
@@ -18,7 +19,7 @@ from connectors.kinds.mail.servers import SILENCE_SECONDS, reason_of
 from connectors.kinds.site import Site
 from connectors.writing.transaction import FinishedFile
 
-_POLICY = policy.SMTP.clone(cte_type="7bit")
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 def send(config: SmtpConfig, site: Site, file: FinishedFile) -> None:
@@ -38,13 +39,14 @@ def send(config: SmtpConfig, site: Site, file: FinishedFile) -> None:
 
 def _message(config: SmtpConfig, options: MailOutput, file: FinishedFile) -> EmailMessage:
     message = EmailMessage(_POLICY)
-    message["From"], message["To"], message["Subject"] = config.sender, ", ".join(options.to), options.subject
+    message["From"], message["To"] = config.sender, ", ".join(options.to)
+    # The newer classes drop a space where they fold between two encoded words.
+    message.set_raw("Subject", Header(options.subject, header_name="Subject").encode())
     message["Date"] = utils.formatdate(usegmt=True)
     # Mailboxes know a repeat by it.
     message["Message-ID"] = f"<{hashlib.sha256(file.key.encode()).hexdigest()[:24]}@{_domain(config)}>"
     message["Auto-Submitted"] = "auto-generated"
-    kind = "corrected row" if file.target.is_partial else "row"
-    message.set_content(options.text or f"{file.name} holds {counted(file.rows, kind)}.")
+    message.set_content(options.text or f"{file.name} holds {counted(file.rows, 'row')}.")
     maintype, _, subtype = (mimetypes.guess_type(file.name)[0] or "application/octet-stream").partition("/")
     charset = {"charset": "utf-8"} if maintype == "text" else {}
     message.add_attachment(file.path.read_bytes(), maintype, subtype, filename=file.name, params=charset)

@@ -25,7 +25,7 @@ _PER_COMMAND = 200
 
 
 def take(config: ImapConfig, site: Site, request: MailRequest, fetch: Fetch) -> Generator[Arrival | Passed, None, None]:
-    wanted, name = Filter.of(request, fetch), fill(request.folder, fetch.variables)
+    wanted, name = Filter.of(request, fetch), fill(request.folder, fetch.variables, printable)
     with opened(config, site, name) as folder:
         key = f"position {name}"
         scope = _digest(config.host, config.user, folder.validity, *map(str, vars(wanted).values()))

@@ -30,14 +30,14 @@ def attachment(message):
 def test_the_rows_arrive_as_an_attachment(api, smtp):
     options = {
         "to": ["{{team}}@example.com", "bo@example.com"],
-        "subject": "Größen {{day}}",
+        "subject": "Größe 表 " * 9 + "{{day}}",
         "fileName": "Å {{day}}.csv",
     }
     pipeline = sending(api, smtp, options, variables=variables(team="sales", day="03/01"))
     assert api.deliver(pipeline, "name\nÅsa\n=1+1\n")["counts"]["rowsLoaded"] == 2
     ((recipients, message),) = smtp.received
     assert recipients == ["sales@example.com", "bo@example.com"]
-    assert (message["From"], message["Subject"]) == ("data@example.com", "Größen 03/01")
+    assert (message["From"], message["Subject"]) == ("data@example.com", "Größe 表 " * 9 + "03/01")
     name, content = attachment(message)
     assert (name, content.decode("utf-8-sig").split()) == ("Å 03-01.csv", ["name", "Åsa", "'=1+1"])
     assert "holds 2 rows" in message.get_body().get_content()
@@ -77,7 +77,11 @@ def test_nothing_is_sent_for_a_delivery_that_awaits_review_or_has_no_rows(api, s
     ],
 )
 def test_a_message_that_cannot_go_to_all_goes_to_none(api, smtp, options, config, words):
-    values = {"list": "a@example.com,b@example.com", "lines": "a\nBcc: b@example.com", "encoded": "=?utf-8?q?=0ABcc?="}
+    values = {
+        "list": "a@example.com,b@example.com",
+        "lines": "a\u2028Bcc: b@example.com",
+        "encoded": "=?utf-8?q?=0ABcc?=",
+    }
     pipeline = sending(api, smtp, options, config, variables=variables(**values))
     execution = api.deliver(pipeline, "name\n" + "Ada\n" * 500)
     assert (execution["status"], smtp.received) == ("failed", [])
