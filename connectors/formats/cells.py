@@ -82,7 +82,6 @@ _SPELLINGS: dict[type, Callable[[Sequence[Any]], pl.Series]] = {
     float: lambda cells: floats_as_text(pl.Series(cells, dtype=pl.Float64), _as_excel_shows, _EXCEL_DIGITS + 1),
     int: _as_json,
     msgspec.Raw: _json_numbers,
-    list: _as_json,
     Digits: lambda cells: pl.Series(cells, dtype=pl.String),
     bool: lambda cells: pl.Series(cells, dtype=pl.Boolean).cast(pl.String),
     date: lambda cells: pl.Series(cells, dtype=pl.Date).cast(pl.String),
@@ -104,7 +103,7 @@ def text_column(name: str, cells: Sequence[object]) -> list[pl.Series]:
         own = cells if len(kinds) == 1 else [cell if type(cell) is kind else None for cell in cells]
         spelt = _SPELLINGS.get(kind, _errors_as_text)(own)
         text = spelt if len(kinds) == 1 else spelt.zip_with(spelt.is_not_null(), text)
-        if kind not in (str, list) and kind in _SPELLINGS:
+        if kind is not str and kind in _SPELLINGS:
             native = spelt.is_not_null() if native is None else native | spelt.is_not_null()
     check_cell_sizes(text)
     return [text.alias(name)] if native is None else [text.alias(name), native.alias(native_mask(name))]

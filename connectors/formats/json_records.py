@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-import msgspec
-
 from connectors.formats.base import Evidence, File, FileTable, find_sheet, formats
 from connectors.formats.json_runs import Scanner, broken, check, decode
 from connectors.formats.limits import MAX_ROW_BYTES
-from connectors.formats.records import FieldPath, dotted_names, runs_table
+from connectors.formats.records import FieldPath, Run, as_cell, dotted_names, runs_table
 from connectors.formats.refusals import row_too_long
 from connectors.formats.sheets import Sheet, check_extent, sheet_table
 
@@ -23,8 +21,6 @@ _OPENING = re.compile(r'\{\s*("|\}|$)|\[\s*([\[{"]|$|\]\s*$|(-?[\d.]+|null|true|
 _COMMENTS = re.compile(r"(\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _MAX_WRAPPER_BYTES = 4 * MAX_ROW_BYTES
 
-Runs = Iterator[list[object]]
-
 
 @formats.register("json")
 class Json:
@@ -34,11 +30,13 @@ class Json:
         return bool(_OPENING.match(_opening(file)))
 
     def read(self, file: File) -> FileTable:
+        # One line of JSON Lines cannot be told from a whole document, except by the file's name.
+        is_named_lines = re.search(r"\.(jsonl|ndjson)\b", file.name, re.IGNORECASE)
         if _opening(file).startswith("["):
-            is_lines = re.match(r"\[[^\[{\n][^\n]*\]\s*\n\[", _opening(file))
+            row = re.match(r"\[[^\[{\n][^\n]*\]\s*?(\n\[|\Z)", _opening(file))
+            is_lines = row and (row[1] or (is_named_lines and not re.match(r"\[\s*[\[{\]]", row[0])))
             return _table(file, _lines(file) if is_lines else _items(file))
-        # One line of JSON Lines cannot be told from a wrapping object, except by the file's name.
-        if re.search(r"\.(jsonl|ndjson)\b", file.name, re.IGNORECASE):
+        if is_named_lines:
             return _table(file, _lines(file))
         survey = _Survey(_scanner(file), file.options.sheet)
         if not survey.is_alone or not survey.lists:
@@ -46,7 +44,7 @@ class Json:
         lists = dict(zip(dotted_names(survey.lists), survey.lists, strict=True))
         largest = max(lists, key=lambda name: survey.lists[lists[name]])
         sheet = largest if file.options.sheet is None else find_sheet(file.options.sheet, list(lists))
-        runs = (decode(run) for path, runs in _lists(_scanner(file)) if path == lists[sheet] for run in runs)
+        runs = (_decoded(run) for path, runs in _lists(_scanner(file)) if path == lists[sheet] for run in runs)
         table = _table(file, runs, survey.names)
         table.sheets, table.sheet = list(lists), sheet
         return table
@@ -61,17 +59,21 @@ def _scanner(file: File) -> Scanner:
     return Scanner(block for block, _ in file.text.blocks())
 
 
-def _lines(file: File) -> Runs:
-    return (decode(run, as_lines=True) for run in _scanner(file).line_runs())
+def _decoded(text: bytes, as_lines: bool = False) -> Run:
+    return Run(decode(text, as_lines), len(text))
 
 
-def _items(file: File) -> Runs:
+def _lines(file: File) -> Iterator[Run]:
+    return (_decoded(run, as_lines=True) for run in _scanner(file).line_runs())
+
+
+def _items(file: File) -> Iterator[Run]:
     """Of the list that the file is, and of any that follow it."""
     scanner = _scanner(file)
     while not scanner.is_at_the_end():
         if scanner.to_next_mark().lstrip() != b"[":
             raise broken("a value follows the list")
-        yield from map(decode, scanner.list_runs())
+        yield from map(_decoded, scanner.list_runs())
 
 
 def _lists(scanner: Scanner) -> Iterator[tuple[FieldPath, Iterator[bytes]]]:
@@ -116,16 +118,17 @@ class _Survey:
         self.is_alone = scanner.is_at_the_end()
 
 
-def _table(file: File, runs: Runs, names: list[object] | None = None) -> FileTable:
-    first: list[object] = next(filter(None, runs), [{}])
-    if not isinstance(first[0], list):
-        return runs_table(file, chain([first], runs))
+def _table(file: File, runs: Iterator[Run], names: list[object] | None = None) -> FileTable:
+    first = next((run for run in runs if run.records), Run([{}], 0))
+    runs = chain([first], runs)
+    if not isinstance(first.records[0], list):
+        return runs_table(file, runs)
     # Lists of values are the rows of a grid.
     rows: list[list[object]] = [names] if names else []
     width = len(names or ())
-    for item in chain(first, chain.from_iterable(runs)):
+    for item in chain.from_iterable(run.records for run in runs):
         cells = item if isinstance(item, list) else [item]
-        rows.append([msgspec.json.encode(cell).decode() if isinstance(cell, list | dict) else cell for cell in cells])
+        rows.append(list(map(as_cell, cells)))
         check_extent(len(rows), width := max(width, len(cells)))
     has_header = file.options.has_header and all(isinstance(cell, str | None) for cell in rows[0])
     options = file.options.model_copy(update={"sheet": None, "has_header": has_header})

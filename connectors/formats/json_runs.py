@@ -1,6 +1,5 @@
 """Cuts JSON of any size into runs of whole values, which a fast parser can take at once."""
 
-import gc
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,9 @@ from connectors.formats.limits import MAX_NESTING_DEPTH, MAX_ROW_BYTES, MB
 from connectors.formats.records import dotted_names
 from connectors.formats.refusals import Refusal, damaged, row_too_long, too_deep
 
-_STRETCH_BYTES = 2 * MB
+_STRETCH_BYTES = MB // 2
+_RUN_MARKS = 4_000
+"""So few that their Python objects stay in the processor's cache, which halves the time."""
 _COMMA = 128
 _COMMENT = re.compile(rb'("(?:[^"\\]++|\\.?)*+"?|//[^\n]*+\Z)|//[^\n]*+|/\*.*?\*/|(/\*.*)', re.DOTALL)
 _ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)|\\.")
@@ -86,6 +87,7 @@ class Scanner:
         self._enter(next(self._stretches))
         self.depth = 0
         self.marks_passed = 0
+        self._held = bytearray()
 
     def _enter(self, stretch: _Stretch) -> None:
         self._stretch, self._mark, self._place = stretch, 0, 0
@@ -102,6 +104,10 @@ class Scanner:
             self._enter(next(self._stretches))
         return bool(self._stretch.levels)
 
+    @property
+    def _reach(self) -> tuple[int, int]:
+        return self._mark, min(self._mark + _RUN_MARKS, len(self._stretch.levels))
+
     def to_next_mark(self) -> bytes:
         if not self._has_marks():
             raise broken("it ends in the middle")
@@ -112,49 +118,47 @@ class Scanner:
 
     def list_runs(self) -> Iterator[bytes]:
         """The items of the list that has just been opened, each run as a list of its own."""
-        depth, held, is_first = self.depth, b"", True
+        depth, is_first = self.depth, True
         while self.depth >= depth and self._has_marks():
             levels = self._stretch.levels
-            if (end := levels.find(depth - 1, self._mark)) >= 0:
-                run = held + self._take(end)
-            elif (end := levels.rfind(depth + _COMMA, self._mark)) >= 0:
-                run = held + self._take(end)[:-1] + b"]"
+            if (end := levels.find(depth - 1, *self._reach)) >= 0:
+                run = self._held_and(end)
+            elif (end := levels.rfind(depth + _COMMA, *self._reach)) >= 0:
+                run = self._held_and(end)[:-1] + b"]"
             else:
-                held = self._holding(held)
+                self._hold()
                 continue
             if run.lstrip() == b"]" and (self.depth == depth or not is_first):
                 raise broken("a value is missing beside a comma")
             yield b"[" + run
-            held, is_first = b"", False
+            is_first = False
 
     def line_runs(self) -> Iterator[bytes]:
         """Values that stand one after another, as in JSON Lines."""
-        held = b""
         while self._has_marks():
-            if (end := self._stretch.levels.rfind(0, self._mark)) >= 0:
-                yield held + self._take(end)
-                held = b""
+            if (end := self._stretch.levels.rfind(0, *self._reach)) >= 0:
+                yield self._held_and(end)
             else:
-                held = self._holding(held)
-        yield held + self._stretch.text
+                self._hold()
+        yield bytes(self._held) + self._stretch.text
 
-    def _holding(self, held: bytes) -> bytes:
-        if len(held := held + self._take(len(self._stretch.levels) - 1)) > MAX_ROW_BYTES:
+    def _hold(self) -> None:
+        """No value ends within reach."""
+        self._held += self._take(self._reach[1] - 1)
+        if len(self._held) > MAX_ROW_BYTES:
             raise row_too_long()
-        return held
+
+    def _held_and(self, mark: int) -> bytes:
+        held, self._held = bytes(self._held), bytearray()
+        return held + self._take(mark)
 
 
 def decode(text: bytes, as_lines: bool = False) -> Any:
     """Fractions come as `msgspec.Raw`, and a repeated key under a name of its own."""
-    was_collecting = gc.isenabled()
-    gc.disable()  # It would search the growing records for cycles again and again, which doubles the time.
     try:
         value = _DECODER.decode_lines(text) if as_lines else _DECODER.decode(text)
     except msgspec.DecodeError as error:
         raise _explained(text, error) from None
-    finally:
-        if was_collecting:
-            gc.enable()
     # The parser keeps only the last of a repeated key, and each key that it drops takes a colon with it.
     if _colons(msgspec.json.encode(value)) == _colons(text) + len(re.findall(rb"\\u003[aA]", text)):
         return value

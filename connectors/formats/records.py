@@ -10,7 +10,7 @@ from itertools import chain, repeat
 from operator import contains
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -27,8 +27,16 @@ OWN_TEXT = "#text"
 
 FieldPath = tuple[str, ...]
 
-_BATCH_CELLS = 800_000
-_RUN_BYTES = 2 * MB
+_BATCH_CELLS = 400_000
+_BATCH_BYTES = 4 * MB
+_RUN_BYTES = MB // 16
+
+
+class Run(NamedTuple):
+    """Some records, and the length of the text that they came from."""
+
+    records: list[Any]
+    size: int
 
 
 def dotted_names(paths: Iterable[FieldPath]) -> list[str]:
@@ -47,21 +55,21 @@ def json_text(value: object) -> str:
 
 
 def records_table(file: File, records: Iterable[object]) -> FileTable:
-    def runs() -> Iterator[list[object]]:
+    def runs() -> Iterator[Run]:
         run: list[object] = []
         size = 0
         for record in records:
             run.append(record)
             if (size := size + len(msgspec.json.encode(record))) >= _RUN_BYTES:
-                yield run
+                yield Run(run, size)
                 run, size = [], 0
-        yield run
+        yield Run(run, size)
 
     return runs_table(file, runs())
 
 
-def runs_table(file: File, runs: Iterable[list[object]]) -> FileTable:
-    """A run is as many records as memory easily holds. A record's ROW is its place among them all, from 1."""
+def runs_table(file: File, runs: Iterable[Run]) -> FileTable:
+    """A record's ROW is its place among the records, from 1."""
     positions: dict[FieldPath, int] = {}
     with_values: set[str] = set()
     spooled: list[Path] = []
@@ -90,19 +98,32 @@ def runs_table(file: File, runs: Iterable[list[object]]) -> FileTable:
     return FileTable(file.name, list(names.values()), read)
 
 
-def _batches(runs: Iterable[list[Any]], positions: dict[FieldPath, int]) -> Iterator[pl.DataFrame]:
-    done = 0
-    for run in filter(None, runs):
-        if set(map(type, run)) != {dict}:
-            run = [record if type(record) is dict else {"value": record} for record in run]
-        for records, columns in _in_bounds(run):
+def _batches(runs: Iterable[Run], positions: dict[FieldPath, int]) -> Iterator[pl.DataFrame]:
+    held: dict[FieldPath, list[Any]] = {}
+    done = height = size = 0
+
+    def batch() -> pl.DataFrame:
+        frame = [pl.int_range(done + 1, done + height + 1, dtype=pl.UInt32, eager=True).alias(ROW)]
+        for path, cells in held.items():
+            frame += text_column(str(positions[path]), cells + [None] * (height - len(cells)))
+        return pl.DataFrame(frame).filter(pl.any_horizontal(pl.col(pl.String).is_not_null()) if held else False)
+
+    for run in runs:
+        objects = run.records
+        if set(map(type, objects)) != {dict}:
+            objects = [record if type(record) is dict else {"value": record} for record in objects]
+        for records, columns in _in_bounds(objects):
+            if size >= _BATCH_BYTES or len(held.keys() | columns.keys()) * (height + len(records)) > _BATCH_CELLS:
+                yield batch()
+                held, done, height, size = {}, done + height, 0, 0
             _place_new(columns, records, positions)
-            series = [part for path, cells in columns.items() for part in text_column(str(positions[path]), cells)]
-            rows = pl.int_range(done + 1, done + len(records) + 1, dtype=pl.UInt32, eager=True)
-            done += len(records)
-            batch = pl.DataFrame([rows.alias(ROW), *series])
-            if series and (batch := batch.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))).height:
-                yield batch
+            for path, cells in columns.items():
+                column = held.setdefault(path, [])
+                column += [None] * (height - len(column))
+                column += cells
+            height += len(records)
+        size += run.size
+    yield batch()
 
 
 def _in_bounds(records: list[Any]) -> Iterator[tuple[list[Any], dict[FieldPath, list[Any]]]]:
@@ -125,26 +146,28 @@ def _columns(objects: list[dict[str, Any]], parent: FieldPath) -> Iterator[tuple
     for key in dict.fromkeys(chain.from_iterable(objects)):
         path = (*parent, key)
         cells: list[Any] = list(map(dict.get, objects, repeat(key)))
-        if dict not in (kinds := set(map(type, cells))):
-            yield path, cells
+        if (kinds := set(map(type, cells))) == {list}:
+            yield path, msgspec.json.Encoder().encode_lines(cells)[:-1].decode().split("\n")
+            continue
+        if dict not in kinds:
+            yield path, list(map(as_cell, cells)) if list in kinds else cells
             continue
         children = cells if kinds == {dict} else [cell if type(cell) is dict else {} for cell in cells]
         has_own_text = any(map(contains, children, repeat(OWN_TEXT)))
         if has_own_text or kinds - {dict, NoneType} or not any(children):
-            yield path, [_own_value(cell) if type(cell) is dict else cell for cell in cells]
+            yield path, [as_cell(cell.get(OWN_TEXT) if type(cell) is dict else cell) for cell in cells]
         if has_own_text:
             children = [{name: value for name, value in child.items() if name != OWN_TEXT} for child in children]
         yield from _columns(children, path)
 
 
-def _own_value(fields: dict[str, object]) -> object:
-    own = fields.get(OWN_TEXT)
-    return msgspec.json.encode(own).decode() if type(own) is dict else own
+def as_cell(value: object) -> object:
+    return msgspec.json.encode(value).decode() if type(value) in (list, dict) else value
 
 
 def _place_new(paths: Iterable[FieldPath], records: list[Any], positions: dict[FieldPath, int]) -> None:
     """Columns stand in the order in which a reader of the records would meet them."""
-    new = set(paths) - positions.keys()
+    new = {path for path in paths if path not in positions}
     for record in records:
         if not new:
             break

@@ -143,7 +143,7 @@ class PageReader:
     def _json(self, reply: Reply, body: Path) -> Page:
         text = utf8(body)
         try:
-            values = msgspec.json.Decoder(Raw).decode_lines(text)
+            values = [] if self._path else msgspec.json.Decoder(Raw).decode_lines(text)
             is_lines = len(values) > 1 or self._shape == "lines" or _LINES.search(reply.media_type)
             if self._path or not is_lines:
                 self._shape = "document"

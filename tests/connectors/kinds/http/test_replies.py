@@ -46,9 +46,11 @@ def test_the_code_page_that_a_reply_names_is_used(web, pull):
     assert pull.rows() == [{"id": "1", "to": "Győr"}]
 
 
-def test_a_list_of_plain_values_is_a_column(web, pull):
+def test_a_list_of_plain_values_is_a_column_and_a_list_in_it_a_row(web, pull):
     web.answers({"items": ["a", 2]})
     assert pull.rows() == [{"value": "a"}, {"value": "2"}]
+    web.answers({"items": [["a", 2]]})
+    assert pull.rows() == [{"Column 1": "a", "Column 2": "2"}]
 
 
 @pytest.mark.parametrize(
