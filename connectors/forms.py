@@ -72,6 +72,11 @@ class ConnectorForm(SettingsForm):
         self.hints[_FORGET + name] = {"advanced": True}
 
     @property
+    def groups(self) -> list[dict[str, Any]]:
+        about = ("name", "customerId", "shared")
+        return [self.group(*about), self.group(*(name for name in self.fields if name not in about))]
+
+    @property
     def kind_description(self) -> str:
         return self.connector.kind_class.description
 

@@ -92,6 +92,11 @@ class _Typed(str):
     """JSON as it was typed, unlike a string that is yet to be written as JSON."""
 
 
+class NumberField(forms.FloatField):
+    def prepare_value(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 class TextField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         # Browsers send every line break as CR LF, which would change a text that nobody has touched.
@@ -151,7 +156,7 @@ def field_for(name: str, info: FieldInfo, pairs: type[forms.Field]) -> forms.Fie
         common["widget"] = forms.TextInput({"class": "long", "spellcheck": "false", "autocapitalize": "off"})
     classes: dict[Any, type[forms.Field]] = {
         int: forms.IntegerField,
-        float: forms.FloatField,
+        float: NumberField,
         SecretStr: SecretField,
         list: LinesField,
         dict: pairs,

@@ -42,7 +42,7 @@ def preview_of(draft: Draft, columns: list[Column], sample: Sample) -> Preview |
     if not draft.document.get("mappings"):
         return None
     table = FrameTable(sample.about.name, sample.about.columns, sample.frame)
-    return preview(cleaning_of(draft, columns), table, _pinned(draft), fixes=Fixes.model_validate(draft.pending_fixes))
+    return preview(cleaning_of(draft, columns), table, pinned(draft), fixes=Fixes.model_validate(draft.pending_fixes))
 
 
 def recipe_of(draft: Draft, columns: list[Column]) -> str:
@@ -92,7 +92,7 @@ def check(draft_id: str) -> None:
             ):
                 fixes = Fixes.model_validate(draft.checking["fixes"])
                 report = dry_run(
-                    definition, table, Path(name), pinned=_pinned(draft), fixes=fixes, on_progress=note_progress
+                    definition, table, Path(name), pinned=pinned(draft), fixes=fixes, on_progress=note_progress
                 )
         except HeadraceError as error:
             report = stopped(error)
@@ -103,5 +103,5 @@ def check(draft_id: str) -> None:
             own.update(report=report.as_json())
 
 
-def _pinned(draft: Draft) -> dict[str, str]:
+def pinned(draft: Draft) -> dict[str, str]:
     return dict(draft.pipeline.pinned_formats) if draft.pipeline else {}

@@ -86,6 +86,10 @@ class DestinationForm(SettingsForm):
         self.only_when(
             [name for name in self.fields if name.startswith((_SORT, "destination.key"))], _MODE, *KEYED_MODES
         )
+        self.add_options(Destination, "destination.", only=["inserts"])
+        self.fields["destination.inserts"].initial = True
+        self.fields["destination.inserts"].help_text = "If not, only the rows that the table has are updated."
+        self.only_when(["destination.inserts"], _MODE, *KEYED_MODES)
         self.fields["destination.windowColumn"] = forms.ChoiceField(
             label="The range is that of",
             help_text="From its lowest to its highest value in the delivery.",
@@ -113,7 +117,7 @@ class DestinationForm(SettingsForm):
 
     @property
     def groups(self) -> dict[str, Any]:
-        settings = ("key", "window", "absent", "mark", "present")
+        settings = ("key", "inserts", "window", "absent", "mark", "present")
         return {
             "place": self.group(*(f"destination.{name}" for name in ("table", "schema", "customer", "options"))),
             "mode": self.group(_SORT, *(f"destination.{name}" for name in settings)),
@@ -124,7 +128,9 @@ class DestinationForm(SettingsForm):
         shown = {name.split(".")[1] for name in self.fields if name.startswith("destination.")}
         given = self.document().get("destination", {})
         if _MODE in self.fields:
-            shown |= {"sortKeys"} | (set() if given["mode"] in KEYED_MODES else {"inserts"})
+            shown.add("sortKeys")
+            if given.get("inserts"):
+                del given["inserts"]
             sort_keys = (name for field, name in self.cleaned_data.items() if field.startswith(_SORT) and name)
             given["sortKeys"] = list(dict.fromkeys(sort_keys))
         shown.add("columnValues")

@@ -15,7 +15,7 @@ from pipelines.models import Draft
 from pipelines.wizard import checking, drafts, sampling
 from pipelines.wizard.schedule_form import ScheduleForm
 from pipelines.wizard.screens import Wizard, screen
-from pipelines.wizard.table import value_rows
+from pipelines.wizard.table import refuse_unfit_table, value_rows
 from pipelines.wizard.variable_form import VariablesForm
 from tdm.columns import Column
 
@@ -62,6 +62,7 @@ def _what_loads(draft: Draft) -> list[Any]:
 
 
 def _finish(wizard: Wizard) -> HttpResponse:
+    refuse_unfit_table(wizard)
     is_new = not wizard.draft.pipeline_id
     pipeline, execution = drafts.finish(wizard.request.actor, wizard.draft, load_file="load" in wizard.data)
     if is_new:

@@ -15,7 +15,6 @@ from connectors.openapi.schemas import as_list
 _SECTIONS = {"path": "pathParameters", "query": "parameters", "header": "headers"}
 _PAGING = "source.paging"
 _FOR_ANY_PAGING = ("sendIn", "sizeParameter", "size", "hasMorePath")
-_LONGEST_HELP = 160
 
 
 class RequestForm(SettingsForm):
@@ -112,7 +111,9 @@ class ApiForm(RequestForm):
         request["main"].sort(key=lambda field: field.name not in self._parameters)
         paging = self.group(_PAGING)
         paging["main"].sort(key=lambda field: field.name.rpartition(".")[2] in _FOR_ANY_PAGING)
-        return {"request": request, "paging": paging, "records": self.group("source.records")}
+        placed = (_PAGING, "parameter-", "paged", *(f"source.{name}" for name in names))
+        records = self.group(*(name for name in self.fields if not name.startswith(placed)))
+        return {"request": request, "paging": paging, "records": records}
 
     def request(self) -> dict[str, Any]:
         request = dict(self.document(without=self._parameters).get("source", {}))
@@ -137,8 +138,7 @@ class ApiForm(RequestForm):
 
 def _field_for(parameter: Parameter) -> forms.Field:
     is_list, words = parameter.schema.type == "array", parameter.description
-    words = words if len(words) <= _LONGEST_HELP else f"{words[:_LONGEST_HELP].rpartition(' ')[0]}…"
-    if is_list and parameter.separator:
+    if is_list and parameter.separator and "separated" not in words:
         words += f" Put “{parameter.separator}” between several."
     field = (LinesField if is_list and not parameter.separator else forms.CharField)(
         label=parameter.name + " *" * parameter.is_required, required=parameter.is_required, help_text=words.strip()

@@ -1,23 +1,37 @@
 """Beside the last screen: how the pipeline fits the table that is there, and what a load would do to it."""
 
 import json
+import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from django.db import transaction
 from django.http import HttpResponse
 
 from config.core.destinations import REMOVING_MODES, ExistingColumn
-from config.core.errors import HeadraceError
+from config.core.errors import Fault, HeadraceError, Invalid
+from config.core.sources import Table
+from config.web.storage import local_path
+from connectors.formats.reading import open_table
+from connectors.models import Connector
 from pipelines.dialects.base import Resolver, Translation
+from pipelines.dialects.table_checks import table_faults
+from pipelines.engine.fixes import Fixes
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
+from pipelines.engine.preview import FrameTable, dry_run
+from pipelines.engine.report import Report
 from pipelines.templating import enforce, filled_in, template_for
+from pipelines.wizard import checking, sampling
 from pipelines.wizard.destination_form import asks_for_destination, constant_text
 from pipelines.wizard.screens import Wizard, screen
 
+_UNFIT = "The destination's table does not fit these columns. Please tell the site's support."
+
 
 def value_rows(values: Iterable[dict[str, Any]], unfilled: Mapping[str, ExistingColumn]) -> list[dict[str, Any]]:
-    """One for each column that has a value or could get one, those that need one first."""
+    """One for each column that has a value or could get one, those that cannot be empty first."""
     given = {value["column"]: {"kind": "constant"} | value for value in values}
     rows = [
         given.get(name, {})
@@ -42,8 +56,7 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
     output, (load,) = translation.output, translation.definition.options_of(LoadOptions).values()
     if output.kind_class.output_model:
         return wizard.render("_table")
-    # A customer learns nothing of a shared database, but what becomes of their own rows.
-    may_see = wizard.request.actor.is_staff or not output.shared
+    may_see = _may_see(wizard, output)
     try:
         existing = output.open().describe(load.table_name, load.schema_name)
     except HeadraceError as error:
@@ -52,9 +65,53 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
     shown = json.dumps([load.schema_name, load.table_name, load.marks_absent_rows and load.mark_column])
     if asks_for_destination(wizard, output) and wizard.request.GET.get("values-shown") != shown:
         values = wizard.draft.document.get("destination", {}).get("columnValues", ())
-        context |= {"shown": shown, "value_rows": value_rows(values, _unfilled(wizard, load, existing))}
-    # FAULTS
-    return wizard.render("_table", **context)
+        context |= {"shown": shown, "value_rows": value_rows(values, _unfilled(load, existing))}
+    if faults := _faults(wizard, translation):
+        return wizard.render("_table", faults=faults, **context)
+    report, is_whole = _trial(wizard, translation)
+    if report and report.status == "failed":
+        return wizard.render("_table", faults=[report.message] * may_see, **context)
+    is_telling = report and report.counts.rows_read and not report.questions
+    return wizard.render("_table", report=report if is_telling else None, is_whole=is_whole, **context)
+
+
+def refuse_unfit_table(wizard: Wizard) -> None:
+    if faults := _faults(wizard, _as_it_would_be_saved(wizard)):
+        raise Invalid(*(Fault("", message) for message in faults))
+
+
+def _may_see(wizard: Wizard, output: Connector) -> bool:
+    """A customer learns nothing of a shared database, but what becomes of their own rows."""
+    return wizard.request.actor.is_staff or not output.shared
+
+
+def _faults(wizard: Wizard, translation: Translation) -> list[str]:
+    output = translation.output
+    faults = table_faults(translation.definition, {output.id: output}, wizard.draft.customer.external_id)
+    return [fault.message for fault in faults] if _may_see(wizard, output) else [_UNFIT] * bool(faults)
+
+
+def _trial(wizard: Wizard, translation: Translation) -> tuple[Report | None, bool]:
+    """And whether it is of all rows."""
+    draft = wizard.draft
+    if (sample := sampling.readable_sample(draft)) is None or (file := sampling.file_of(draft)) is None:
+        return None, False
+    is_cut_short = bool(draft.state.get("fetched_by")) and sample.size >= wizard.setup.sample_size
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        table: Table = FrameTable(sample.about.name, sample.about.columns, sample.frame)
+        if reads_file := sample.is_partial and not sampling.is_large(draft):
+            path = stack.enter_context(local_path(file.stored_as))
+            table = stack.enter_context(open_table(path, file.file_name, sampling.read_options(draft)))
+        report = dry_run(
+            translation.definition,
+            table,
+            Path(folder),
+            pinned=checking.pinned(draft),
+            fixes=Fixes.model_validate(draft.pending_fixes),
+            destination=translation.output.open(),
+            customer=draft.customer.external_id,
+        )
+    return report, (reads_file or not sample.is_partial) and not is_cut_short
 
 
 def _as_it_would_be_saved(wizard: Wizard) -> Translation:
@@ -70,10 +127,7 @@ def _as_it_would_be_saved(wizard: Wizard) -> Translation:
     return translation
 
 
-def _unfilled(wizard: Wizard, load: LoadOptions, existing: Mapping[str, ExistingColumn]) -> dict[str, ExistingColumn]:
-    mapped = {mapping["target"] for mapping in wizard.draft.document["mappings"]}
-    filled = {
-        column.key for column in wizard.tdm.parsed_columns() if column.key in mapped or column.default is not None
-    }
+def _unfilled(load: LoadOptions, existing: Mapping[str, ExistingColumn]) -> dict[str, ExistingColumn]:
+    filled = {name for name, _ in load.layout if name not in load.unmapped}
     filled |= {load.customer_column or "", (load.mark_column or DEFAULT_MARK_COLUMN) * load.marks_absent_rows}
     return {name: column for name, column in existing.items() if name not in filled and not column.is_generated}

@@ -3,8 +3,6 @@ from pathlib import Path
 
 from axe_playwright_python.base import AXE_SCRIPT
 
-_UNSTUCK = ".wizard-actions, .operation { position: static !important }"
-
 
 def settled(frame):
     frame.wait_for_function("() => !document.querySelector('#saving, .htmx-request, .htmx-settling, .htmx-swapping')")
@@ -19,7 +17,11 @@ def assert_looks_right(frame, name):
         frame.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=3000)
         if folder := os.environ.get("SCREENSHOTS"):
             page.wait_for_timeout(200)
-            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True, style=_UNSTUCK)
+            # Another site's frame is painted only where it is in sight.
+            page.set_viewport_size({"width": width, "height": page.evaluate("document.documentElement.scrollHeight")})
+            page.wait_for_timeout(300)
+            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
+            page.set_viewport_size({"width": width, "height": 900})
     frame.evaluate(AXE_SCRIPT)
     violations = frame.evaluate("axe.run(document, {resultTypes: ['violations']})")["violations"]
     serious = [found for found in violations if found["impact"] in ("serious", "critical")]
