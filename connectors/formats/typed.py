@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 import polars as pl
+import pyarrow as pa
 
 from config.core.sources import empty_mask
 from config.core.storage_types import Storage
@@ -66,9 +67,11 @@ def _instants(text: pl.Series) -> pl.Series:
     """A column without a zone is taken to be in UTC."""
     has_zone = text.drop_nulls().head(1).str.contains(f"{_OFFSET}$").any()
     pattern, layout = (_OFFSET, "%:z") if has_zone else ("", "")
-    values = _matching(text, f"{_DAY}T{_CLOCK}{pattern}").str.to_datetime(
-        f"%Y-%m-%dT%H:%M:%S%.f{layout}", time_unit="us", strict=False, cache=False
-    )
+    stamps = _matching(text, f"{_DAY}T{_CLOCK}{pattern}")
+    try:  # Arrow is several times as fast, but gives up at the first value that it cannot read.
+        values = pl.Series(stamps.to_arrow().cast(pa.timestamp("us", "UTC" if has_zone else None)))
+    except pa.ArrowInvalid:
+        values = stamps.str.to_datetime(f"%Y-%m-%dT%H:%M:%S%.f{layout}", time_unit="us", strict=False, cache=False)
     return values.cast(pl.Datetime("us", "UTC"))
 
 

@@ -65,7 +65,7 @@ class Folder:
     def uids(self, after: int, since: date | None) -> list[int]:
         from imap_tools import AND
 
-        criteria = AND(uid=f"{after + 1}:*", deleted=False, **({"date_gte": since} if since else {}))
+        criteria = AND(uid=f"{after + 1}:*", deleted=False, date_gte=since)
         found = b" ".join(filter(None, self._ask("SEARCH", str(criteria)))).split()
         # A range that ends in * holds the last message, whatever its start.
         return sorted(uid for uid in map(int, found) if uid > after)

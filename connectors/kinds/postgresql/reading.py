@@ -30,7 +30,7 @@ _BEGIN = sql.SQL("""
     rollback;
     begin isolation level repeatable read, read only;
     set local timezone = 'UTC';
-    set local datestyle = 'ISO, YMD';
+    set local datestyle = 'ISO';
     set local intervalstyle = 'postgres';
     set local extra_float_digits = 3;
     set local bytea_output = 'hex';
@@ -98,7 +98,7 @@ class PostgresReader(Reader):
             while (result := self._next_result()) and result.status == pq.ExecStatus.COPY_OUT:
                 if is_drained:
                     self._receive()
-                block += b"".join(takewhile(len, map(itemgetter(1), map(self._link.get_copy_data, repeat(1)))))
+                block += b"".join(takewhile(bool, map(itemgetter(1), map(self._link.get_copy_data, repeat(1)))))
                 is_drained = True
                 if len(block) >= BLOCK_BYTES:
                     yield bytes(block)

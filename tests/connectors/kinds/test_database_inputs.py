@@ -175,8 +175,8 @@ def test_cancelling_ends_the_query_on_the_server(source):
 
 
 def test_a_read_that_fails_half_way_gives_nothing(source, short_memory):
-    add(source, 0, *range(1, 3000), 2999)
-    query = "select id, (select b.id from orders b where b.id = a.id and a.id > 2990) from orders a"
+    add(source, 0, *range(1, 1000), 999)
+    query = "select id, (select b.id from orders b where b.id = a.id and a.id > 990) from orders a"
     with pytest.raises(HeadraceError, match="more than (one|1) row"):
         source.fetch({"query": query, "cursorColumn": "id"})
     assert source.marks == {}

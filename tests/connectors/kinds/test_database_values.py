@@ -56,6 +56,7 @@ MARIADB = [
     ("date", "'0000-00-00'", "0000-00-00", "text"),
     ("date", "'2031-03-00'", "2031-03-00", "text"),
     ("datetime", "'0000-00-00'", "0000-00-00T00:00:00", "text"),
+    ("datetime", "'2031-03-00'", "2031-03-00T00:00:00", "text"),
     ("datetime(6)", "'2031-03-01 10:00:00.000001'", "2031-03-01T10:00:00.000001", "timestamp"),
     ("timestamp", "'2031-03-01 10:00'", "2031-03-01T10:00:00+00:00", "timestamp"),
     ("time", "'10:00'", "10:00:00", "time"),
@@ -182,7 +183,7 @@ def test_a_row_that_mariadb_cannot_send_whole_fails_the_read(mariadb):
     [
         ({"password": "not-the-one"}, "login_refused"),
         ({"database": "gone"}, "database_unknown"),
-        ({"sslMode": "require"}, "destination_unreachable"),
+        ({"sslMode": "verify-full"}, "destination_unreachable"),
         ({"host": "localhost"}, "address_refused"),
     ],
 )
@@ -190,6 +191,12 @@ def test_a_failed_connection_to_mariadb_names_its_cause_and_no_secret(mariadb, c
     with pytest.raises(HeadraceError) as raised:
         Source("mysql", mariadb).fetch({"tableName": "things"}, change)
     assert (raised.value.code, "not-the-one" in str(raised.value)) == (code, False)
+
+
+@pytest.mark.parametrize(("mode", "is_encrypted"), [("disable", False), ("prefer", True), ("require", True)])
+def test_the_connection_to_mariadb_is_encrypted_as_asked(mariadb, mode, is_encrypted):
+    query = "select variable_value from information_schema.session_status where variable_name = 'ssl_cipher'"
+    assert (Source("mysql", mariadb).fetch({"query": query}, {"sslMode": mode}) != [(None,)]) == is_encrypted
 
 
 def uploaded(api, postgres, **columns):
@@ -211,3 +218,16 @@ def test_a_parquet_upload_keeps_its_types(api, postgres):
 def test_nanoseconds_of_a_parquet_upload_are_a_bad_cell_that_a_person_can_fix(api, postgres):
     execution = uploaded(api, postgres, at=pa.array([1000, 1001], pa.timestamp("ns")))
     assert api.errors(execution) == [(2, "at", "1970-01-01T00:00:00.000001001")]
+    fixes = {"cells": [{"row": 2, "column": "at", "value": "1 March 2031 12:00"}]}
+    assert api.wait(api.post(f"/v1/executions/{execution['id']}/retry", fixes=fixes))["status"] == "succeeded"
+    assert postgres.run("select at::text from copied") == [
+        ("1970-01-01 00:00:00.000001+00",),
+        ("2031-03-01 12:00:00+00",),
+    ]
+
+
+@pytest.mark.parametrize("types", ["no JSON", "7", "[]", '[{"storage": "colour", "fits": true}]', "[{}]"])
+def test_an_upload_that_only_claims_to_be_an_extract_is_refused(api, types):
+    parquet.write_table(pa.table({"a": ["1"]}, metadata={"headrace.types": types}), file := io.BytesIO())
+    answer = api.http.post("/v1/previews", files={"file": ("things.parquet", file.getvalue())})
+    assert answer.json()["code"] == "damaged_file"
