@@ -93,7 +93,7 @@ def test_variables_name_a_table_and_compare_with_a_date(source):
     assert source.fetch({"tableName": "ord{{end}}", "columns": ["id"]}, variables={"end": "ers"}) == [("1",)]
     query = {"query": "select id from orders where changed >= {{day}}"}
     assert [len(source.fetch(query, variables={"day": day})) for day in ("2031-03-01", "2031-03-02")] == [1, 0]
-    with pytest.raises(HeadraceError, match="not exist|doesn't exist"):
+    with pytest.raises(HeadraceError, match=r"not exist|doesn't exist"):
         source.fetch({"tableName": "{{name}}"}, variables={"name": 'orders` -- " --'})
 
 
@@ -131,7 +131,7 @@ def test_a_query_cannot_write(source):
         "select id into @copied from orders",
     ]
     for query in queries:
-        with pytest.raises(HeadraceError, match="refused the read|no columns"):
+        with pytest.raises(HeadraceError, match=r"refused the read|no columns"):
             source.fetch({"query": query})
     assert (ids(source, ORDERS), "copied" in source.database.tables()) == ([1], False)
 
@@ -177,7 +177,7 @@ def test_cancelling_ends_the_query_on_the_server(source):
 def test_a_read_that_fails_half_way_gives_nothing(source, short_memory):
     add(source, 0, *range(1, 1000), 999)
     query = "select id, (select b.id from orders b where b.id = a.id and a.id > 990) from orders a"
-    with pytest.raises(HeadraceError, match="more than (one|1) row"):
+    with pytest.raises(HeadraceError, match=r"more than (one|1) row"):
         source.fetch({"query": query, "cursorColumn": "id"})
     assert source.marks == {}
 

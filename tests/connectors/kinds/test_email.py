@@ -265,5 +265,5 @@ def test_a_failure_names_its_cause_and_no_secret(inbox, config, asked, words):
 
 @pytest.mark.parametrize("asked", [{}, {"sender": "Acme <a@acme.example>"}, {"sender": "*", "since": "3/1/2031"}])
 def test_a_faulty_request_is_refused(asked):
-    with pytest.raises(Invalid, match="sender|since"):
+    with pytest.raises(Invalid, match=r"sender|since"):
         Email.request_model.parse(asked)
