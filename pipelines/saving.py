@@ -17,13 +17,14 @@ from connectors.models import Connector
 from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.mapped import MappedPipeline
+from pipelines.dialects.yaml.document import YamlPipeline
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.models import Execution, Pipeline, Version
 from pipelines.templating import enforce, fixed_fields, template_for
 from tdm.models import Tdm
 from tdm.saving import columns_changed
 
-DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (MappedPipeline, ImportPayload)}
+DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (MappedPipeline, ImportPayload, YamlPipeline)}
 
 
 @transaction.atomic

@@ -12,6 +12,7 @@ from pipelines.api.pushes import Pushes
 from pipelines.api.sdk import ImportPipeline
 from pipelines.api.templates import Templates
 from pipelines.api.time_previews import SchedulePreviews, VariablePreviews
+from pipelines.api.yaml_files import YamlExport, YamlImports, json_schema
 from tdm.api import Tdms
 
 router = SimpleRouter(trailing_slash=False)
@@ -20,6 +21,9 @@ for collection in (Customers, Connectors, Tdms, Templates, Pipelines, Deliveries
     router.register(name, collection, basename=f"api-{name}")
 
 urlpatterns = [
+    path("yaml-imports", YamlImports.as_view()),
+    path("pipelines/<slug:id>/yaml", YamlExport.as_view()),
+    path("schemas/<slug:name>.json", json_schema),
     *router.urls,
     path("connectors/<slug:id>/files", Uploads.as_view()),
     path("connectors/<slug:id>/pushes", Pushes.as_view()),

@@ -1,12 +1,15 @@
 from django.urls import path
 
-from pipelines.pages import executions, home, new_model, pipelines, templates
+from pipelines.pages import executions, home, new_model, pipelines, templates, yaml_files
 from pipelines.review import views as review
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("models/new", new_model.new_model, name="tdm-new"),
     path("pipelines", pipelines.pipeline_list, name="pipelines"),
+    path("pipelines/import", yaml_files.yaml_form, name="yaml-import"),
+    path("pipelines/<slug:pk>/yaml", yaml_files.yaml_form, name="pipeline-yaml"),
+    path("pipelines/<slug:pk>/export", yaml_files.yaml_download, name="pipeline-export"),
     path("pipelines/<slug:pk>", pipelines.pipeline_detail, name="pipeline"),
     path("pipelines/<slug:pk>/upload", pipelines.upload, name="pipeline-upload"),
     path("pipelines/<slug:pk>/run", pipelines.run_now, name="pipeline-run"),

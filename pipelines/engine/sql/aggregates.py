@@ -78,8 +78,9 @@ class Accumulator:
             return [], [values.unique(maintain_order=True) if is_set else values]
         if function in ("count", "sum", "avg"):
             counted = state.count().cast(pl.Int64).alias(f"{self.state} count") if is_first else count.sum()
-            wide = state.cast(pl.Int128) if rows[self.state].dtype.is_integer() else state
-            return [], [counted] if function == "count" else [counted, wide.sum()]
+            if function == "count":
+                return [], [counted]
+            return [], [counted, (state.cast(pl.Int128) if rows[self.state].dtype.is_integer() else state).sum()]
         if function in ("first", "last") or rows[self.state].dtype != pl.String:
             return [], [getattr(state, function)()]
         number, name = pl.col(f"{self.state} number"), f"{self.state} number"

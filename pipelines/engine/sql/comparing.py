@@ -169,6 +169,13 @@ def _extreme(test: Test) -> Callable[..., pl.Series]:
     return evaluate
 
 
+@special("assert_true")
+def _assert(scope: Scope, condition: exp.Expr, message: exp.Expr | None = None) -> pl.Series:
+    broken = ~truth(scope, condition).fill_null(False)
+    scope.fail(condition, broken, fixed_text(scope, message) if message else "This breaks a rule of the pipeline.")
+    return pl.Series([None])
+
+
 operator(exp.Not)(lambda scope, node: ~truth(scope, node.this))
 special("greatest")(_extreme(python.gt))
 special("least")(_extreme(python.lt))

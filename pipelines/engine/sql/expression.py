@@ -70,6 +70,14 @@ class Expression:
         origins = schema[self.columns[0]] if self.columns else schemas.Field()
         self.field = origins if self.bare_column else origins.holding(storage)
 
+    def equated_columns(self) -> list[tuple[str, str]]:
+        """The pairs of columns that must be equal for it to be true."""
+        parts = self._tree.unnest().flatten() if isinstance(self._tree.unnest(), exp.And) else [self._tree.unnest()]
+        sides = [
+            [self._places.get(side) for side in (part.left, part.right)] for part in parts if isinstance(part, exp.EQ)
+        ]
+        return [(one[0], other[0]) for one, other in sides if one and other and not one[1] and not other[1]]
+
     def evaluate(self, batch: pl.DataFrame) -> tuple[pl.Series, list[Failure]]:
         """The result is null in the rows that fail."""
 

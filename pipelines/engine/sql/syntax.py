@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, ClassVar
 
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, SqlglotError
 
@@ -36,6 +37,9 @@ def _parsed(text: str, into: type[exp.Expr] | None) -> exp.Expr:
         raise ValueError("The SQL holds a control character.")
     try:
         parser, tokens = _Parser(dialect=_SPARK), _SPARK.tokenize(text)
+        for token, following in pairwise(tokens):
+            if token.token_type in (TokenType.LEFT, TokenType.RIGHT) and following.token_type == TokenType.DOT:
+                token.token_type = TokenType.VAR
         trees = [
             tree for tree in (parser.parse_into(into, tokens, text) if into else parser.parse(tokens, text)) if tree
         ]

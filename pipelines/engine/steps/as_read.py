@@ -30,6 +30,8 @@ class AsReadOptions(Options):
     trim_start: bool = False
     trim_end: bool = False
     replacements: list[tuple[str, str | None]] = []
+    fill_with: str | None = None
+    sheet_column: SourceName | None = None
     thousands: str | None = Option(None, min_length=1, max_length=1)
     most_rows: int | None = Option(None, ge=0)
     """Of each file and sheet. The others count as filtered."""
@@ -65,6 +67,7 @@ class AsRead(SqlStep[AsReadOptions]):
         output = {
             name: replace(schema.get(source, Field()), may_nest=options.is_nested) for name, source in sources.items()
         }
+        output |= {options.sheet_column: Field()} if options.sheet_column else {}
         return output | ({} if options.metadata_folder is None else {METADATA: Field(Storage.JSON)})
 
     @staticmethod
@@ -85,8 +88,9 @@ class AsRead(SqlStep[AsReadOptions]):
             batch = batch[:room]
         batch = projected(batch, self._sources, {})
         cells = [self._cells(batch[name]) for name in self._sources]
-        lacking = {name: None for name in self.schema if name not in self._sources}
-        constants = lacking | ({} if self.options.metadata_folder is None else {METADATA: self._metadata(*origin)})
+        lacking = [name for name in self.schema if name not in self._sources]
+        constants = {name: origin[1] if name == self.options.sheet_column else None for name in lacking}
+        constants |= {} if self.options.metadata_folder is None else {METADATA: self._metadata(*origin)}
         return batch.with_columns(*cells, *(pl.lit(text, pl.String).alias(name) for name, text in constants.items()))
 
     def _cells(self, text: pl.Series) -> pl.Series:
@@ -94,6 +98,7 @@ class AsRead(SqlStep[AsReadOptions]):
         text = text.str.strip_chars_start() if options.trim_start else text
         text = text.str.strip_chars_end() if options.trim_end else text
         text = text.replace(dict(options.replacements)) if options.replacements else text
+        text = text if options.fill_with is None else text.fill_null(options.fill_with)
         if mark := options.thousands:
             is_number = text.str.contains(rf"^[-+]?[1-9][0-9]{{0,2}}({pl.escape_regex(mark)}[0-9]{{3}})+([.,][0-9]+)?$")
             text = text.str.replace_all(mark, "", literal=True).zip_with(is_number.fill_null(False), text)

@@ -4,6 +4,8 @@ from config.core.options import Options
 from pipelines.engine.schema import Schema, SourceName, renamed, with_values
 from pipelines.engine.sql.expression import Expression, Sql
 from pipelines.engine.steps.base import steps
+from pipelines.engine.steps.map import find_column
+from pipelines.engine.steps.select_columns import WORKING_PREFIX
 from pipelines.engine.steps.sql_step import SqlStep
 
 
@@ -14,6 +16,8 @@ class Computed(Options):
 
 class ComputeOptions(Options):
     columns: list[Computed]
+    skip_missing: bool = False
+    """Only overwrites, and adds no column."""
 
 
 @steps.register("compute")
@@ -26,6 +30,8 @@ class Compute(SqlStep[ComputeOptions]):
     def plan(self, schema: Schema) -> Schema:
         self._plans = []
         for column in self.options.columns:
+            if self.options.skip_missing and not find_column(column.name, schema):
+                continue
             expression = Expression(column.expression, schema, self.name)
             name = next((own for own in schema if own.casefold() == column.name.casefold()), column.name)
             self._plans.append((name, expression, schema))
@@ -36,5 +42,8 @@ class Compute(SqlStep[ComputeOptions]):
         for name, expression, schema in self._plans:
             values, failures = expression.evaluate(batch)
             copied = renamed(batch, {name: expression.bare_column}) if expression.bare_column else {}
-            batch = with_values(self.blame(batch, schema, failures, name), {name: values} | copied)
+            batch = with_values(
+                self.blame(batch, schema, failures, "" if name.startswith(WORKING_PREFIX) else name),
+                {name: values} | copied,
+            )
         return batch

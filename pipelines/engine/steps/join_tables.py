@@ -13,6 +13,7 @@ from pipelines.engine.pairing import KeyPair, OtherTable
 from pipelines.engine.schema import (
     BOOKKEEPING,
     IDENTITY,
+    REJECTED,
     Field,
     Schema,
     merged_origins,
@@ -66,6 +67,8 @@ class JoinTables(SqlStep[JoinOptions]):
         added = {target: self._from_right(other[source]) for target, source in self._right.items()}
         self._pair_schema, condition = schema | added, self.options.condition
         self._condition = Expression(condition, schema | added, self.name, Storage.BOOLEAN) if condition else None
+        for pair in self._condition.equated_columns() if self._condition else ():
+            keys += [KeyPair(left=a, right=self._right[b]) for a, b in (pair, pair[::-1]) if a in schema and b in added]
         self._other = OtherTable(keys, schema, other, self._kept(no_rows(other)), self.attempt.environment.folder)
         self._no_left, self._matched = no_rows(schema), np.zeros(0, bool)
         if how in ("semi", "anti"):

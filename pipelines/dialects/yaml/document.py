@@ -1,0 +1,61 @@
+"""A YAML file as a stored pipeline's document."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field
+
+from config.core.errors import Invalid
+from pipelines.dialects.base import Document, Resolver, Translation
+from pipelines.dialects.yaml.graph import Graph
+from pipelines.dialects.yaml.places import Places
+from pipelines.dialects.yaml.text import YamlText
+from pipelines.engine.load_settings import LoadOptions
+from pipelines.engine.steps.read import ReadOptions
+from pipelines.schedules import Schedule
+
+
+class YamlPipeline(Document):
+    """Its name, schedule, threshold and variables are copied from the text, and can then be changed as any other's."""
+
+    dialect = "yaml"
+
+    text: str
+    env: dict[str, str] = Field({}, description="What the request gave, as far as the text uses it.")
+    schedule_config: Schedule | None = None
+
+    @classmethod
+    def of(cls, text: str, env: Mapping[str, str], customer_id: str | None = None) -> Self:
+        outline = Graph(YamlText(text), env).outline
+        threshold = {"errorThreshold": outline.error_threshold}
+        copied = {"scheduleConfig": outline.schedule, "errorConfig": threshold, "variables": outline.variables}
+        return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As they stand in a file."""
+        return settings_of(self.as_json())
+
+    def translate(self, resolver: Resolver) -> Translation:
+        if self.text != resolver.previous.get("text") and self.settings != self.of(self.text, self.env).settings:
+            raise Invalid.at("text", "This text has another name, schedule, threshold or variables. Import it instead.")
+        graph = Graph(YamlText(self.text), self.env)
+        definition = graph.definition(Places(resolver), self.error_threshold)
+        source, output = (next(iter(definition.options_of(model).values())) for model in (ReadOptions, LoadOptions))
+        document = self.as_json() | {"env": {name: self.env[name] for name in sorted(graph.used_env & self.env.keys())}}
+        document.pop("customerId", None)
+        connectors = resolver.connectors
+        return Translation(
+            definition, document, connectors[source.connector], connectors[output.connector], self.schedule_config
+        )
+
+
+def settings_of(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a stored document of any dialect, without those that are not set."""
+    settings = {
+        "name": document["name"],
+        "schedule": document.get("scheduleConfig"),
+        "error_threshold": (document.get("errorConfig") or {}).get("errorThreshold"),
+        "variables": document.get("variables"),
+    }
+    return {name: value for name, value in settings.items() if value}

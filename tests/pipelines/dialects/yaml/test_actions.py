@@ -1,0 +1,333 @@
+import hashlib
+import json
+
+import openpyxl
+import pytest
+
+from pipelines.engine import whole_sets
+from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
+
+PEOPLE = "Name,Age,Zip,City\nAda,36,00123,Rome\nBo,9,20095,Oslo\nCy,100,,Rome\nDi,,00123,\n"
+
+
+def step(action, options="", name="Step"):
+    return f"{name}: {{action: TRANSFORM_{action}, options: {{{options}}}}}"
+
+
+def only(*columns):
+    return step("SELECT_COLUMNS", f"include_columns: [{', '.join(columns)}]", "Only")
+
+
+def sql(statement, more=""):
+    return step("SQL", f"sql_statement: {json.dumps(statement)}{more}")
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    book.save(path)
+
+
+CASES = [
+    ([step("FILTER", "condition: age > 30"), only("Name", "Zip")], "Name,Zip Ada,00123 Cy,"),
+    ([step("SELECT_COLUMNS", "exclude_columns: [Age, Zip, Gone], raise_on_non_existing_columns: false")], None),
+    ([step("SELECT_COLUMNS", "include_columns: [Name, Gone, City], raise_on_non_existing_columns: no")], None),
+    (
+        [step("RENAME_COLUMNS", "columns: {Name: City, City: Name, Gone: x}"), only("Name")],
+        "Name Rome Oslo Rome ",
+    ),
+    (
+        [step("RENAME_COLUMNS", "columns: {Name: _a b-ü}"), step("CLEAN_COLUMN_NAMES", name="Clean"), only("__a_b_ü")],
+        "__a_b_ü Ada Bo Cy Di",
+    ),
+    ([step("CHANGE_DATATYPE", "columns: {Zip: long}"), only("Zip")], "Zip 123 20095  123"),
+    ([step("WITH_COLUMN", "columns: {a: Age + 1, b: a * 2, c: 7}"), only("b", "c")], "b,c 74,7 20,7 202,7 ,7"),
+    (
+        [step("CONCAT_COLUMNS", "name: x, columns: [Name, Zip], separator: '-'"), only("x")],
+        "x Ada-00123 Bo-20095 Cy Di-00123",
+    ),
+    ([step("CONCAT_COLUMNS", "name: x, columns: [Name, Zip]"), only("x")], "x Ada00123 Bo20095  Di00123"),
+    (
+        [step("REPLACE_VALUES", "replace: {Zip: {00123: NO, 2009: x}, Age: {9: null}}"), only("Zip", "Age")],
+        "Zip,Age NO,36 20095, ,100 NO,",
+    ),
+    (
+        [
+            step(
+                "REGEX_EXTRACT", "source_column_name: City, pattern: '(R)o', replace_by: _, match_info_column_name: m"
+            ),
+            only("City", "City_extracted", "m"),
+        ],
+        'City,City_extracted,m _me,Ro,t Oslo,"",f _me,Ro,t ,,f',
+    ),
+    (
+        [step("CONVERT_TIMESTAMP", "columns: Age, source_format: unixtime, target_format: 'yyyy/mm:ss'"), only("Age")],
+        "Age 1970/00:36 1970/00:09 1970/01:40 ",
+    ),
+    ([step("DISTINCT", "subset: [Zip]"), only("Name")], "Name Ada Bo Cy"),
+    (
+        [
+            step("FILTER", "condition: Age IS NOT NULL", "Known"),
+            step("DEDUPLICATION", "key_columns: [City], order_by_columns: [Age]"),
+            only("Name"),
+        ],
+        "Name Bo Cy",
+    ),
+    (
+        [step("GROUP_AGGREGATE", "grouping_columns: [City], aggregations: {Age: [sum, mean, min, max], Zip: count}")],
+        "City,sum_Age,mean_Age,min_Age,max_Age,count_Zip Rome,136,68,36,100,1 Oslo,9,9,9,9,1 ,,,,,1",
+    ),
+    ([sql("SELECT * EXCEPT (Age, Zip) FROM {DATA_FRAME} WHERE Age > {least} OR 1 = 1", ", least: 5")], None),
+    ([sql("SELECT p.Name, Age * 2 twice FROM {DATA_FRAME} p ORDER BY Age DESC LIMIT 2")], "Name,twice Cy,200 Ada,72"),
+    ([sql("SELECT DISTINCT City FROM {DATA_FRAME} ORDER BY 1")], "City  Oslo Rome"),
+    (
+        [sql("SELECT upper(City) AS c, count(*) n, round(avg(Age)) a FROM {DATA_FRAME} GROUP BY c HAVING n > 1")],
+        "c,n,a ROME,2,68",
+    ),
+    (
+        [
+            sql(
+                "SELECT count(DISTINCT Zip) z, sum(DISTINCT Zip) s, median(Age) m, collect_set(City) c"
+                " FROM {DATA_FRAME}"
+            )
+        ],
+        'z,s,m,c 2,20218,36,"[""Rome"", ""Oslo""]"',
+    ),
+    ([sql("SELECT count(*) AS n, max(Age) AS m FROM {DATA_FRAME} WHERE Age < 0")], "n,m 0,"),
+    (
+        [
+            sql(
+                "SELECT Name FROM (SELECT *, row_number() OVER (PARTITION BY City ORDER BY Age DESC) n"
+                " FROM {DATA_FRAME}) WHERE n = 1 ORDER BY Name"
+            )
+        ],
+        "Name Bo Cy Di",
+    ),
+    (
+        [
+            sql(
+                "SELECT rank() OVER (ORDER BY Zip) r, dense_rank() OVER (ORDER BY Zip) d, sum(Age) OVER"
+                " (ORDER BY Name) s, lag(Name) OVER (ORDER BY Name) l, count(*) OVER () n FROM"
+                " {DATA_FRAME} ORDER BY Name"
+            )
+        ],
+        "r,d,s,l,n 2,2,36,,4 4,3,45,Ada,4 1,1,145,Bo,4 2,2,145,Cy,4",
+    ),
+    (
+        [
+            sql(
+                "WITH oldest AS (SELECT City, max(Age) Age FROM {DATA_FRAME} GROUP BY 1) SELECT a.Name,"
+                " o.Age FROM {DATA_FRAME} a JOIN oldest o ON a.City = o.City AND a.Age < o.Age"
+            )
+        ],
+        "Name,Age Ada,100",
+    ),
+    (
+        [sql("SELECT City FROM {DATA_FRAME} UNION SELECT 'Bern' FROM {DATA_FRAME} ORDER BY City")],
+        "City  Bern Oslo Rome",
+    ),
+]
+
+
+def test_each_transformation_gives_what_its_author_meant(shell):
+    for steps, expected in CASES:
+        assert " ".join(shell.result(PEOPLE, *steps)) == (expected or "Name,City Ada,Rome Bo,Oslo Cy,Rome Di,"), steps
+
+
+def test_whole_sets_give_the_same_from_disk(shell, monkeypatch):
+    monkeypatch.setattr(whole_sets, "BLOCK_BYTES", 20)
+    for steps, expected in CASES[13:15] + CASES[16:]:
+        assert sorted(" ".join(shell.result(PEOPLE, *steps)).split(" ")) == sorted(expected.split(" ")), steps
+
+
+def test_hashes_are_of_the_values_joined_by_two_bars(shell):
+    config = (
+        "hash_config: {a: {columns: [Name, Age], algorithm: sha2, bits: 224}, b: {columns: [Name], algorithm: crc32}}"
+    )
+    rows = shell.result("Name,Age\nSpark,\nAda,36\n", step("HASH_COLUMNS", config), only("a", "b"))
+    assert rows[1].endswith(",1557323817") and rows[2].startswith(hashlib.sha224(b"Ada||36").hexdigest())
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("join_on: City", "City,Name,Age,Name_right,Least Rome,Ada,36,Lazio,50 Rome,Cy,100,Lazio,50"),
+        ("join_on: {Age: Least}, how: left_semi", "Name,Age,City Bo,9,Oslo"),
+        (
+            "join_condition: left.City = right.City AND Age > Least, how: fullouter",
+            "Name,Age,City,City_right,Name_right,Least Ada,36,Rome,,, Bo,9,Oslo,,,"
+            " Cy,100,Rome,Rome,Lazio,50 ,,,Bern,Bern,9",
+        ),
+    ],
+)
+def test_a_join_may_name_a_later_step(shell, options, expected):
+    shell.put("people.csv", "Name,Age,City\nAda,36,Rome\nBo,9,Oslo\nCy,100,Rome\n")
+    shell.put("cities.csv", "City,Name,Least\nRome,Lazio,50\nBern,Bern,9\n")
+    join = step("JOIN", f"joined_data: ((step:Cities)), {options}")
+    cities = read("Cities", "cities.csv").replace("options", "is_successor: false, options", 1)
+    shell.run(document(read("People", "people.csv"), join, WRITE, cities))
+    assert " ".join(shell.table()) == expected
+
+
+def test_a_bad_cell_is_reported_in_its_own_file_also_after_a_join(shell):
+    shell.put("orders.csv", "id,item\n1,b\n2,a\n")
+    shell.put("items/1.csv", "item,price\na,1.5\n")
+    shell.put("items/2.csv", "price,item\n2,c\nfree,b\n")
+    steps = [
+        read("Items", "items/*.csv"),
+        read("Orders", "orders.csv"),
+        step("JOIN", "joined_data: ((step:Items)), join_on: item", "Join"),
+        step("GROUP_AGGREGATE", "grouping_columns: [item], aggregations: {price: sum}"),
+        WRITE,
+    ]
+    assert "Nothing was loaded" in shell.refusal(document(*steps))
+    first, where = shell.output.getvalue().splitlines()
+    assert first == "2.csv, row 3, price = 'free': This is not a number such as 1234.5."
+    assert "b,free,2.csv,3" in (shell.folder / where.partition(" are in ")[2] / "rows-1.csv").read_text()
+    shell.run(document(*steps, head="name: Sums\nerror_threshold: 50"))
+    assert shell.table() == ["item,sum_price", "a,1.5"]
+
+
+def test_nested_json_is_flattened_and_json_in_text_is_decoded(shell):
+    records = [
+        {
+            "id": "007",
+            "a": {"b": 1.10},
+            "tags": ["x"],
+            "lines": [{"n": 1, "c": {"d": [5, 6]}}, {"n": 2, "c": {"d": [7]}}],
+        },
+        {"id": "8", "a": {"b": 2}, "tags": ["y"], "lines": []},
+    ]
+    flat = shell.result(json.dumps(records), step("JSON_NORMALIZE", "exclude_columns: [tags]"), file="rows.json")
+    assert flat == ["id,a_b,tags,lines_n,lines_c_d", *(f'007,1.1,"[""x""]",{rest}' for rest in ("1,5", "1,6", "2,7"))]
+    decoding = [
+        step("DECODE", "column: d, input_format: base64", "Plain"),
+        step("DECODE", "column: d, input_format: JSON"),
+    ]
+    assert shell.result("d\neyJhIjoiw7wifQ==\neyJiIjoxLjEwfQ\n", *decoding, only("a", "b")) == ["a,b", "ü,", ",1.10"]
+
+
+def test_the_readers_options_are_honoured(shell):
+    shell.put("in/a.CSV", "1| 31.12.2031|-\n")
+    shell.put("in/deep/b.csv", "2|1.1.2032|x\n")
+    shell.put("in/c.txt", "no,table\n\nat all")
+    options = "{SEP: '|', nullValue: '-', dateFormat: d.M.yyyy, ignoreLeadingWhiteSpace: true}"
+    files = "Read: {action: READ_FILES, options: {location: {{env:DIR}}/in, add_metadata_column: false, %s}}"
+    for given, expected in [
+        (
+            f"extension: csv, search_subdirs: true, schema: 'n INT, d DATE, t STRING', options: {options}",
+            ["n,d,t", "1,2031-12-31,", "2,2032-01-01,x"],
+        ),
+        ("extension: csv, options: {sep: '|'}", ["_c0,_c1,_c2", "1, 31.12.2031,-"]),
+        ("extension: txt", ["value", '"no,table"', "at all"]),
+    ]:
+        shell.database.run("drop table if exists result")
+        shell.run(document(files % given, WRITE))
+        assert shell.table() == expected
+
+
+def test_workbooks_are_read_with_the_options_of_pandas(shell):
+    top = [["Report"], ["id", "skip", "ok", "sum"]]
+    workbook(
+        shell.folder / "book.xlsx",
+        A=[*top, ["007", 0, "ja", "1,234"], ["NA", 0, "?", None], [3, 0, 0, 0]],
+        B=[*top, [4, 0, "nein", 5]],
+    )
+    options = "sheet_name: [A, 1], header: 1, usecols: 'A,C:D', nrows: 2, true_values: [ja], false_values: [nein], "
+    options += "na_values: ['?'], thousands: ',', fillna: {sum: 0}, dtype: {ok: bool}, sheet_name_as_column: true"
+    shell.run(
+        document(
+            f"Read: {{action: READ_EXCEL, options: {{file: {{{{env:DIR}}}}/book.xlsx,"
+            f" add_metadata_column: false, {options}}}}}",
+            WRITE,
+        )
+    )
+    assert shell.table() == ["id,ok,sum,sheet_name", "007,t,1234,A", "NA,,0,A", "4,f,5,B"]
+
+
+def test_the_write_modes(shell):
+    def write(content, action, options=""):
+        shell.put("rows.csv", content)
+        last = f"Write: {{action: WRITE_{action}, options: {{table_identifier: warehouse.public.result, {options}}}}}"
+        return document(read("Read", "rows.csv"), step("FILTER", "condition: id > 0"), last)
+
+    assert "does not exist" in shell.refusal(
+        write("id\n1\n", "DELTA_MERGE", "key_columns: [id], create_if_not_exists: false")
+    )
+    shell.run(write("id,a,b\n9,x,x\n", "CATALOG_TABLE", "mode: errorifexists"))
+    shell.run(write("id,a,b\n1,x,x\n", "CATALOG_TABLE", "mode: overwrite"))
+    shell.run(write("id,a,b\n8,x,x\n", "CATALOG_TABLE", "mode: ignore"))
+    assert "result" in shell.refusal(write("id,a,b\n8,x,x\n", "CATALOG_TABLE", "mode: error"))
+    shell.run(write("id,a,b\n2,x,x\n", "DELTA_APPEND"))
+    assert "ignore_empty_df" in shell.refusal(write("id,a,b\n0,x,x\n", "DELTA_APPEND"))
+    merge = "key_columns: [id], cols_to_exclude_from_update: [b], column_mapping: {a: other}"
+    shell.run(write("id,other,b\n2,y,y\n3,y,y\n", "DELTA_MERGE", merge))
+    shell.run(write("id,a,b\n1,z,z\n4,z,z\n", "DELTA_MERGE", "key_columns: [id], when_not_matched_insert: false"))
+    assert sorted(shell.table()[1:]) == ["1,z,z", "2,y,x", "3,y,y"]
+
+
+def test_writes_to_one_database_commit_together(shell):
+    shell.database.run("create table second (id int check (id < 0))")
+    shell.put("rows.csv", "id\n1\n")
+    shell.refusal(
+        document(read("Read", "rows.csv"), WRITE, WRITE.replace("Write", "Again").replace("result", "second"))
+    )
+    assert "result" not in shell.database.tables()
+
+
+def test_a_table_is_read_with_its_types_and_written_to_files(shell):
+    shell.database.run("create table source as select 7 as id, 1.50::numeric(5, 2) as price, date '2031-02-03' as day")
+    steps = [
+        "Read: {action: READ_CATALOG_TABLE, options: {table_identifier: warehouse.public.source}}",
+        step("WITH_COLUMN", "columns: {day: day + id, price: price * id}"),
+        "File: {action: WRITE_FILE, options: {path: {{env:DIR}}/out/prices, format: csv, mode: overwrite}}",
+        WRITE,
+    ]
+    shell.run(document(*steps))
+    assert shell.database.run("select pg_typeof(id)::text, price::float, day::text from result") == [
+        ("bigint", 10.5, "2031-02-10")
+    ]
+    assert (shell.folder / "out/prices/part-0.csv").read_text().splitlines()[1].endswith(",2031-02-10")
+
+
+def test_a_table_definition_names_and_types_the_table(shell):
+    columns = "[{name: id, data_type: int, nullable: false}, {name: note, data_type: string}]"
+    shell.put("table.yaml", f"name: result\ncolumns: {columns}\nconstraints: [{{name: low, expression: id < 5}}]")
+    shell.put("rows.csv", "id,x\n01,a\n,b\n7,c\n")
+    place = "file_path: {{env:DIR}}/table.yaml, catalog_name: warehouse, schema_name: public"
+    steps = [
+        read("Read", "rows.csv"),
+        f"Table: {{action: READ_METADATA_YAML_ACTION, is_successor: false, options: {{{place}}}}}",
+        "Write: {action: WRITE_CATALOG_TABLE, context: Read, table_metadata: Table}",
+    ]
+    output = shell.run(document(*steps, head="name: Typed\nerror_threshold: 99"))
+    assert shell.table() == ["id,note,x", "1,,a"]
+    assert "row 3, id = '': This needs a value" in output and 'the constraint "low"' in output
+
+
+def test_an_api_is_read_page_by_page_with_a_secret(shell, web):
+    web.respond = lambda asked: {"items": [{"n": f"0{asked.query['page']}"}] if int(asked.query["page"]) < 3 else []}
+    api = f"""
+        Read:
+          action: READ_API
+          options:
+            base_url: {web.url}/v1
+            endpoint: items
+            auth: {{type: basic, username: sam, password: {{{{vault:api}}}}}}
+            params: {{page: 1}}
+            pagination: {{strategy: page_based, page_field: page, check_field: items}}
+    """
+    steps = [
+        step("JSON_NORMALIZE", name="Pages"),
+        step("DECODE", "column: json_response_response, input_format: json"),
+        step("SELECT_COLUMNS", "include_columns: [items]", "Items"),
+        step("JSON_NORMALIZE", name="Records"),
+    ]
+    assert "--secrets" in shell.refusal(document(api, *steps, WRITE))
+    shell.run(document(api, *steps, WRITE), "--secrets", shell.put("secrets", "vault:api=a: {b #c\n"))
+    assert shell.table() == ["items_n", "01", "02"]
+    assert (web.requests[0].path, web.requests[0].headers["Authorization"]) == ("/v1/items", "Basic c2FtOmE6IHtiICNj")
