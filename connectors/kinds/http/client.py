@@ -63,6 +63,7 @@ class Client:
                     raise Refused(reply, self.secrets, self._fix(reply))
             except HeadraceError as error:
                 if (wait := self._back_off(error, next(tries))) is None:
+                    error.retryable = False  # Or the execution would repeat all these tries.
                     raise
                 self._wait(wait)
                 may_renew = True

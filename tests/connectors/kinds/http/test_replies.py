@@ -28,13 +28,14 @@ def test_records_arrive_with_every_digit_and_every_key(web, pull):
         (Answer(gzip.compress(b'[{"id": 1}]'), headers={"Content-Encoding": "gzip"}), None),
         (Answer('[{"id": 1}]', headers={"Content-Type": "text/html"}), None),
         ('{"id": 1, "to": "Köln"}'.encode("utf-16"), None),
+        (Answer(records(1), headers={"Content-Length": None}), None),
         ("id,name\n1,Ann\n", None),
         (gzip.compress(b"id,name\n1,Ann\n"), None),
         (xlsx([["id", "name"], [1, "Ann"]]), None),
         ("<orders><order><id>1</id><errors/></order></orders>", None),
         (Answer("<html><table><tr><th>id<tr><td>1</table>", headers={"Content-Disposition": "attachment"}), None),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_shapes_of_one_record(web, pull, answer, path):
     web.answers(answer)
