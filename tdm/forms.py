@@ -16,6 +16,12 @@ _CHECK_ROWS = [
     ["compare.operator", "compare.column"],
     ["message", "level"],
 ]
+_REFERENCE_ROWS = [
+    ["table", "column", "idColumn"],
+    ["ignoreCase", "create"],
+    ["columnValues"],
+    ["customerColumn", "common"],
+]
 
 
 class ColumnForm(DocumentForm):
@@ -33,9 +39,10 @@ class ColumnForm(DocumentForm):
             choices=sorted(((name, kind.label) for name, kind in column_types.items()), key=lambda pair: pair[1]),
         )
         for name, field in self.fields.items():
-            if name.endswith(".column"):
+            if name.endswith(".column") and name != "references.column":
                 field.widget = forms.Select(choices=[(key, key) for key in ["", *other_keys]])
         self.fields["description"].widget = forms.Textarea({"rows": 2})
+        self.fields["references.columnValues"].widget.attrs["placeholder"] = '[{"column": "uuid", "kind": "uuid"}]'
         self.show(
             {"type": "string"}
             | column
@@ -54,6 +61,8 @@ class ColumnForm(DocumentForm):
             # A default that the form merely showed is no change, and must not make new versions of pipelines.
             if (alias := field.alias or name) not in self.initial and document.get(alias) == field.default:
                 document.pop(alias, None)
+        if not _says_something(document.get("references", {})):
+            document.pop("references", None)
         further = [check for check in document.pop("checks", {}).values() if _says_something(check)]
         return Column.parse(document | {"checks": further})
 
@@ -66,6 +75,14 @@ class ColumnForm(DocumentForm):
     def own_check(self) -> list[Row]:
         required, *others = self._check("")
         return [required, [self["unique"], self["uniqueWith"]], *others]
+
+    @property
+    def reference(self) -> list[Row]:
+        return [[self[f"references.{name}"] for name in row] for row in _REFERENCE_ROWS]
+
+    @property
+    def has_reference(self) -> bool:
+        return any(field.value() or field.errors for row in self.reference for field in row)
 
     @property
     def further_checks(self) -> list[list[Row]]:

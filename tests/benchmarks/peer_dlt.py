@@ -1,6 +1,7 @@
 """The orders job on dlt, cleaned by hand in Polars. It keeps no rejected rows, and does not reconcile.
 
-Arguments: the file and a PostgreSQL URL. Prints the seconds that it took, without its imports.
+Arguments: the file, a PostgreSQL URL and, to merge, the strategy.
+Prints the seconds that it took, without its imports.
 """
 
 import os
@@ -13,7 +14,12 @@ os.environ |= {"RUNTIME__DLTHUB_TELEMETRY": "false", "RUNTIME__LOG_LEVEL": "ERRO
 import dlt
 import polars as pl
 
-path, url = sys.argv[1:]
+path, url, *strategy = sys.argv[1:]
+merging = (
+    {"write_disposition": {"disposition": "merge", "strategy": strategy[0]}, "primary_key": "order_id"}
+    if strategy
+    else {}
+)
 started = time.perf_counter()
 typed = pl.scan_csv(path, infer_schema=False).with_columns(
     pl.col("order_id", "quantity", "weight").cast(pl.Int64),
@@ -29,5 +35,5 @@ good = typed.drop_nulls("ordered_on").filter(
 )
 with tempfile.TemporaryDirectory() as folder:
     pipeline = dlt.pipeline("orders", folder, destination=dlt.destinations.postgres(url), dataset_name="public")
-    pipeline.run(good.collect().to_arrow(), table_name="orders", loader_file_format="parquet")
+    pipeline.run(good.collect().to_arrow(), table_name="orders", loader_file_format="parquet", **merging)
 print(time.perf_counter() - started)

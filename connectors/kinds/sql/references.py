@@ -51,8 +51,8 @@ class Resolver:
         stage, session, link = self._stage, self._session, self.link
         rank = f"row_number() over (partition by {self._cell('w')} order by w.place)"
         names = session.kept(
-            f"select row_number() over (order by place) - 1 as place, named from"
-            f" (select w.place, w.{self._naming} as named, {rank} as nth from {self._changes.rows} w"
+            f"select row_number() over (order by firsts.came) - 1 as place, named from"
+            f" (select w.place as came, w.{self._naming} as named, {rank} as nth from {self._changes.rows} w"
             f" where {stage.is_pending(link.column, 'w')}) firsts where nth = 1"
         )
         if not (count := session.count(names)):
