@@ -53,6 +53,15 @@ def test_staff_add_a_column_with_its_checks(editor):
     assert editor.columns[-1]["valueMappings"] == {"Paid": "Pro"}
 
 
+def test_staff_declare_a_reference_and_take_it_away(editor):
+    given = {"references.table": "team", "references.column": "title", "references.create": "on"}
+    assert "names a row of team by title" in editor.save_column(key="team_id", **given)
+    assert editor.columns[-1]["references"] == {"table": "team", "column": "title", "create": True}
+    assert "This is required" in editor.save_column("team_id", **{"references.column": ""})
+    editor.save_column("team_id", **dict.fromkeys(given, ""))
+    assert "references" not in editor.columns[-1]
+
+
 def test_saving_a_column_untouched_changes_nothing(staff, api):
     columns = [{"key": name, "type": name} for name in column_types if name != "category"] + [
         {"key": "plan", "type": "category", "options": ["A", "B"], "valueMappings": {"a1": "A"}, "default": "A"},
@@ -60,6 +69,10 @@ def test_saving_a_column_untouched_changes_nothing(staff, api):
         {"key": "code", "pattern": "^A ", "description": "One\nTwo", "checks": [{"minLength": 2, "level": "warning"}]},
         {"key": "due", "type": "date", "compare": {"operator": ">", "column": "date"}, "message": "Too early."},
         {"key": "note", "requiredWhen": {"column": "plan", "values": ["B"]}, "default": " "},
+        {
+            "key": "boss",
+            "references": {"table": "t", "column": "c", "create": True, "columnValues": [{"column": "a", "value": 1}]},
+        },
     ]
     editor = Editor(staff, api.tdm(columns))
     before = editor.columns

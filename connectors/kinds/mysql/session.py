@@ -109,7 +109,7 @@ class MysqlSession(Session):
     def create(self, table: Table, keys: Sequence[str] = ()) -> bool:
         if self.describe(table.schema, table.name):
             return False
-        columns = table_declarations(table) + _indexes(table.columns, [keys] if keys else [])
+        columns = table_declarations(table) + _index(table.columns, keys)
         self._create(table, f"({columns}) comment {self.text(MADE_HERE)}")
         return True
 
@@ -129,8 +129,8 @@ class MysqlSession(Session):
             self.run(f"create database if not exists {quote(table.schema)} character set utf8mb4")
         self.run(f"create table if not exists {table.sql} {definition} engine = InnoDB")
 
-    def _create_scratch(self, name: str, columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> None:
-        self.run(f"create temporary table {name} ({declarations(columns)}{_indexes(columns, indexes)}) engine = InnoDB")
+    def _create_scratch(self, name: str, columns: Mapping[str, Column], key: Sequence[str]) -> None:
+        self.run(f"create temporary table {name} ({declarations(columns)}{_index(columns, key)}) engine = InnoDB")
 
     def searchable(self, table: Table, keys: Sequence[str], rows: str) -> str:
         """Without an index, MariaDB compares every row with every other."""
@@ -169,15 +169,12 @@ def _literals(values: pl.Series) -> pl.Series:
     return text.fill_null("null")
 
 
-def _indexes(columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> str:
+def _index(columns: Mapping[str, Column], key: Sequence[str]) -> str:
     """An entry has at most 3,072 bytes, so a long text is indexed by its start."""
 
-    def part(name: str, room: int) -> str:
-        column = columns[name]
+    def part(name: str) -> str:
+        column, room = columns[name], min(191, _INDEXED_CHARACTERS // len(key))
         is_long = column.type.endswith(("text", "blob")) or (column.limits.max_length or 0) > room
         return f"{quote(name)}({room})" if is_long else quote(name)
 
-    return "".join(
-        f", index ({', '.join(part(name, min(191, _INDEXED_CHARACTERS // len(index))) for name in index)})"
-        for index in indexes
-    )
+    return f", index ({', '.join(map(part, key))})" if key else ""

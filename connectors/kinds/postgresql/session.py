@@ -19,10 +19,20 @@ from connectors.kinds.postgresql.connection import Connection
 from connectors.kinds.postgresql.errors import reported
 from connectors.kinds.sql.catalog import MADE_HERE, Column, Table, listed, quote
 from connectors.kinds.sql.layout import Layout
-from connectors.kinds.sql.session import NOT_PERMITTED, Session, declarations, no_ledger, table_declarations
+from connectors.kinds.sql.session import NOT_PERMITTED, Session, no_ledger, table_declarations
 
 _BATCHES_IN_FLIGHT = 3
 _LEDGER_COLUMNS = "execution_id text primary key, receipt text not null, loaded_at timestamptz not null default now()"
+# pg_input_is_valid would do this, from version 16 on.
+_CASTS = """
+    create or replace function pg_temp.headrace_casts(value text, type text) returns bool strict language plpgsql as $$
+    begin
+        execute format('select cast($1 as %s)', type) using value;
+        return true;
+    exception when data_exception or integrity_constraint_violation or syntax_error then
+        return false;
+    end $$
+"""
 
 
 class PostgresSession(Session):
@@ -94,9 +104,20 @@ class PostgresSession(Session):
     def short_cut(self, layout: Layout) -> TableWriter | None:
         return direct.DirectWriter(self, layout) if direct.would_do(layout) else None
 
-    def _create_scratch(self, name: str, columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> None:
-        self.run(f"create temporary table {name} ({declarations(columns)}) {self.until_commit}")
+    def _create_scratch(self, name: str, columns: Mapping[str, Column], key: Sequence[str]) -> None:
+        super()._create_scratch(name, columns, key)
         self._fresh.add(name)
+
+    def expect_bulk(self) -> None:
+        """Until the table is next analysed, the planner takes a new customer to have one row."""
+        self.run("set local enable_nestloop = off")
+
+    def uncastable(self, scratch: str, slot: str, column: Column) -> str | None:
+        if column.type in binary_copy.ENCODED_TYPES or column.limits.choices or column.folds:
+            return None
+        self.run(_CASTS)
+        type = self.text(column.declared)
+        return f"select place from {scratch} where not pg_temp.headrace_casts(cast({slot} as text), {type})"
 
     def filled(self, scratch: str, columns: Iterable[str] = ()) -> None:
         names = listed(dict.fromkeys(columns))

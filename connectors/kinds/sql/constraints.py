@@ -118,9 +118,10 @@ class Screening:
         needed = [*target.keys, *target.owner, *filter(None, [target.window])]
         names = [quote(name) for name in dict.fromkeys(needed) if name not in stage.layout.added]
         same = all_of(f"t.{_part(number)} = c.{_part(number)}" for number in range(len(unique.parts)))
-        # Rows are updated, then deleted, then inserted, and most databases check each as it comes.
+        # Rows are updated, then removed, then inserted, and most databases check each as it comes.
         is_late = "true" if unique.is_deferrable else f"c.{_IS_NEW} = 1"
-        leaves = stage.is_deleted
+        frees_it = target.mark and target.mark.column in unique.columns
+        leaves = stage.is_displaced if frees_it else stage.is_deleted
         if target.keys:
             leaves = f"({leaves} or {stage.holds_key(self._changes.rows)})"
         is_itself = f"coalesce({stage.same_key('c')}, false)" if target.keys else "false"

@@ -31,6 +31,7 @@ class Session(ABC):
     def __init__(self, default_schema: str) -> None:
         self.default_schema = default_schema
         self._numbers = itertools.count(1)
+        self._unindexed: dict[str, Sequence[str]] = {}
         self.number = self.column_for(ExistingColumn(Storage.INTEGER))
 
     @abstractmethod
@@ -95,10 +96,10 @@ class Session(ABC):
         for name, column in columns.items():
             self.run(f"alter table {table.sql} add column {quote(name)} {column.declared}")
 
-    def scratch(self, columns: Mapping[str, Column], *indexes: Sequence[str]) -> str:
-        """An empty temporary table."""
+    def scratch(self, columns: Mapping[str, Column], key: Sequence[str] = ()) -> str:
+        """An empty temporary table, whose rows may be looked up by `key`."""
         name = f"headrace_scratch_{next(self._numbers)}"
-        self._create_scratch(name, columns, [index for index in indexes if index])
+        self._create_scratch(name, columns, key)
         return name
 
     def kept(self, query: str) -> str:
@@ -108,8 +109,21 @@ class Session(ABC):
         self.filled(name)
         return name
 
-    def _create_scratch(self, name: str, columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> None:
-        self.run(f"create temporary table {name} ({declarations(columns)})")
+    def _create_scratch(self, name: str, columns: Mapping[str, Column], key: Sequence[str]) -> None:
+        self.run(f"create temporary table {name} ({declarations(columns)}) {self.until_commit}")
+        self._unindexed[name] = key
+
+    def index_scratch(self, scratch: str) -> None:
+        """Single rows are about to be looked up in it. Indexing is quicker once it is filled."""
+        if key := self._unindexed.pop(scratch, None):
+            self.run(f"create index {scratch}_key on {scratch} ({listed(key)})")
+
+    def expect_bulk(self) -> None:  # noqa: B027
+        """Many rows are about to be joined, on conditions whose yield is hard to guess."""
+
+    def uncastable(self, scratch: str, slot: str, column: Column) -> str | None:
+        """A query for the places of the values that `cast` would fail on, where it can fail."""
+        return None
 
     def filled(self, scratch: str, columns: Iterable[str] = ()) -> None:  # noqa: B027
         """It is about to be joined on these columns."""

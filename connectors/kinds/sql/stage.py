@@ -13,6 +13,7 @@ from connectors.kinds.sql.catalog import Column, all_of, any_of, quote
 from connectors.kinds.sql.layout import Layout
 
 _NO_ROWS = "(select 1 as one limit 0)"
+_FEW_ROWS = 200
 
 
 class Stage:
@@ -69,6 +70,8 @@ class Stage:
         return f"({self.old(self.target.keys[-1])} is null)"
 
     def holds_key(self, scratch: str) -> str:
+        """Whether it has a row with the key of the stored one."""
+        self.session.index_scratch(scratch)
         return f"exists (select 1 from {scratch} k where {self.same_key('k')})"
 
     @property
@@ -94,7 +97,15 @@ class Stage:
         """All rows have come."""
         for scratch in filter(None, [self.name, self.spared]):
             self.session.filled(scratch, ["place", *map(self.slot, self.target.keys)])
+        if self.written > _FEW_ROWS and (self.target.owner or self.layout.links):
+            self.session.expect_bulk()
         self.find_stored()
+        for name, (slot, _) in self._carriers(self.target.columns).items():
+            link = self.layout.links.get(name)
+            column = link.named_by if link else self.column(name)
+            if unfit := self.session.uncastable(self.name, slot, column):
+                self.refuse(unfit, name, f"The destination's column is of the type {column.declared}, and this is not.")
+        self.drop_refused()
 
     def find_stored(self) -> None:
         layout, keys = self.layout, self.target.keys

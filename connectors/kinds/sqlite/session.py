@@ -31,7 +31,6 @@ class SqliteSession(Session):
     def __init__(self, connection: adbc.Connection, cursor: adbc.Cursor) -> None:
         super().__init__(catalog.SCHEMA)
         self._connection, self._cursor, self._is_locked = connection, cursor, False
-        self._indexes: dict[str, Sequence[Sequence[str]]] = {}
         connection.adbc_connection.set_autocommit(True)
         for setting in (f"busy_timeout = {_LOCK_WAIT_MS}", "journal_mode = wal", "foreign_keys = on"):
             self.rows(f"pragma {setting}")
@@ -102,14 +101,9 @@ class SqliteSession(Session):
             name = quote(f"headrace_key {table.name} {tuple(keys)}")
             self.run(f"create index if not exists {catalog.SCHEMA}.{name} on {quote(table.name)} ({listed(keys)})")
 
-    def _create_scratch(self, name: str, columns: Mapping[str, Column], indexes: Sequence[Sequence[str]]) -> None:
-        super()._create_scratch(name, columns, indexes)
-        self._indexes[name] = indexes
-
     def filled(self, scratch: str, columns: Iterable[str] = ()) -> None:
-        """Indexing afterwards is the quicker."""
-        for number, index in enumerate(self._indexes.pop(scratch, ())):
-            self.run(f"create index {scratch}_{number} on {scratch} ({listed(index)})")
+        """It joins in no other way."""
+        self.index_scratch(scratch)
 
     def differs(self, one: str, other: str, column: Column) -> str:
         return f"({one} is not {other})"

@@ -35,6 +35,9 @@ EXISTING = [
     ("boolean", "string", "yes", "true", "perhaps"),
     ("jsonb", "string", '{"a":1}', '{"a": 1}', "{a}"),
     ("json", "json", '{"a":1}', '{"a":1}', "{a}"),
+    ("inet", "string", "10.0.0.1", "10.0.0.1/32", "10.0.0"),
+    ("int[]", "string", "{1,2}", "{1,2}", "1,2"),
+    ("positive", "integer", "1", "1", "0"),
     ("mood", "string", "glad", "glad", "Glad"),
     ("short_code", "string", "abc", "abc", "abcd"),
     ("short_code", "integer", "123", "123", None),
@@ -44,6 +47,7 @@ EXISTING = [
 @pytest.mark.parametrize("mode", MODES[:2], ids=["copied", "staged"])
 def test_what_an_existing_column_would_cut_round_or_refuse_is_a_bad_cell(postgres, connector, mode):
     postgres.run("create type mood as enum ('glad', 'sad'); create domain short_code as varchar(3) not null")
+    postgres.run("create domain positive as int check (value > 0)")
     found = []
     for number, (declared, type, good, _, bad) in enumerate(EXISTING):
         postgres.run(f"create table t{number} (id int, cell {declared})")
