@@ -156,7 +156,9 @@ class Transaction(Protocol):
 
 class Destination(Protocol):
     def begin(self, execution_id: str, ledger_schema: str | None) -> AbstractContextManager[Transaction]:
-        """Leaving the context without a commit rolls everything back."""
+        """Leaving the context without a commit rolls everything back.
+
+        The id is the pipeline's, a slash and the load's. For a second connector, a space and its id follow."""
 
 
 @runtime_checkable

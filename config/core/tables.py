@@ -1,6 +1,6 @@
 """Names and columns in a database."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
@@ -52,6 +52,8 @@ class ExistingColumn:
     in_primary_key: bool = False
     is_generated: bool = False
     """The database numbers or computes it."""
+    declared: tuple[str, str] | None = field(default=None, compare=False)
+    """A dialect and, as its catalogue spells it, one of its built-in types. A new table there gets that type."""
 
 
 def decimal_column(precision: int, scale: int) -> ExistingColumn:

@@ -57,6 +57,8 @@ class Report(Options):
     status: Literal["succeeded", "needs_review", "failed"]
     code: str
     message: str
+    retryable: bool = False
+    """It failed for a reason that may pass by itself."""
     counts: Counts = Counts()
     error_rate: float = 0
     problems: list[ProblemGroup] = []

@@ -63,7 +63,9 @@ def _attempt(
 
 def stopped(error: HeadraceError) -> Report:
     status = "needs_review" if isinstance(error, ReviewNeeded) else "failed"
-    return Report.model_validate({"status": status, "code": error.code, "message": str(error)})
+    return Report.model_validate(
+        {"status": status, "code": error.code, "message": str(error), "retryable": error.retryable}
+    )
 
 
 def _begin(definition: Definition, environment: Environment, stack: ExitStack) -> dict[str, Transaction]:

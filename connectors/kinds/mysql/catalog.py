@@ -39,6 +39,7 @@ _FOREIGN_CHARACTERS = {
     "latin1": rf"[^\x00-\x7F\xA0-\xFF{bytes(range(0x80, 0xA0)).decode('cp1252', 'ignore')}]",
 }
 _BINARY_COLLATIONS = {True: "utf8mb4_nopad_bin", False: "utf8mb4_0900_bin"}
+_DIALECTS = {True: "mariadb", False: "mysql"}
 _COLUMN_FIELDS = (
     "column_name, data_type, column_type, is_nullable = 'NO', column_default, lower(extra), character_maximum_length,"
     " numeric_precision, coalesce(numeric_scale, datetime_precision), character_set_name, collation_name"
@@ -47,6 +48,8 @@ _COLUMN_FIELDS = (
 
 def column_for(wanted: ExistingColumn, is_mariadb: bool) -> Column:
     """Texts compare exactly, as they do in Headrace."""
+    if wanted.declared and wanted.declared[0] == _DIALECTS[is_mariadb]:
+        return Column(wanted, wanted.declared[1])
     if wanted.storage is Storage.DECIMAL:
         sizes = (wanted.precision, wanted.scale or 0) if wanted.precision else _WIDEST_DECIMAL
         limits = replace(decimal_column(*sizes), required=wanted.required, in_primary_key=wanted.in_primary_key)
@@ -78,7 +81,8 @@ def describe(session: Session, schema: str, table: str, is_mariadb: bool) -> Tab
     columns = {}
     for name, *facts in rows:
         column = _column(session, is_mariadb, *facts)
-        limits = ExistingColumn(Storage.JSON) if any(name in each.columns for each in json) else column.limits
+        is_json = any(name in each.columns for each in json)
+        limits = ExistingColumn(Storage.JSON) if is_json else column.limits
         limits = replace(
             limits,
             required=column.limits.required,
@@ -113,7 +117,10 @@ def _column(session: Session, is_mariadb: bool, *facts: Any) -> Column:
     declared = whole_type.replace("timestamp", "datetime") if type == "timestamp" else whole_type
     if type in ("enum", "set"):  # Their values may hold backslashes, which this session reads otherwise.
         declared = f"varchar({max(1, length)})"
-    declared += f" character set {charset} collate {collation}" if charset else ""
+    encoding = f" character set {charset} collate {collation}" if charset else ""
+    declared += encoding
+    if "\\" not in whole_type:
+        limits = replace(limits, declared=(_DIALECTS[is_mariadb], whole_type + encoding))
     folds = bool(charset) and collation not in _BINARY_COLLATIONS.values() and limits.storage is Storage.TEXT
     return Column(replace(limits, required=bool(required), is_generated=is_generated), declared, type, default, folds)
 

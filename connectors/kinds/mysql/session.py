@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
@@ -26,7 +26,11 @@ _LEDGER_COLUMNS = (
     " receipt longtext character set utf8mb4 not null, loaded_at datetime not null default current_timestamp"
 )
 _DENIED = (ER.DBACCESS_DENIED_ERROR, ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR)
-_PASSING = (ER.LOCK_WAIT_TIMEOUT, ER.LOCK_DEADLOCK, ER.SERVER_SHUTDOWN, ER.QUERY_INTERRUPTED, 1927)
+_CONNECTION_KILLED = 1927
+_PASSING = (
+    *(ER.LOCK_WAIT_TIMEOUT, ER.LOCK_DEADLOCK, ER.DISK_FULL, ER.RECORD_FILE_FULL),
+    *(ER.SERVER_SHUTDOWN, ER.QUERY_INTERRUPTED, _CONNECTION_KILLED),
+)
 _CLIENT_ERRORS = range(2000, 3000)
 
 
@@ -101,10 +105,15 @@ class MysqlSession(Session):
 
     def lock(self, *name: str) -> None:
         """It is held until the connection closes, so also across the commit that DDL makes."""
-        digest = hashlib.sha256(repr(("headrace", *name)).encode()).hexdigest()
-        if not self.rows(f"select get_lock('{digest}', {_LOCK_SECONDS})")[0][0]:
+        if not self.rows(f"select get_lock({_lock_name(name)}, {_LOCK_SECONDS})")[0][0]:
             cause = "Another load has been holding the table for ten minutes."
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True)
+
+    def seize(self, *name: str) -> None:
+        if holder := self.rows(f"select is_used_lock({_lock_name(name)})")[0][0]:
+            with suppress(HeadraceError):  # It has ended by now, or is another user's.
+                self.run(f"kill connection {holder:d}")
+        self.lock(*name)
 
     def create(self, table: Table, keys: Sequence[str] = ()) -> bool:
         if self.describe(table.schema, table.name):
@@ -160,6 +169,10 @@ class MysqlSession(Session):
 
     def delete(self, table: str, condition: str) -> int:
         return self.run(f"delete t from {table} t where {condition}")
+
+
+def _lock_name(name: Sequence[str]) -> str:
+    return f"'{hashlib.sha256(repr(('headrace', *name)).encode()).hexdigest()}'"
 
 
 def _literals(values: pl.Series) -> pl.Series:

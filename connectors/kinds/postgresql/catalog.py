@@ -31,6 +31,7 @@ _STORAGE_OF_TYPE = {type: storage for storage, type in _TYPE_OF_STORAGE.items()}
     "json": Storage.JSON,
 }
 _VARHDRSZ = 4
+_DIALECT = "postgresql"
 
 _TABLE = """
     select c.oid, c.relkind in ('r', 'p'), pg_relation_size(c.oid),
@@ -58,7 +59,8 @@ _COLUMNS = """
                    and indnatts = 1 and indkey[0] = attnum),
            exists (select from pg_index where indrelid = %(table)s and indisprimary and attnum = any(indkey)),
            (select array_agg(enumlabel::text order by enumsortorder) from pg_enum where enumtypid = type),
-           typname = 'citext' or exists (select from pg_collation where oid = attcollation and not collisdeterministic)
+           typname = 'citext' or exists (select from pg_collation where oid = attcollation and not collisdeterministic),
+           case when typnamespace = 'pg_catalog'::regnamespace then format_type(type, modifier) end
     from typed join pg_type t on t.oid = type where typtype != 'd' order by attnum
 """
 _UNIQUES = """
@@ -89,6 +91,8 @@ _CONSTANT = re.compile(r"(true|false|-?[0-9.]+|'([^']|'')*')(::[\w .\"\[\]]+)?")
 
 def column_for(wanted: ExistingColumn) -> Column:
     type = _TYPE_OF_STORAGE[wanted.storage]
+    if wanted.declared and wanted.declared[0] == _DIALECT:
+        return Column(wanted, wanted.declared[1])
     if wanted.max_length and wanted.storage is Storage.TEXT:
         return Column(wanted, f"varchar({wanted.max_length})", "varchar")
     if wanted.precision and wanted.storage is Storage.DECIMAL:
@@ -120,7 +124,7 @@ def describe(connection: Connection, schema: str, table: str) -> Table | None:
 
 def _columns(connection: Connection, oid: int) -> Iterator[tuple[str, Column]]:
     for row in connection.execute(_COLUMNS, {"table": oid}).fetchall():
-        name, type, cast, modifier, required, computed, initial, unique, in_key, labels, folds = row
+        name, type, cast, modifier, required, computed, initial, unique, in_key, labels, folds, built_in = row
         limits = replace(
             _limits(type, modifier),
             required=required,
@@ -128,6 +132,7 @@ def _columns(connection: Connection, oid: int) -> Iterator[tuple[str, Column]]:
             in_primary_key=in_key,
             is_generated=computed or (initial or "").startswith(("nextval", "gen_random_uuid", "uuid_gen", "uuidv")),
             choices=tuple(labels) if labels else None,
+            declared=(_DIALECT, built_in) if built_in else None,
         )
         is_constant = not computed and (not initial or _CONSTANT.fullmatch(initial))
         # `cast` has no length: a cast to varchar(5) would cut.

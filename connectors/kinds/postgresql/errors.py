@@ -33,7 +33,8 @@ def reported(rows: pl.Series | None = None) -> Iterator[None]:
     except psycopg.Error as error:
         # The error's detail is left out: it can quote rows of the table, which may be another customer's.
         reason = error.diag.message_primary or str(error).partition("\n")[0]
-        if isinstance(error, psycopg.OperationalError):
+        # Class 54 is for what is too large, such as an index entry, and will be so again.
+        if isinstance(error, psycopg.OperationalError) and not (error.sqlstate or "").startswith("54"):
             cause = f"The load was interrupted: {reason}."
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
         place = ""

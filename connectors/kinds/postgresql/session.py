@@ -82,7 +82,18 @@ class PostgresSession(Session):
         return catalog.column_for(wanted)
 
     def lock(self, *name: str) -> None:
-        self.run(f"select pg_advisory_xact_lock(hashtextextended({self.text(repr(('headrace', *name)))}, 0))")
+        self.run(f"select pg_advisory_xact_lock({self._lock_number(name)})")
+
+    def seize(self, *name: str) -> None:
+        self.run(
+            "select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)"
+            " where locktype = 'advisory' and objsubid = 1 and datname = current_database() and usename = session_user"
+            f" and (classid::int8 << 32 | objid::int8) = {self._lock_number(name)}"
+        )
+        self.lock(*name)
+
+    def _lock_number(self, name: Sequence[str]) -> str:
+        return f"hashtextextended({self.text(repr(('headrace', *name)))}, 0)"
 
     def create(self, table: Table, keys: Sequence[str] = ()) -> bool:
         if is_new := self._create(table, table_declarations(table)):

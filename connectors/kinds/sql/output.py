@@ -19,6 +19,10 @@ class SqlOutput:
     @contextmanager
     def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator[Transaction]:
         with self.session() as session:
+            pipeline, is_of_one, load = execution_id.partition("/")
+            if is_of_one:
+                # Its executions never overlap, so any other session is that of a worker which was given up.
+                session.seize("pipeline", pipeline, load.partition(" ")[2])
             yield SqlTransaction(session, execution_id, ledger_schema)
 
     def describe(self, table: str, schema: str | None = None) -> dict[str, ExistingColumn]:

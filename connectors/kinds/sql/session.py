@@ -79,6 +79,9 @@ class Session(ABC):
     def schema(self, given: str | None) -> str:
         return given or self.default_schema
 
+    def seize(self, *name: str) -> None:  # noqa: B027
+        """Like `lock`, but first end the session that holds it, where that can be done."""
+
     def take_turn(self, table: Table) -> None:
         self.lock("change", table.sql)
 

@@ -23,7 +23,11 @@ def reported() -> Iterator[None]:
     try:
         yield
     except adbc.Error as error:
-        cause = f"The built-in database refused the load: {str(error).splitlines()[0]}."
+        reason = str(error).splitlines()[0]
+        if "is locked" in reason or "disk is full" in reason:
+            cause = f"The load was interrupted: {reason}."
+            raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
+        cause = f"The built-in database refused the load: {reason}."
         raise HeadraceError("destination_refused", cause, "Correct that, and run the delivery again.") from None
 
 

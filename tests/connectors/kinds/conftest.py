@@ -22,5 +22,9 @@ def postgres(reused_database):
 @pytest.fixture
 def connector(postgres, tmp_path):
     """Makes a connector to the test's database, with some settings changed."""
-    site = Site(tmp_path, [(postgres.config["host"], postgres.config["port"])])
-    return lambda **changes: Postgres(PostgresConfig.parse(postgres.config | changes), site)
+
+    def make(**changes):
+        config = PostgresConfig.parse(postgres.config | changes)
+        return Postgres(config, Site(tmp_path, [(config.host, config.port)]))
+
+    return make

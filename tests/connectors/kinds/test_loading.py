@@ -67,6 +67,18 @@ def test_a_stop_just_before_the_commit_leaves_the_old_rows(place):
     assert place.rows() == "1a"
 
 
+def test_a_frozen_worker_neither_holds_up_its_pipelines_next_load_nor_commits_after_it(place):
+    if place.kind == "sqlite":
+        pytest.skip("Nothing can take a file's lock from another process.")
+    place.load("id,plan\n1,a\n", UPSERT)
+
+    def meanwhile():
+        assert place.load("id,plan\n1,new\n", UPSERT, execution_id="pipeline/2").code == "loaded"
+
+    frozen = place.load("id,plan\n1,old\n", UPSERT, execution_id="pipeline/1", before_commit=meanwhile).report
+    assert (frozen.code, frozen.retryable, place.rows()) == ("destination_interrupted", True, "1new")
+
+
 def at_once(place, mode, **environment):
     start = threading.Barrier(3)
 

@@ -142,13 +142,21 @@ def test_pipelines_create_one_schema_at_once(postgres, connector):
     assert postgres.run('table "New".a union all table "New".b') == [(1,)] * 4
 
 
+def test_a_table_made_from_a_description_has_the_same_types(postgres, connector):
+    types = ["int2", "real", "char(3)", "timestamp(2)", "json", "int[]", "bytea", "numeric(5,-1)"]
+    postgres.run(f"create table old ({', '.join(f'c{number} {type}' for number, type in enumerate(types))})")
+    connector().create_table("new", connector().describe("old"))
+    query = "select format_type(atttypid, atttypmod) from pg_attribute where attrelid = '{}'::regclass order by attnum"
+    assert postgres.run(query.format("new")) == postgres.run(query.format("old"))
+
+
 def test_two_connectors_to_one_database_each_load_once(postgres, connector):
     steps = [{"name": "file", "type": "read", "options": {"connector": "in"}}]
     for name in "ab":
         options = {"connector": name, "tableName": name}
         steps.append({"name": name, "type": "load", "inputs": ["file"], "options": options})
     for _ in range(2):
-        assert run(Definition.parse({"steps": steps}), "id\n1\n", connector(), execution_id="once").code == "loaded"
+        assert run(Definition.parse({"steps": steps}), "id\n1\n", connector(), execution_id="p/1").code == "loaded"
     assert postgres.run("table a union all table b") == [("1",)] * 2
 
 
