@@ -15,6 +15,7 @@ from config.core.sources import native_mask
 from config.core.storage_types import Storage
 from connectors.formats.base import Evidence, File, formats
 from connectors.formats.cells import check_cell_sizes
+from connectors.formats.limits import MAX_ROW_BYTES
 from connectors.formats.parquet import Parquet, opened
 from connectors.formats.typed import DECIMAL_DIGITS, from_text, measured_decimals, without_empty_texts
 
@@ -37,11 +38,13 @@ class ExtractWriter:
         )
 
     def write(self, batch: pl.DataFrame) -> None:
+        table = batch.to_arrow(compat_level=pl.CompatLevel.oldest())
         for name, storage in self._storages.items():
-            check_cell_sizes(batch[name])
+            if table[name].nbytes > MAX_ROW_BYTES:
+                check_cell_sizes(batch[name])
             if storage not in _ALWAYS_FIT and name not in self.misfits and not self._fits(batch[name], storage):
                 self.misfits.add(name)
-        self._file.write_table(batch.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        self._file.write_table(table)
         self.rows += batch.height
 
     def close(self) -> None:
@@ -79,7 +82,9 @@ class Extract(Parquet):
         return [storage if fits else Storage.TEXT for storage, fits in self._types]
 
     def as_text(self, place: int, name: str, values: Any) -> list[pl.Series]:
-        check_cell_sizes(text := pl.Series(name, values))
+        text = pl.Series(name, values)
+        if values.nbytes > MAX_ROW_BYTES:
+            check_cell_sizes(text)
         storage, fits = self._types[place]
         if storage in (Storage.TEXT, Storage.UUID, Storage.JSON):
             return without_empty_texts(text)

@@ -8,6 +8,7 @@ import base64
 import hashlib
 import io
 import json
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from config.core.errors import HeadraceError
 from config.core.sources import HIDDEN
 from config.core.storage_types import Storage
 from connectors.kinds.databases.readers import Column, Reader
-from connectors.kinds.fetches import Fetch, Marks
+from connectors.kinds.fetches import Marks
 
 VALUE = f"{HIDDEN}cursor"
 PEERS = f"{HIDDEN}peers"
@@ -30,14 +31,14 @@ _REMEMBERED = pl.Schema({"value": pl.String, "fingerprint": pl.UInt64})
 
 
 class Cursor:
-    def __init__(self, reader: Reader, column: Column, names: list[str], fetch: Fetch) -> None:
+    def __init__(self, reader: Reader, column: Column, names: list[str], marks: Mapping[str, str]) -> None:
         if not column.can_be_cursor:
             cause = f'The column "{column.name}" is of a type that cannot be a cursor.'
             raise HeadraceError("cursor_unfit", cause, "Choose a whole or decimal number, a date, a time or a text.")
-        self._reader, self._column, self._names, self._note = reader, column, names, fetch.note
+        self._reader, self._column, self._names = reader, column, names
         self._key = json.dumps(["cursor", reader.schema, reader.table, reader.request.query, column.name])
-        mark = json.loads(fetch.marks.get(self._key, "{}"))
-        self.has_begun = bool(mark)
+        mark = json.loads(marks.get(self._key, "{}"))
+        self.has_begun, self.has_repeated = bool(mark), False
         self._floor: str | None = mark.get("floor")
         """No row at or below it is read again."""
         self._earlier_names: list[str] = mark.get("columns", names)
@@ -92,7 +93,7 @@ class Cursor:
     def _was_taken(self, rows: pl.DataFrame) -> NDArray[np.bool_]:
         """Each fingerprint serves for one row, so that one more of the very same is new."""
         if self._has_lost_column:
-            self._note("A column is gone, so rows that share a cursor value with a new row were read again.")
+            self.has_repeated = True
             return np.zeros(rows.height, bool)
         found = _fingerprinted(rows, self._earlier_names)
         turns = found.select(pl.int_range(pl.len()).over("fingerprint")).to_series().to_numpy()

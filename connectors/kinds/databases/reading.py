@@ -1,6 +1,7 @@
 """A table or a query into an extract. It is one statement, so it sees one snapshot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import polars as pl
@@ -31,7 +32,7 @@ def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival |
     # A row is never an empty line, since the count of peers always leads it.
     outputs, rest, cursor = {PEERS: Column(PEERS, "0", Storage.INTEGER)}, "", None
     if request.cursor_column:
-        cursor = Cursor(reader, known[_find(request.cursor_column, known)], list(chosen), fetch)
+        cursor = Cursor(reader, known[_find(request.cursor_column, known)], list(chosen), fetch.marks)
     if fetch.sample_rows is not None:
         rest, cursor = f"limit {fetch.sample_rows:d}", None
     elif cursor:
@@ -40,10 +41,15 @@ def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival |
     path, name = fetch.folder / "extract", f"{reader.table or 'query'}.parquet"
     storages = {name: column.storage for name, column in chosen.items()}
     with naming(name), closing(ExtractWriter(path, storages)) as writer:
-        for batch in _batches(reader.read(source, columns, list(outputs.values()), rest), outputs):
-            new = cursor.unseen(batch) if cursor else batch
-            if new.height:
+
+        def store(block: bytes) -> None:
+            batch = _batch(block, outputs)
+            if (new := cursor.unseen(batch) if cursor else batch).height:
                 writer.write(new.drop(PEERS, VALUE, strict=False))
+
+        _while_receiving(reader.read(source, columns, list(outputs.values()), rest), store)
+    if cursor and cursor.has_repeated:
+        fetch.note("A column is gone, so rows that share a cursor value with a new row were read again.")
     if cursor and cursor.has_begun and not writer.rows:
         return None
     if misfits := [name for name in chosen if name in writer.misfits]:
@@ -61,7 +67,17 @@ def _find(wanted: str, known: dict[str, Column]) -> str:
     raise HeadraceError("source_refused", unknown_name("column", wanted, list(known)))
 
 
-def _batches(blocks: Iterator[bytes], outputs: dict[str, Column]) -> Iterator[pl.DataFrame]:
+def _while_receiving(blocks: Iterator[bytes], store: Callable[[bytes], None]) -> None:
+    """One block is stored while the next arrives, or the server would wait for each."""
+    with ThreadPoolExecutor(1, "extract") as worker:
+        storing = worker.submit(lambda: None)
+        for block in blocks:
+            storing.result()
+            storing = worker.submit(store, block)
+        storing.result()
+
+
+def _batch(block: bytes, outputs: dict[str, Column]) -> pl.DataFrame:
     from pyarrow import csv
 
     places = [str(place) for place in range(len(outputs))]
@@ -71,15 +87,14 @@ def _batches(blocks: Iterator[bytes], outputs: dict[str, Column]) -> Iterator[pl
         strings_can_be_null=True,
         quoted_strings_can_be_null=False,
     )
-    for block in blocks:
-        whole = csv.ReadOptions(column_names=places, block_size=len(block) + 1, use_threads=False)
-        try:
-            table = csv.read_csv(pa.BufferReader(block), whole, csv.ParseOptions(newlines_in_values=True), nulls)
-        except pa.ArrowInvalid:
-            cause = "The database sent text that is not valid UTF-8."
-            raise HeadraceError("source_refused", cause, "Correct it, or read that column as bytes.") from None
-        texts = zip(outputs.items(), table.columns, strict=True)
-        yield pl.DataFrame({name: _canonical(pl.Series(text), column) for (name, column), text in texts})
+    whole = csv.ReadOptions(column_names=places, block_size=len(block) + 1, use_threads=False)
+    try:
+        table = csv.read_csv(pa.BufferReader(block), whole, csv.ParseOptions(newlines_in_values=True), nulls)
+    except pa.ArrowInvalid:
+        cause = "The database sent text that is not valid UTF-8."
+        raise HeadraceError("source_refused", cause, "Correct it, or read that column as bytes.") from None
+    texts = zip(outputs.items(), table.columns, strict=True)
+    return pl.DataFrame({name: _canonical(pl.Series(text), column) for (name, column), text in texts})
 
 
 def _canonical(text: pl.Series, column: Column) -> pl.Series:

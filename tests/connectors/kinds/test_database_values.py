@@ -231,3 +231,10 @@ def test_an_upload_that_only_claims_to_be_an_extract_is_refused(api, types):
     parquet.write_table(pa.table({"a": ["1"]}, metadata={"headrace.types": types}), file := io.BytesIO())
     answer = api.http.post("/v1/previews", files={"file": ("things.parquet", file.getvalue())})
     assert answer.json()["code"] == "damaged_file"
+
+
+def test_a_cell_past_the_limit_fails_the_read_before_a_cursor_moves(postgres):
+    source = Source("postgresql", postgres)
+    with pytest.raises(HeadraceError, match="more than 16 MB"):
+        source.fetch({"query": "select 1 as id, repeat('a', 17000000) as note", "cursorColumn": "id"})
+    assert source.marks == {}
