@@ -106,7 +106,11 @@ def _refuse_second_replace(
     """Each would delete what the other has loaded."""
 
     def replaced(loads: Iterable[LoadOptions], connectors: Mapping[str, Connector]) -> set[tuple[Any, ...]]:
-        return {_table(connectors[load.connector], load) for load in loads if load.mode in REMOVING_MODES}
+        return {
+            _table(connectors[load.connector], load)
+            for load in loads
+            if load.mode in REMOVING_MODES and not load.is_stage
+        }
 
     if not (own := replaced(translation.definition.options_of(LoadOptions).values(), resolver.connectors)):
         return

@@ -6,6 +6,7 @@ from pipelines.executions.claims import claim_next
 from pipelines.executions.queueing import wake_worker
 from pipelines.executions.running import run
 from pipelines.models import Execution
+from pipelines.provisioning import jobs
 from pipelines.wizard import checking
 
 
@@ -24,5 +25,11 @@ def check_draft(draft_id: str) -> None:
 
 
 @app.task  # type: ignore[untyped-decorator]
+def provision(id: str) -> None:
+    jobs.provision(id)
+
+
+@app.task  # type: ignore[untyped-decorator]
 def tick() -> None:
     ticking.tick()
+    jobs.wake_unattended()

@@ -112,3 +112,4 @@ def enforce(template: Template, document: Document, resolver: Resolver) -> None:
     if faults:
         raise Invalid(*faults)
     resolver.destination_is_trusted = template.shared and {"destination", "outputConnectorId"} <= fixed.keys()
+    resolver.variables_are_trusted = template.shared and "variables" in fixed

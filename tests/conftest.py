@@ -10,6 +10,7 @@ from tests.support.api import Api
 from tests.support.mariadb import mariadb, mariadb_server  # noqa: F401
 from tests.support.postgres import running_postgres
 from tests.support.server import Server
+from tests.support.web_server import other_web, web  # noqa: F401
 
 
 @pytest.fixture(scope="session")

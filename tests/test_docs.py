@@ -8,8 +8,8 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from connectors.kinds.base import kinds
-from pipelines.dialects.import_json import STEP_LABELS
-from pipelines.dialects.import_rules import QUALITY_RULES, TRANSFORM_RULES, VALIDATE_RULES
+from pipelines.dialects.imported.parts import STEP_LABELS
+from pipelines.dialects.imported.rules import QUALITY_RULES, TRANSFORM_RULES, VALIDATE_RULES
 from pipelines.schedules import Schedule
 from tdm.columns import Column
 

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
@@ -14,7 +14,8 @@ from config.access.actors import Actor
 from config.core.options import Options
 from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, json_object, replies
 from config.web.exports import download
-from pipelines.engine.report import Counts, ProblemGroup, Question
+from pipelines.engine.report import Counts, ProblemGroup, Question, StepFigures
+from pipelines.engine.steps.screens import SCREENS, ScreenCompleteness
 from pipelines.executions import results, reviewing
 from pipelines.executions.reviewing import Decision, Retry
 from pipelines.models import Execution
@@ -36,6 +37,10 @@ class ExecutionResource(Resource):
     error_rate: float = Field(0, description="Bad cells, in percent.")
     problems: list[ProblemGroup] = Field([], description="Bad cells by column and reason, the most frequent first.")
     questions: list[Question] = Field([], description="Answer them in a retry.")
+    warnings: list[str] = []
+    reconciled: bool = Field(False, description="The destination was read back, and agreed.")
+    screens: list[ScreenCompleteness] = []
+    steps: list[StepFigures] = []
     variables: dict[str, str] = Field(description="The pipeline's, as they were resolved for it.")
     started_at: datetime | None
     finished_at: datetime | None
@@ -59,10 +64,14 @@ class _Window(Options):
     limit: int = Field(1000, ge=1, le=10_000)
 
 
+_OF_THE_REPORT = ("code", "error_rate", "problems", "questions", "reconciled", "warnings", "steps")
+
+
 def present_execution(actor: Actor, execution: Execution) -> ExecutionResource:
-    shown = {"message": results.message_for(actor, execution)}
+    shown: dict[str, Any] = {"message": results.message_for(actor, execution)}
     if report := execution.parsed_report:
-        shown |= {name: getattr(report, name) for name in ("code", "error_rate", "problems", "questions")}
+        shown |= {name: getattr(report, name) for name in _OF_THE_REPORT}
+        shown["screens"] = [ScreenCompleteness.parse(each) for each in report.sections.get(SCREENS, ())]
     return ExecutionResource.model_validate(execution).model_copy(update=shown)
 
 

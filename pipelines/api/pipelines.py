@@ -1,19 +1,25 @@
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.options import Options
 from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
+from config.web.api.parsers import BoundedJSONParser
+from pipelines.api.deliveries import multipart
 from pipelines.api.executions import ExecutionResource, present_execution
+from pipelines.deliveries import uploaded_file
 from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
+from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
@@ -45,6 +51,9 @@ class PipelineResource(Resource):
     )
     pinned_formats: dict[str, str] = Field(description="By column, how earlier deliveries wrote its dates or numbers.")
     stale_reason: str = Field(description="Why it could not follow the last change of its model, or empty.")
+    description: str | None = None
+    category: str | None = None
+    tags: list[str] = []
     version: int
     dialect: Literal["mapped", "import", "yaml"]
     document: dict[str, Any] | None = Field(None, description="The payload of an imported pipeline.")
@@ -62,9 +71,11 @@ class PipelineState(MappedPipeline, _State):
 def present_pipeline(pipeline: Pipeline) -> PipelineResource:
     version = pipeline.version
     written = version.document if version.dialect == MappedPipeline.dialect else {"document": version.document}
+    labels = {name: version.document[name] for name in ("description", "category", "tags") if name in version.document}
     stored = {name: getattr(pipeline, name) for name in PipelineResource.model_fields if hasattr(pipeline, name)}
     return PipelineResource.model_validate(
         written
+        | labels
         | stored
         | {
             "errorConfig": {"errorThreshold": version.definition["errorThreshold"]},
@@ -115,12 +126,22 @@ class Pipelines(Collection[Pipeline]):
     @extend_schema(
         summary="Run it now",
         description="Fetches what is new. After an upload or a push, runs it unless it is loaded or discarded.",
-        request=None,
+        request={"application/json": WithScreenMap} | multipart(),
         responses=replies(202, ExecutionResource),
     )
-    @action(detail=True, methods=["post"])
+    @action(detail=True, methods=["post"], parser_classes=[BoundedJSONParser, MultiPartParser])
     def executions(self, request: Request, pk: str) -> Response:
-        return answer(present_execution(self.actor, reviewing.run_now(self.actor, self.get_object())), 202)
+        pipeline = self.get_object()
+        if request.content_type.startswith("multipart/"):
+            upload = uploaded_file(request)
+            screens = read_screen_map(Path(upload.temporary_file_path()), upload.name)
+        else:
+            screens = WithScreenMap.parse(json_object(request)).screen_map
+        with transaction.atomic():
+            execution = reviewing.run_now(self.actor, pipeline)
+            if screens:
+                give_screen_map(execution, screens)
+        return answer(present_execution(self.actor, execution), 202)
 
     @extend_schema(
         summary="Forget how far it has read",

@@ -1,20 +1,25 @@
 """`/v1/sdk/`, which answers with the bodies of its own spec rather than with problems."""
 
+import re
 from typing import Any
 
+from django.db import transaction
 from django.http import JsonResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from config.core.errors import HeadraceError
+from config.access.actors import Actor
+from config.core.errors import HeadraceError, Invalid
 from config.core.options import Options
 from config.web.api.authentication import actor_of
 from config.web.api.collections import answer
 from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import FaultView, problem_of, respond
-from pipelines.dialects.import_json import STEP_LABELS, ImportPayload
+from pipelines.dialects.import_json import ImportPayload
+from pipelines.dialects.imported.parts import STEP_LABELS, ImportStep
+from pipelines.models import Pipeline
 from pipelines.saving import save_pipeline
 
 
@@ -26,7 +31,7 @@ class ImportedStep(Options):
 
 
 class ImportedPipeline(Options):
-    pipeline_id: str
+    pipeline_id: str | None
     name: str
     status: str
     steps: list[ImportedStep]
@@ -53,7 +58,33 @@ def _handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
         return None
     refused = found.status in (401, 403)
     body = NotAllowed(error=found.detail) if refused else NotImported(message=found.detail, errors=found.errors)
-    return respond(found, body.as_json())
+    return respond(found, body.as_json(), "application/json")
+
+
+class _Query(Options):
+    dry_run: bool = False
+
+
+def _parsed(actor: Actor, body: dict[str, Any]) -> ImportPayload:
+    """A fault in a field that can be left out does not hide the faults of the steps."""
+    try:
+        return ImportPayload.parse(body)
+    except Invalid as error:
+        faults = list(error.faults)
+    faulty = {re.split(r"[.\[]", fault.path)[0] for fault in faults}
+    if not faulty & {"name", "source", "destination", "steps", "customerId", "variables"}:
+        try:
+            _try_out(actor, ImportPayload.parse({name: body[name] for name in body if name not in faulty}))
+        except Invalid as error:
+            faults += error.faults
+    raise Invalid(*dict.fromkeys(faults))
+
+
+@transaction.atomic
+def _try_out(actor: Actor, payload: ImportPayload) -> Pipeline:
+    pipeline = save_pipeline(actor, payload)
+    transaction.set_rollback(True)
+    return pipeline
 
 
 class ImportPipeline(APIView):
@@ -62,24 +93,27 @@ class ImportPipeline(APIView):
 
     @extend_schema(
         summary="Import a pipeline",
+        parameters=[OpenApiParameter("dryRun", bool, description="Check the payload, and store nothing.")],
         request=ImportPayload,
-        responses={201: Imported, 401: NotAllowed, 403: NotAllowed, "4XX": NotImported},
+        responses={200: Imported, 201: Imported, 401: NotAllowed, 403: NotAllowed, "4XX": NotImported},
     )
     def post(self, request: Request) -> Response:
-        body = json_body(request)
+        actor, body = actor_of(request), json_body(request)
         name = body.get("name") if isinstance(body, dict) else None
         if not isinstance(name, str) or not name.strip():
             raise HeadraceError("name_missing", "Pipeline JSON must include a name.")
-        payload = ImportPayload.parse(storable_object(body))
-        pipeline = save_pipeline(actor_of(request), payload)
+        body = storable_object(body)
+        asked = request.query_params.dict() | ({"dryRun": body.pop("dryRun")} if "dryRun" in body else {})
+        is_dry, payload = _Query.parse(asked).dry_run, _parsed(actor, body)
+        pipeline = (_try_out if is_dry else save_pipeline)(actor, payload)
+        generated = ImportStep(type="source", name=f"Extract {pipeline.input_connector}"[:200])
         stamp = int(pipeline.created_at.timestamp() * 1000)
         steps = [
             ImportedStep(id=f"step-{stamp}-{index}", type=step.type, name=step.name or STEP_LABELS[step.type])
-            for index, step in enumerate(payload.shown_steps)
+            for index, step in enumerate(payload.steps if payload.starts_with_source else [generated, *payload.steps])
         ]
-        return answer(
-            Imported(
-                data=ImportedPipeline(pipeline_id=pipeline.id, name=pipeline.name, status=pipeline.status, steps=steps)
-            ),
-            201,
-        )
+        id = None if is_dry else pipeline.id
+        data = ImportedPipeline(pipeline_id=id, name=pipeline.name, status=pipeline.status, steps=steps)
+        if is_dry:
+            return answer(Imported(message="The pipeline is valid. Nothing was stored.", data=data))
+        return answer(Imported(data=data), 201)

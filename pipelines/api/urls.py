@@ -3,6 +3,7 @@ from rest_framework.routers import SimpleRouter
 
 from config.web.customers.api import Customers
 from connectors.api import Connectors
+from pipelines.api.datasets import Datasets, DatasetStatuses
 from pipelines.api.deliveries import Deliveries, Uploads
 from pipelines.api.embed_tokens import EmbedTokens
 from pipelines.api.executions import Executions
@@ -14,6 +15,8 @@ from pipelines.api.templates import Templates
 from pipelines.api.time_previews import SchedulePreviews, VariablePreviews
 from pipelines.api.yaml_files import YamlExport, YamlImports, json_schema
 from tdm.api import Tdms
+
+_DATASETS = "integration/continuous/projects/<slug:projectId>/pipelines/<slug:pipelineId>/datasets"
 
 router = SimpleRouter(trailing_slash=False)
 for collection in (Customers, Connectors, Tdms, Templates, Pipelines, Deliveries, Executions):
@@ -33,5 +36,7 @@ urlpatterns = [
     path("embed-tokens", EmbedTokens.as_view()),
     path("previews", Previews.as_view()),
     path("mapping-suggestions", MappingSuggestions.as_view()),
+    path(_DATASETS, Datasets.as_view()),
+    path(f"{_DATASETS}/status", DatasetStatuses.as_view()),
     path("sdk/import-pipeline", ImportPipeline.as_view()),
 ]

@@ -10,6 +10,7 @@ from config.access.models import Customer
 from config.core.destinations import OUTPUT_VARIABLES
 from config.core.errors import Invalid
 from config.core.options import Name, Options
+from config.core.placeholders import placeholders_in
 from connectors.models import Connector
 from pipelines.engine.definition import Definition
 from pipelines.schedules import Schedule
@@ -40,9 +41,21 @@ class Resolver:
     variables: list[Variable] = field(default_factory=list)
     destination_is_trusted: bool = False
     """A shared template fixed it, so a customer may use it on a shared connector."""
+    variables_are_trusted: bool = False
     connectors: dict[str, Connector] = field(default_factory=dict)
 
     def connector(self, id: str, direction: str, path: str) -> Connector:
+        if (connector := self._named(id, path)).direction != direction:
+            raise Invalid.at(path, f'"{connector}" is not an {direction} connector.')
+        return connector
+
+    def readable(self, id: str, path: str) -> Connector:
+        """For a look-up, which may also read the customer's own output."""
+        if (connector := self._named(id, path)).shared:
+            raise Invalid.at(path, "A shared connector holds other customers' rows, so no pipeline reads from it.")
+        return connector
+
+    def _named(self, id: str, path: str) -> Connector:
         """By its id or its alias. The customer's own alias goes before a shared connector's."""
         usable = Connector.objects.visible_to(self.customer.as_actor)
         connector = usable.filter(pk=id).first() or usable.exclude(alias="").filter(alias=id).order_by("shared").first()
@@ -50,8 +63,6 @@ class Resolver:
             raise Invalid.at(
                 path, f'The customer "{self.customer}" has no connector "{id}", and none is shared under that id.'
             )
-        if connector.direction != direction:
-            raise Invalid.at(path, f'"{connector}" is not an {direction} connector.')
         return self.connectors.setdefault(connector.id, connector)
 
     def request(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
@@ -59,7 +70,13 @@ class Resolver:
         return self._for_kind(connector, connector.kind_class.request_model, given, path, ())
 
     def output_options(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
-        return self._for_kind(connector, connector.kind_class.output_model, given, path, OUTPUT_VARIABLES)
+        options = self._for_kind(connector, connector.kind_class.output_model, given, path, OUTPUT_VARIABLES)
+        if connector.shared and not self.actor.is_staff and not self.variables_are_trusted:
+            used = {name for _, name in placeholders_in(options)}
+            before = [Variable.model_validate(variable) for variable in self.previous.get("variables", ())]
+            if any(variable.name in used and variable not in before for variable in self.variables):
+                raise Invalid.at("variables", "Only staff set the variables that a shared output uses.")
+        return options
 
     def _for_kind(
         self,

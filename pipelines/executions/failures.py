@@ -1,4 +1,4 @@
-"""Putting any fault of an execution into words."""
+"""Putting any fault of background work into words."""
 
 import errno
 import logging
@@ -6,15 +6,16 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db.models import Model
+
 from config.core.errors import HeadraceError
 from pipelines.executions.claims import ClaimLost
-from pipelines.models import Execution
 
 logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def explaining(execution: Execution) -> Iterator[None]:
+def explaining(job: Model) -> Iterator[None]:
     try:
         yield
     except (HeadraceError, ClaimLost, KeyboardInterrupt, SystemExit):
@@ -24,6 +25,6 @@ def explaining(execution: Execution) -> Iterator[None]:
             raise HeadraceError("disk_full", "The server's disk is full.", "Make room, and run it again.") from None
         # Without the error's own text, which may quote a cell or a secret.
         trace = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("Execution %s failed with %s:\n%s", execution.pk, type(error).__name__, trace)
+        logger.error("%s failed with %s:\n%s", job.pk, type(error).__name__, trace)
         cause = f"Headrace met an error that it did not expect ({type(error).__name__})."
         raise HeadraceError("internal", cause, "The server's log has the details, and nothing is lost.") from None

@@ -21,14 +21,18 @@ Status = Execution.Status
 NOTHING_NEW = Report(status="succeeded", code="nothing_new", message="Nothing new has arrived, so nothing was loaded.")
 
 
-def wake_worker(pipeline_id: str) -> None:
+def wake(task: str, id: str) -> None:
     def send() -> None:
         try:
-            app.signature("pipelines.tasks.run_next", args=[pipeline_id]).apply_async(retry=False)
+            app.signature(task, args=[id]).apply_async(retry=False)
         except OperationalError:
-            logger.warning("The broker cannot be reached. The next tick will start pipeline %s.", pipeline_id)
+            logger.warning("The broker cannot be reached. The next tick will start %s.", id)
 
     transaction.on_commit(send, robust=True)
+
+
+def wake_worker(pipeline_id: str) -> None:
+    wake("pipelines.tasks.run_next", pipeline_id)
 
 
 def enqueue(

@@ -24,6 +24,7 @@ from pipelines.engine.runner import execute, stopped
 from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import NOTHING_NEW
+from pipelines.executions.screen_maps import definition_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
 from pipelines.models import Execution, Version
@@ -102,7 +103,7 @@ def _execute(claim: Claim) -> Report:
         if any(load.customer_column for load in version.loads):
             # Before the load, whose commit a crash could hide from us.
             Customer.unscoped.filter(pk=execution.customer_id, has_stamped_rows=False).update(has_stamped_rows=True)
-        report = execute(version.parsed_definition, environment)
+        report = execute(definition_of(execution), environment)
         if report.status != "succeeded":
             keep_records()
         elif report.counts.rows_loaded < report.counts.rows_read or report.problems:
@@ -154,7 +155,9 @@ def _refuse_older_delivery(execution: Execution) -> None:
         status=Execution.Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
     )
     since = list(Version.unscoped.filter(pk__in=newer.values("version")))
-    if since and any(load.mode != "append" for version in (execution.version, *since) for load in version.loads):
+    if since and any(
+        load.mode != "append" and not load.is_stage for version in (execution.version, *since) for load in version.loads
+    ):
         raise ReviewNeeded(
             "older_delivery",
             "A newer delivery has been loaded since this one arrived, and this one would bring old values back.",

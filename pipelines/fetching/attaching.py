@@ -18,7 +18,7 @@ def attachment(claim: Claim, step: str, read: ReadOptions, connector: Connector)
     execution = claim.execution.root
     if kept := execution.attachments.filter(step=step).first():
         return kept
-    file = _fetched(claim, step, read, connector) if connector.is_fetched else _latest(connector)
+    file = _fetched(claim, step, read, connector) if read.request is not None else _latest(connector)
     if file is None:
         cause = f'The step "{step}" found nothing to read on the connector "{connector}".'
         raise HeadraceError("source_empty", cause, "Provide its data, and run the delivery again.")

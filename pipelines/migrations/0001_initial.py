@@ -120,6 +120,7 @@ class Migration(migrations.Migration):
                 ),
                 ("resolved_at", models.DateTimeField(help_text="What its variables take for now.", null=True)),
                 ("notes", models.JSONField(default=list, help_text="What the input had to say, in sentences.")),
+                ("screen_map", models.JSONField(help_text="The mapping file that came with it.", null=True)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("rows_so_far", models.BigIntegerField(default=0)),
                 ("share_done", models.FloatField(default=0)),
@@ -327,6 +328,44 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="drafts",
                         to="pipelines.pipeline",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+            managers=[
+                ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Provision",
+            fields=[
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("mappings", models.JSONField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("IN_PROGRESS", "In Progress"), ("COMPLETED", "Completed"), ("FAILED", "Failed")],
+                        db_index=True,
+                        default="IN_PROGRESS",
+                        max_length=11,
+                    ),
+                ),
+                ("results", models.JSONField(default=list, help_text="For each mapping that is done, in order.")),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("heartbeat_at", models.DateTimeField(null=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="provisions", to="pipelines.pipeline"
                     ),
                 ),
             ],

@@ -53,6 +53,7 @@ class Execution(Reviewable):
     variables = models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
     resolved_at = models.DateTimeField(null=True, help_text="What its variables take for now.")
     notes = models.JSONField(default=list, help_text="What the input had to say, in sentences.")
+    screen_map = models.JSONField(null=True, help_text="The mapping file that came with it.")
     attempts = models.PositiveSmallIntegerField(default=0)
     rows_so_far = models.BigIntegerField(default=0)
     share_done = models.FloatField(default=0)
@@ -103,5 +104,5 @@ class Execution(Reviewable):
             return False
         if self.status == self.Status.SUCCEEDED:
             # With several loads, a rejected row may have reached the first, and would be appended to it again.
-            return not self.developer_mode and len(self.version.loads) == 1
+            return not self.developer_mode and sum(not load.is_stage for load in self.version.loads) == 1
         return self.status == self.Status.NEEDS_REVIEW

@@ -1,12 +1,14 @@
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
+from config.core.placeholders import placeholders_in
 from config.web.exports import download
 from config.web.pages import ROWS_PER_PAGE, PageRequest, embeddable, paged, visible
 from config.web.storage import stored_download
 from pipelines.engine.gate import percent
 from pipelines.executions import results, reviewing
 from pipelines.models import Delivery, Execution
+from pipelines.pages.graph import graph_of
 from pipelines.pages.pipelines import shows_rows
 
 
@@ -44,8 +46,16 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
         "can_fix": is_open and execution.is_fixable,
         "successor": successor,
+        "variables": _variables(execution),
+        "graph": graph_of(execution.version.parsed_definition, report) if report else None,
     }
     return render(request, "executions/detail.html", context)
+
+
+def _variables(execution: Execution) -> list[tuple[str, str]]:
+    version = execution.version
+    own = {variable.name for variable in version.variables} | {name for _, name in placeholders_in(version.definition)}
+    return [(name, value) for name, value in execution.variables.items() if name in own]
 
 
 @embeddable("read")

@@ -14,7 +14,10 @@ from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
 from pipelines.deliveries import receive_upload
 from pipelines.executions import queueing, reviewing
+from pipelines.fetching import marks
 from pipelines.models import Pipeline
+from pipelines.pages import facts
+from pipelines.pages.graph import graph_of
 from pipelines.pages.home import with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
 from pipelines.templating import require_own_template
@@ -29,7 +32,10 @@ def shows_rows(actor: Actor, pipeline: Pipeline) -> bool:
 def pipeline_list(request: PageRequest) -> HttpResponse:
     wanted = request.GET.get("q", "")
     found = Pipeline.objects.visible_to(request.actor).filter(
-        Q(name__icontains=wanted) | Q(customer__name__icontains=wanted)
+        Q(name__icontains=wanted)
+        | Q(customer__name__icontains=wanted)
+        | Q(current_version__document__category__icontains=wanted)
+        | Q(current_version__document__tags__icontains=wanted)
     )
     return render(
         request, "pipelines/list.html", {"page": paged(request, with_last_outcome(found).order_by("name", "id"))}
@@ -40,8 +46,16 @@ def pipeline_list(request: PageRequest) -> HttpResponse:
 def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = visible(request, Pipeline, pk)
     executions = paged(request, pipeline.executions.select_related("delivery").order_by("-number"))
+    version = pipeline.version
+    measured = version.executions.filter(report__steps__0__isnull=False, parent=None).order_by("-number").first()
     context = {
         "pipeline": pipeline,
+        "asked": facts.asked(pipeline),
+        "written": [facts.written(load) for load in version.loads],
+        "started_by": facts.started_by(pipeline),
+        "can_start_over": pipeline.input_connector.is_fetched and (pipeline.last_success or pipeline.marks.exists()),
+        "measured": measured,
+        "graph": graph_of(version.parsed_definition, measured.parsed_report if measured else None),
         "page": executions,
         "is_busy": any(execution.is_unfinished for execution in executions),
         "shows_rows": shows_rows(request.actor, pipeline),
@@ -84,6 +98,14 @@ def resume(request: PageRequest, pk: str) -> HttpResponse:
 
 @embeddable("edit")
 @require_POST
+def start_over(request: PageRequest, pk: str) -> HttpResponse:
+    marks.start_over(_changeable(request, pk))
+    messages.success(request, "The next run takes all that the input holds.")
+    return redirect("pipeline", pk)
+
+
+@embeddable("edit")
+@require_POST
 def delete(request: PageRequest, pk: str) -> HttpResponse:
     delete_pipeline(_changeable(request, pk))
     messages.success(request, "The pipeline is deleted. The rows that it loaded are untouched.")
@@ -93,7 +115,7 @@ def delete(request: PageRequest, pk: str) -> HttpResponse:
 @embeddable("read")
 def loaded_rows(request: PageRequest, pk: str) -> HttpResponseBase:
     pipeline = visible(request, Pipeline, pk)
-    load = pipeline.version.loads[0]
+    load = [load for load in pipeline.version.loads if load.connector == pipeline.output_connector_id][-1]
     connector = pipeline.connectors.get(pk=load.connector)
     if connector.shared:
         request.actor.require_staff("read a shared destination")

@@ -15,6 +15,7 @@ urlpatterns = [
     path("pipelines/<slug:pk>/run", pipelines.run_now, name="pipeline-run"),
     path("pipelines/<slug:pk>/pause", pipelines.pause, name="pipeline-pause"),
     path("pipelines/<slug:pk>/resume", pipelines.resume, name="pipeline-resume"),
+    path("pipelines/<slug:pk>/start-over", pipelines.start_over, name="pipeline-start-over"),
     path("pipelines/<slug:pk>/delete", pipelines.delete, name="pipeline-delete"),
     path("pipelines/<slug:pk>/rows", pipelines.loaded_rows, name="pipeline-rows"),
     path("pipelines/<slug:pk>/document", pipelines.edit_document, name="pipeline-document"),

@@ -21,7 +21,18 @@ def test_csv_defuses_formulas_and_leaves_all_else_alone():
 
 
 def test_a_workbook_holds_each_text_as_it_is():
-    texts = ["=1+1", "00123", "#N/A", "12345678901234567890", " padded ", "a\r\nb", "bell\a", "_x000A_", "_x0041_x0042_", "<&>"]
+    texts = [
+        "=1+1",
+        "00123",
+        "#N/A",
+        "12345678901234567890",
+        " padded ",
+        "a\r\nb",
+        "bell\a",
+        "_x000A_",
+        "_x0041_x0042_",
+        "<&>",
+    ]
     content = exported("xlsx", *texts)
     rows = (
         CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0, load_merged_cells=False).to_python()

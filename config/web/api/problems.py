@@ -56,8 +56,9 @@ def problem_of(error: Exception) -> Problem | None:
     return None
 
 
-def respond(found: Problem, body: dict[str, Any] | None = None) -> JsonResponse:
-    content_type = "application/json" if body else "application/problem+json"
+def respond(
+    found: Problem, body: dict[str, Any] | None = None, content_type: str = "application/problem+json"
+) -> JsonResponse:
     headers = {"WWW-Authenticate": "Bearer"} if found.status == 401 else {}
     return JsonResponse(body or found.as_json(), status=found.status, content_type=content_type, headers=headers)
 

@@ -1,12 +1,16 @@
 """The import format's rules, each as an engine step."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, Literal
+
+from pydantic import AliasChoices, Field
 
 from config.core.errors import Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from config.core.storage_types import Storage
+from pipelines.dialects.imported.parts import Names
 from pipelines.engine.schema import SourceName
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
@@ -86,7 +90,38 @@ def _length(name: str, *other_names: str) -> Translator:
 
 
 class _Deduplicate(Options):
-    key_fields: list[SourceName] = []
+    key_fields: Names = []
+
+
+class _Judged(Options):
+    action: Literal["warn", "flag", "reject"] | None = None
+    level: Literal["error", "warning"] | None = None
+
+    def level_or(self, default: str) -> str:
+        return self.level or {"warn": "warning", "flag": "warning", "reject": "error", None: default}[self.action]
+
+
+class _Outliers(_Judged):
+    method: Literal["iqr", "zscore", "z_score", "z-score"] = "iqr"
+    threshold: float | None = Field(None, gt=0)
+
+
+def _outliers(field: str, params: dict[str, Any]) -> Translated:
+    given = _Outliers.parse(params)
+    options = {"column": field, "method": "iqr" if given.method == "iqr" else "zscore", "threshold": given.threshold}
+    return "outliers", options | {"level": given.level_or("warning")}
+
+
+class _Completeness(_Judged):
+    threshold: Decimal = Field(
+        Decimal(1), ge=0, le=100, validation_alias=AliasChoices("threshold", "min", "minCompleteness", "minShare")
+    )
+
+
+def _completeness(field: str, params: dict[str, Any]) -> Translated:
+    given = _Completeness.parse(params)
+    percent = given.threshold * 100 if given.threshold <= 1 else given.threshold
+    return "completeness", {"column": field, "leastPercent": float(percent), "level": given.level_or("error")}
 
 
 TRANSFORM_RULES: dict[str, Translator] = {
@@ -109,6 +144,8 @@ VALIDATE_RULES: dict[str, Translator] = {
     "email": _conversion("email"),
 }
 QUALITY_RULES: dict[str, Translator] = {
+    "outlier_detection": _outliers,
+    "completeness_check": _completeness,
     "deduplicate": lambda field, params: (
         "deduplicate",
         KeyOptions(keys=_Deduplicate.parse(params).key_fields or [field]),

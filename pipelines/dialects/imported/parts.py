@@ -1,0 +1,151 @@
+"""The objects of an import payload."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from config.core.destinations import Identifier, TableName
+from config.core.errors import Invalid
+from config.core.options import Name, Options
+from pipelines.engine.load_settings import LoadSettings
+from pipelines.engine.schema import SourceName
+from pipelines.engine.steps.reconcile import ReconcileOptions
+from pipelines.schedules import Frequency, Schedule
+
+STEP_LABELS = {
+    "source": "Source",
+    "transform": "Transform",
+    "validate": "Validate",
+    "quality": "Quality",
+    "db_lookup": "DB Lookup",
+    "stage": "Stage",
+    "load": "Load",
+    "reconcile": "Reconcile",
+}
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+SourceType = Annotated[Literal["api", "database", "file", "s3"], BeforeValidator(_lower)]
+Names = Annotated[list[SourceName], BeforeValidator(_listed)]
+
+
+class ImportSource(Options):
+    connection_id: str = Field(description="A connector's id or alias.")
+    type: SourceType
+    config: dict[str, Any] | None = Field(None, description="What is asked of it, and how its files are read.")
+
+
+class ImportDestination(Options):
+    connection_id: str = Field(description="A connector's id or alias.")
+    type: Annotated[Literal["database"], BeforeValidator(_lower)] = "database"
+    vendor: str | None = Field(None, description="Not needed: the connector knows.")
+    schema_name: Identifier | None = None
+
+
+class ImportStep(Options):
+    type: str = Field(json_schema_extra={"enum": [*STEP_LABELS]})
+    name: Name | None = None
+    config: dict[str, Any] = {}
+
+
+class ImportSchedule(Options):
+    is_enabled: bool = False
+    frequency: Frequency | None = None
+    interval: int = 1
+    cron_expression: str | None = Field(None, validation_alias=AliasChoices("cronExpression", "cron"))
+    start_date: date | datetime | None = None
+    start_time: time | None = None
+
+    def as_schedule(self, zone: str) -> Schedule | None:
+        if not self.is_enabled:
+            return None
+        frequency = self.frequency or ("CRON" if self.cron_expression else None)
+        if frequency is None:
+            raise Invalid.at("frequency", "This is required.")
+        if frequency == "CRON" and not self.cron_expression:
+            raise Invalid.at("cronExpression", "This is required.")
+        fields = {"frequency": frequency, "interval": self.interval, "startsOn": self._start(ZoneInfo(zone))}
+        try:
+            return Schedule.parse(fields | {"cron": self.cron_expression or None, "timezone": zone})
+        except Invalid as error:
+            raise Invalid.at("", " ".join(fault.message for fault in error.faults)) from None
+
+    def _start(self, zone: ZoneInfo) -> datetime | None:
+        now = timezone.now().astimezone(zone)
+        if not self.start_date and not self.start_time:
+            return now if self.frequency == "ONCE" else None
+        day = self.start_date or now.date()
+        start = datetime.combine(day, self.start_time or (day.timetz() if isinstance(day, datetime) else time()))
+        start = start if start.tzinfo else start.replace(tzinfo=zone)
+        return (
+            start + timedelta(days=1) if not self.start_date and start < now and self.frequency != "HOURLY" else start
+        )
+
+
+class FieldMapping(Options):
+    source: SourceName
+    target: SourceName
+
+
+class RulesConfig(Options):
+    rules: list[dict[str, Any]] = Field([], max_length=2000)
+
+
+class TransformConfig(RulesConfig):
+    field_mappings: list[FieldMapping] = []
+
+
+class SourceConfig(Options):
+    """Beside what is asked of the connector."""
+
+    connection_id: str | None = None
+    conn_type: SourceType | None = Field(None, validation_alias=AliasChoices("connType", "type"))
+    join_on: Names | dict[SourceName, SourceName] | None = None
+    """Fields of both, or each of the pipeline's with the source's."""
+    join_type: Literal["left", "inner", "right", "full"] | None = None
+
+
+class LookupConfig(Options):
+    """The spec describes the last three and does not name them, so the likely names all work."""
+
+    connection_id: str
+    schema_name: Identifier | None = None
+    table_name: Identifier = Field(validation_alias=AliasChoices("tableName", "lookupTable"))
+    source_field: SourceName = Field(
+        validation_alias=AliasChoices("sourceField", "sourceKey", "matchField", "localField", "pipelineField")
+    )
+    lookup_field: Identifier = Field(
+        validation_alias=AliasChoices("lookupField", "lookupKey", "joinField", "targetField", "foreignField")
+    )
+    select_fields: Names = Field(
+        [], validation_alias=AliasChoices("selectFields", "returnFields", "lookupFields", "pullFields", "fields")
+    )
+
+
+class StageConfig(Options):
+    connection_id: str | None = None
+    schema_name: Identifier | None = None
+    table_name: TableName = Field(validation_alias=AliasChoices("tableName", "viewName"))
+    vendor: str | None = None
+
+
+class LoadConfig(LoadSettings):
+    connection_id: str | None = None
+    schema_name: Identifier | None = None
+    table_name: TableName
+    vendor: str | None = None
+
+
+class ReconcileConfig(ReconcileOptions):
+    mapping_source: Literal["default", "custom"] = "default"
+    screen_map_enabled: bool = True

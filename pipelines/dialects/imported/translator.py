@@ -1,0 +1,245 @@
+"""An import payload as a definition. Every fault is collected, so that it can be mended in one go."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from django.utils import timezone
+
+from config.core.errors import Fault, Invalid
+from config.core.options import Options
+from config.core.registry import unknown_name
+from connectors.models import Connector
+from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Resolver, Translation
+from pipelines.dialects.imported import parts
+from pipelines.dialects.imported.rules import QUALITY_RULES, TRANSFORM_RULES, VALIDATE_RULES, Rule, Translator
+from pipelines.dialects.imported.sources import read_of, types_of
+from pipelines.engine.definition import Definition, StepSpec
+from pipelines.engine.load_settings import LoadOptions, LoadSettings
+from pipelines.engine.steps.reconcile import ReconcileOptions
+from pipelines.schedules import Schedule
+
+if TYPE_CHECKING:
+    from pipelines.dialects.import_json import ImportPayload
+
+_SOURCE_FIELDS = {"type", *(field.alias for field in parts.SourceConfig.model_fields.values())}
+
+
+class _AlreadyTold(Exception):
+    """A step rests on a part of the payload whose fault is known."""
+
+
+class PayloadTranslator:
+    def __init__(self, payload: "ImportPayload", resolver: Resolver) -> None:
+        self._payload, self._resolver = payload, resolver
+        self._steps: list[StepSpec] = []
+        self._faults: list[Fault] = []
+        self._input: Connector | None = None
+        self._output: Connector | None = None
+        self._origins: dict[str, str] = {}
+        """By mapped field, its path in the source."""
+
+    def translation(self) -> Translation:
+        payload, schedule = self._payload, None
+        self._connect()
+        with self._at("schedule"):
+            schedule = self._schedule()
+        if self._input and not payload.starts_with_source:
+            self._name, self._earlier = f"Extract {self._input}", list[str]()
+            with self._at("source.config"):
+                self._source({})
+        for index, step in enumerate(payload.steps):
+            if step.type not in parts.STEP_LABELS:
+                message = unknown_name("step type", step.type, list(parts.STEP_LABELS))
+                self._faults.append(Fault(f"steps[{index}].type", message))
+                continue
+            self._path, self._name = (
+                f"steps[{index}].config",
+                f"{index + 1}. {step.name or parts.STEP_LABELS[step.type]}",
+            )
+            self._earlier = [earlier.type for earlier in payload.steps[:index]]
+            with self._at(self._path):
+                getattr(self, f"_{step.type}")(step.config)
+        if all(step.type != "load" for step in payload.steps):
+            self._faults.append(Fault("steps", 'A pipeline needs a "load" step.'))
+        if self._faults:
+            raise Invalid(*self._faults)
+        definition = Definition.parse({"steps": self._steps, "errorThreshold": payload.error_threshold}, "steps")
+        load = [load for load in definition.options_of(LoadOptions).values() if not load.is_stage][-1]
+        assert self._input
+        output = self._resolver.connectors[load.connector]
+        return Translation(definition, payload.as_written(), self._input, output, schedule)
+
+    @contextmanager
+    def _at(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as error:
+            self._faults += error.under(path).faults
+        except _AlreadyTold:
+            assert self._faults
+
+    def _add(
+        self, type: str, options: Options | dict[str, Any], suffix: str = "", inputs: list[str] | None = None
+    ) -> None:
+        inputs = [step.name for step in self._steps[-1:]] if inputs is None else inputs
+        spec = {"name": self._name + suffix, "type": type, "inputs": inputs, "options": options}
+        self._steps.append(StepSpec.model_validate(spec))
+
+    def _connect(self) -> None:
+        source, destination = self._payload.source, self._payload.destination
+        with self._at("source"):
+            if source:
+                self._input = self._source_connector(source.connection_id, source.type, "type")
+            elif not self._payload.starts_with_source:
+                raise Invalid.at("", "This is required.")
+        with self._at("destination"):
+            if destination:
+                self._output = self._resolver.connector(destination.connection_id, "output", "connectionId")
+
+    def _schedule(self) -> Schedule | None:
+        payload, resolver = self._payload, self._resolver
+        schedule = payload.schedule.as_schedule(resolver.customer.timezone) if payload.schedule else None
+        is_new = payload.as_written().get("schedule") != resolver.previous.get("schedule")
+        if schedule and is_new and schedule.first_run(timezone.now()) is None:
+            raise Invalid.at("startDate", "This is in the past, so the pipeline would never run.")
+        return schedule
+
+    def _source_connector(self, id: str, type: str | None, type_path: str) -> Connector:
+        connector = self._resolver.connector(id, "input", "connectionId")
+        if type and type not in (types := types_of(connector)):
+            raise Invalid.at(
+                type_path, f'"{connector}" is a {connector.kind_label} connector, so this is "{types[0]}".'
+            )
+        return connector
+
+    def _the_only(self, direction: str, fits: Callable[[Connector], bool]) -> str:
+        """For the payloads that name no connection, but only its type."""
+        found = [each for each in self._resolver.customer.connectors.filter(direction=direction) if fits(each)]
+        if len(found) != 1:
+            raise Invalid.at("connectionId", f"This is required, as {len(found)} of the customer's connectors fit.")
+        return found[0].id
+
+    def _source(self, config: dict[str, Any]) -> None:
+        own = parts.SourceConfig.parse({name: config[name] for name in config if name in _SOURCE_FIELDS})
+        asked, top = {name: config[name] for name in config if name not in _SOURCE_FIELDS}, self._payload.source
+        if top and not self._input:
+            raise _AlreadyTold
+        id = own.connection_id or (self._input.id if self._input else None)
+        id = id or self._the_only("input", lambda connector: own.conn_type in types_of(connector))
+        connector = self._source_connector(id, own.conn_type, "connType")
+        if top and connector == self._input:
+            replaced = {"tableName", "query"} if asked.keys() & {"tableName", "query"} else set()
+            asked = {name: value for name, value in (top.config or {}).items() if name not in replaced} | asked
+        if not self._earlier and not self._steps:
+            if own.join_on or own.join_type:
+                raise Invalid.at("joinOn", "The first source has nothing to be joined to.")
+            self._input = connector
+            return self._add("read", read_of(self._resolver, connector, asked))
+        if own.join_type and not own.join_on:
+            raise Invalid.at("joinOn", "A join needs this.")
+        if "cursorColumn" not in config:
+            asked.pop("cursorColumn", None)
+        if not own.join_on:
+            return self._combine(connector, asked, "union", {})
+        pairs = own.join_on.items() if isinstance(own.join_on, dict) else zip(own.join_on, own.join_on, strict=True)
+        keys = [{"left": left, "right": right} for left, right in pairs]
+        return self._combine(connector, asked, "join_tables", {"keys": keys, "how": own.join_type or "left"})
+
+    def _combine(self, connector: Connector, asked: dict[str, Any], type: str, options: dict[str, Any]) -> None:
+        read = read_of(self._resolver, connector, asked)
+        if "cursorColumn" in asked:
+            raise Invalid.at("cursorColumn", "Only the first source has a cursor. The others are read whole.")
+        if not self._steps:
+            raise _AlreadyTold
+        so_far = self._steps[-1].name
+        self._add("read", read, ", read", inputs=[])
+        self._add(type, options, inputs=[so_far, self._steps[-1].name])
+
+    def _db_lookup(self, config: dict[str, Any]) -> None:
+        lookup = parts.LookupConfig.parse(config)
+        connector = self._resolver.readable(lookup.connection_id, "connectionId")
+        if types_of(connector) != ("database",):
+            raise Invalid.at("connectionId", f'"{connector}" is no PostgreSQL or MySQL connector.')
+        asked: dict[str, Any] = {"schemaName": lookup.schema_name, "tableName": lookup.table_name}
+        options: dict[str, Any] = {"keys": [{"left": lookup.source_field, "right": lookup.lookup_field}]}
+        if fields := [name for name in lookup.select_fields if name != "*"]:
+            asked["columns"] = list(dict.fromkeys([lookup.lookup_field, *fields]))
+            options["fields"] = {
+                name: name for name in fields if not name == lookup.lookup_field == lookup.source_field
+            }
+        self._combine(connector, asked, "look_up", options)
+
+    def _transform(self, config: dict[str, Any]) -> None:
+        transform = parts.TransformConfig.parse(config)
+        targets = [mapping.target for mapping in transform.field_mappings]
+        for index, target in enumerate(targets):
+            if target in targets[:index]:
+                path = f"{self._path}.fieldMappings[{index}].target"
+                self._faults.append(Fault(path, f'Two fields are mapped onto "{target}".'))
+        if mappings := transform.field_mappings:
+            self._add("map", {"mappings": [mapping.as_json() for mapping in mappings], "keepUnmapped": True})
+            renamed = {mapping.target: self._origins.get(mapping.source, mapping.source) for mapping in mappings}
+            gone = {mapping.source for mapping in mappings}
+            self._origins = {name: path for name, path in self._origins.items() if name not in gone} | renamed
+        self._rules(transform, TRANSFORM_RULES)
+
+    def _validate(self, config: dict[str, Any]) -> None:
+        self._rules(parts.RulesConfig.parse(config), VALIDATE_RULES)
+
+    def _quality(self, config: dict[str, Any]) -> None:
+        self._rules(parts.RulesConfig.parse(config), QUALITY_RULES)
+
+    def _rules(self, config: parts.RulesConfig, known: dict[str, Translator]) -> None:
+        for index, given in enumerate(config.rules):
+            with self._at(f"{self._path}.rules[{index}]"):
+                rule = Rule.parse(given)
+                self._add(*rule.translate(known), f", rule {index + 1} ({rule.rule} {rule.field})")
+
+    def _stage(self, config: dict[str, Any]) -> None:
+        self._write(parts.StageConfig.parse(config), LoadSettings(mode="replace"), isStage=True)
+
+    def _load(self, config: dict[str, Any]) -> None:
+        load = parts.LoadConfig.parse(config)
+        self._write(load, LoadSettings.parse(load.model_dump(include=set(LoadSettings.model_fields))))
+
+    def _write(self, place: parts.StageConfig | parts.LoadConfig, settings: LoadSettings, **more: Any) -> None:
+        connector, inherited = self._output_of(place), self._payload.destination
+        if connector.shared and not self._resolver.actor.is_staff:
+            raise Invalid.at("tableName", "On a shared output connector, only staff choose the table and the mode.")
+        if settings.customer_column and not connector.shared:
+            raise Invalid.at("customerColumn", "This applies only to a shared output connector.")
+        settings = settings.within(connector.kind_class.modes)
+        options = settings.as_json() | {
+            "connector": connector.id,
+            "schemaName": place.schema_name or (inherited.schema_name if inherited else None),
+            "tableName": place.table_name,
+            "mode": settings.mode or ("upsert" if settings.key_fields else "append"),
+            "customerColumn": (settings.customer_column or DEFAULT_CUSTOMER_COLUMN) if connector.shared else None,
+            "options": self._resolver.output_options(connector, settings.options, "options"),
+        }
+        self._add("load", LoadOptions.parse(options | more))
+
+    def _output_of(self, place: parts.StageConfig | parts.LoadConfig) -> Connector:
+        if self._output and not place.connection_id:
+            return self._output
+        if self._payload.destination and not place.connection_id:
+            raise _AlreadyTold
+        if not place.connection_id and (self._payload.source or not place.vendor):
+            self._faults += [] if (fault := Fault("destination", "This is required.")) in self._faults else [fault]
+            raise _AlreadyTold
+        id = place.connection_id or self._the_only("output", lambda each: each.kind == str(place.vendor).lower())
+        return self._resolver.connector(id, "output", "connectionId")
+
+    def _reconcile(self, config: dict[str, Any]) -> None:
+        reconcile = parts.ReconcileConfig.parse(config)
+        if "load" not in self._earlier:
+            raise Invalid.at("", 'There is nothing to reconcile before a "load" step.')
+        self._add("reconcile", reconcile.model_dump(include=set(ReconcileOptions.model_fields)))
+        screens = defaultdict(list)
+        for field, path in self._origins.items():
+            if group := path.rpartition(".")[0].partition(".")[0].strip():
+                screens[group[:200]].append(field)
+        if reconcile.screen_map_enabled and (screens or reconcile.mapping_source == "custom"):
+            self._add("screens", {} if reconcile.mapping_source == "custom" else {"screens": screens}, ", screens")

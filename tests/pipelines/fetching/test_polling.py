@@ -1,0 +1,221 @@
+import os
+from datetime import timedelta
+
+import pytest
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from pipelines.executions import queueing, running
+from pipelines.executions.claims import claim_next, take_back_abandoned
+from pipelines.executions.ticking import tick
+from pipelines.fetching import polling
+from pipelines.models import Delivery, Execution, Pipeline
+from tests.support.web_server import Answer
+
+ID = [{"key": "id"}]
+DAILY = {"scheduleConfig": {"frequency": "DAILY"}}
+
+
+class Feeds:
+    """Pipelines on one input connector, each into a table of its own."""
+
+    def __init__(self, api, postgres, kind, config):
+        self.api, self.postgres = api, postgres
+        self.input, self.output = (
+            api.connector("input", kind, config),
+            api.connector("output", "postgresql", postgres.config),
+        )
+
+    def add(self, table, **more):
+        more = {"inputConnectorId": self.input, "destination": {"tableName": table}} | more
+        return self.api.pipeline(ID, self.output, **more)["id"]
+
+    def run(self, pipeline):
+        return self.api.wait(self.api.post(f"/v1/pipelines/{pipeline}/executions"))
+
+    def rows(self, table):
+        is_there = table in self.postgres.tables()
+        return [id for (id,) in self.postgres.run(f"select id from {table} order by ctid")] if is_there else []
+
+    def history(self, pipeline):
+        return [(each.trigger, each.status) for each in Execution.unscoped.filter(pipeline=pipeline).order_by("number")]
+
+
+@pytest.fixture
+def drop(tmp_path):
+    def write(name, *ids, age=0):
+        (path := tmp_path / name).write_text("".join(f"{line}\n" for line in ("id", *ids)))
+        os.utime(path, (0, path.stat().st_mtime - age))
+
+    return write
+
+
+@pytest.fixture
+def files(api, postgres, tmp_path):
+    return Feeds(api, postgres, "folder", {"root": str(tmp_path), "settleSeconds": 0})
+
+
+@pytest.fixture
+def feeds(api, postgres, web):
+    web.answers([{"id": "1"}])
+    return Feeds(api, postgres, "http", {"baseUrl": web.url})
+
+
+def make_due():
+    Pipeline.unscoped.update(next_run_at=timezone.now() - timedelta(days=9))
+
+
+def test_each_new_file_gets_an_execution_oldest_first_and_none_comes_twice(files, drop):
+    pipeline = files.add("a")
+    drop("z.csv", "old", age=60)
+    drop("a.csv", "new")
+    assert files.run(pipeline)["counts"]["rowsLoaded"] == 1
+    assert files.run(pipeline)["code"] == "nothing_new"
+    assert files.rows("a") == ["old", "new"]
+
+
+def test_pipelines_that_ask_for_the_same_share_one_fetch_and_others_are_left_alone(feeds, web):
+    first, second = (feeds.add(name, source={"endpoint": "/people"}) for name in "ab")
+    other = feeds.add("c", source={"endpoint": "/orders"})
+    feeds.run(first)
+    assert (len(web.requests), feeds.rows("a"), feeds.rows("b")) == (1, ["1"], ["1"])
+    assert (feeds.history(second), feeds.history(other)) == ([("arrival", "succeeded")], [])
+
+
+def test_a_variable_with_another_value_makes_another_request(feeds):
+    first, _ = (
+        feeds.add(name, source={"endpoint": "/{{region}}"}, variables=[{"name": "region", "value": name}])
+        for name in "ab"
+    )
+    assert feeds.run(first)["variables"]["region"] == "a"
+    assert feeds.rows("b") == []
+
+
+def test_after_downtime_two_schedules_make_one_fetch_between_them(feeds, web):
+    for name in "ab":
+        feeds.add(name, **DAILY)
+    make_due()
+    tick()
+    tick()
+    assert (len(web.requests), feeds.rows("a"), feeds.rows("b")) == (1, ["1"], ["1"])
+
+
+def test_a_pipeline_waits_for_anothers_equal_fetch_and_takes_its_result(feeds, web, monkeypatch):
+    first, second = (feeds.add(name) for name in "ab")
+    with monkeypatch.context() as patch:
+        patch.setattr(queueing, "wake", lambda *_: None)
+        asked = [feeds.api.post(f"/v1/pipelines/{id}/executions")["id"] for id in (first, second, second)]
+    claim = claim_next(first)
+    assert (asked[1], claim_next(second)) == (asked[2], None)
+    running.run(claim)
+    assert (len(web.requests), feeds.history(second), feeds.rows("b")) == (1, [("request", "succeeded")], ["1"])
+
+
+def test_a_later_pipeline_gets_the_files_from_before_its_time(files, drop):
+    first = files.add("a")
+    drop("1.csv", "1", age=60)
+    files.run(first)
+    files.add("b")
+    for id in "23":
+        drop(f"{id}.csv", id)
+        files.run(first)
+        assert files.rows("a") == files.rows("b")
+    assert (files.rows("b"), Delivery.unscoped.filter(file_name="3.csv").count()) == (["1", "2", "3"], 1)
+
+
+def test_a_paused_pipeline_takes_what_it_missed_even_if_the_file_is_gone(files, drop, tmp_path):
+    first, second = (files.add(name) for name in "ab")
+    files.api.patch(f"/v1/pipelines/{second}", status="paused")
+    drop("1.csv", "1")
+    files.run(first)
+    (tmp_path / "1.csv").unlink()
+    assert files.rows("b") == []
+    files.api.patch(f"/v1/pipelines/{second}", status="active")
+    assert files.rows("b") == ["1"]
+
+
+def test_last_success_moves_only_with_a_load(feeds, web):
+    pipeline = feeds.add("a", source={"parameters": {"since": "{{last_success}}"}})
+    web.answers([{"id": "1"}], Answer(status=403), [{"other": "x"}], [{"id": "2"}])
+    before = f"{timezone.now():%Y-%m-%dT%H:%M:%SZ}"
+    assert [feeds.run(pipeline)["status"] for _ in range(4)] == ["succeeded", "failed", "needs_review", "succeeded"]
+    first, second, *later = (request.query["since"] for request in web.requests)
+    assert (first, later) == ("1970-01-01T00:00:00Z", [second, second])
+    assert second >= before
+
+
+def test_a_failed_fetch_is_tried_again_for_the_day_that_it_missed_and_only_once(feeds, web):
+    day = {"name": "day", "expression": "datetime.date.today().isoformat()"}
+    pipeline = feeds.add("a", source={"parameters": {"day": "{{day}}"}}, variables=[day])
+    web.answers(Answer(status=403), [{"id": "1"}])
+    failed = feeds.run(pipeline)["id"]
+    Execution.unscoped.update(resolved_at="2020-02-02T12:00Z")
+    assert feeds.api.wait(feeds.api.post(f"/v1/executions/{failed}/retry"))["variables"]["day"] == "2020-02-02"
+    assert (web.requests[-1].query, feeds.rows("a")) == ({"day": "2020-02-02"}, ["1"])
+    assert feeds.api.http.post(f"/v1/executions/{failed}/retry").status_code == 409
+
+
+def test_variables_are_resolved_in_the_pipelines_time_zone(feeds):
+    offset = {"name": "offset", "expression": "datetime.datetime.now().strftime('%z')"}
+    pipeline = feeds.add("a", variables=[offset], scheduleConfig={"frequency": "DAILY", "timezone": "Asia/Tokyo"})
+    assert feeds.run(pipeline)["variables"]["offset"] == "+0900"
+
+
+def test_a_mark_that_cannot_be_stored_takes_its_delivery_with_it(files, drop, monkeypatch):
+    pipeline = files.add("a")
+    drop("1.csv", "1")
+    kept = set(default_storage.listdir("deliveries")[1]) if default_storage.exists("deliveries") else set()
+    with monkeypatch.context() as patch:
+        patch.setattr(polling, "record", lambda *_, **__: 1 / 0)
+        assert files.run(pipeline)["status"] == "failed"
+    assert set(default_storage.listdir("deliveries")[1]) == kept
+    files.run(pipeline)
+    assert files.rows("a") == ["1"]
+
+
+@pytest.mark.parametrize("kind", ["files", "feeds"])
+def test_a_worker_that_dies_just_after_storing_a_delivery_neither_loses_nor_repeats(
+    kind, files, feeds, drop, monkeypatch
+):
+    feeds = files if kind == "files" else feeds
+    pipeline = feeds.add("a")
+    drop("1.csv", "1", age=60)
+    drop("2.csv", "2")
+    take = polling.Poll._take
+
+    def take_and_die(poll, arrival):
+        take(poll, arrival)
+        raise running.ClaimLost
+
+    with monkeypatch.context() as patch:
+        patch.setattr(polling.Poll, "_take", take_and_die)
+        feeds.api.post(f"/v1/pipelines/{pipeline}/executions")
+    Execution.unscoped.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
+    take_back_abandoned()
+    queueing.wake_worker(pipeline)
+    assert feeds.rows("a") == (["1", "2"] if kind == "files" else ["1"])
+
+
+def test_a_trial_in_developer_mode_uses_no_file_up(files, drop):
+    pipeline = files.add("a", developerMode=True)
+    drop("1.csv", *range(150))
+    assert [files.run(pipeline)["counts"]["rowsLoaded"] for _ in range(2)] == [100, 0]
+    files.api.patch(f"/v1/pipelines/{pipeline}", developerMode=False)
+    assert files.run(pipeline)["counts"]["rowsLoaded"] == 150
+
+
+def test_starting_over_takes_everything_again(files, drop):
+    pipeline = files.add("a")
+    drop("1.csv", "1")
+    files.run(pipeline)
+    assert files.api.http.delete(f"/v1/pipelines/{pipeline}/marks").status_code == 204
+    files.run(pipeline)
+    assert files.rows("a") == ["1", "1"]
+
+
+def test_a_preview_is_no_delivery_and_moves_no_mark(files, drop):
+    pipeline = files.add("a")
+    drop("1.csv", "007")
+    shown = files.api.post("/v1/source-previews", connectorId=files.input, source={"path": "*.csv"})
+    assert (shown["rows"], Delivery.unscoped.count()) == ([["007"]], 0)
+    assert files.run(pipeline)["counts"]["rowsLoaded"] == 1
