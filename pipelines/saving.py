@@ -19,6 +19,9 @@ from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.dialects.yaml.document import YamlPipeline
 from pipelines.engine.steps.load import LoadOptions
+from pipelines.engine.definition import Definition
+from pipelines.engine.steps.read import ReadOptions
+from pipelines.variables import Variable, uses_last_success
 from pipelines.models import Execution, Pipeline, Version
 from pipelines.templating import enforce, fixed_fields, template_for
 from tdm.models import Tdm
@@ -43,6 +46,7 @@ def save_pipeline(
     if schedule_is_accepted or "scheduleConfig" in fixed_fields(template):
         resolver.previous = resolver.previous | {"scheduleConfig": document.as_json().get("scheduleConfig")}
     translation = document.translate(resolver)
+    _refuse_removing_unfetched_rows(translation.definition, document.variables)
     _refuse_second_replace(customer, pipeline, translation, resolver)
 
     pipeline = pipeline or Pipeline(customer=customer)
@@ -98,6 +102,18 @@ def follow_change(actor: Actor, pipelines: QuerySet[Pipeline]) -> None:
 @receiver(columns_changed)
 def _follow_model(tdm: Tdm, actor: Actor, **_: Any) -> None:
     follow_change(actor, tdm.pipelines.all())
+
+
+def _refuse_removing_unfetched_rows(definition: Definition, variables: list[Variable]) -> None:
+    request = next(iter(definition.options_of(ReadOptions).values())).request or {}
+    for load in definition.options_of(LoadOptions).values():
+        # A window of whole days, say, can be fetched anew since the last success. A cursor cuts it anywhere.
+        is_partial = "cursorColumn" in request or (
+            load.mode != "replace_window" and uses_last_success(request, variables)
+        )
+        if is_partial and load.mode in REMOVING_MODES and not load.is_stage:
+            message = f"Only new rows are fetched, so {load.mode} would remove the others. Upsert or append them."
+            raise Invalid.at("destination.mode", message)
 
 
 def _refuse_second_replace(

@@ -1,8 +1,11 @@
 """Tasks only wake a worker. What there is to do is in the database."""
 
+from celery.signals import worker_process_init
+
 from config.celery import app
 from pipelines.executions import ticking
-from pipelines.executions.claims import claim_next
+from pipelines.executions.claims import Claim
+from pipelines.executions.turns import claim_fairest, ready
 from pipelines.executions.queueing import wake_worker
 from pipelines.executions.running import run
 from pipelines.models import Execution
@@ -10,13 +13,23 @@ from pipelines.provisioning import jobs
 from pipelines.wizard import checking
 
 
+@worker_process_init.connect  # type: ignore[untyped-decorator]
+def _in_a_child(**_: object) -> None:
+    Claim.may_end_process = True
+
+
 @app.task  # type: ignore[untyped-decorator]
-def run_next(pipeline_id: str) -> None:
-    if claim := claim_next(pipeline_id):
+def run_next() -> None:
+    """One execution for each message, so that a worker which is told to stop begins no other."""
+    if claim := claim_fairest():
+        _pass_the_word()
         run(claim)
-        # One at a time, so that a long queue takes turns with other pipelines.
-        if Execution.unscoped.filter(pipeline=pipeline_id, status=Execution.Status.QUEUED).exists():
-            wake_worker(pipeline_id)
+        _pass_the_word()
+
+
+def _pass_the_word() -> None:
+    if ready().exists():
+        wake_worker()
 
 
 @app.task  # type: ignore[untyped-decorator]

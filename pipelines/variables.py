@@ -210,3 +210,8 @@ def unknown_placeholders(
     for path, name in placeholders_in(dict(document)):
         if name not in known:
             yield Fault(path, unknown_name("variable", name, known))
+
+
+def uses_last_success(request: Mapping[str, Any] | None, variables: Iterable[Variable]) -> bool:
+    names = {LAST_SUCCESS, *(variable.name for variable in variables if LAST_SUCCESS in (variable.expression or ""))}
+    return any(name in names for _, name in placeholders_in(dict(request or {})))

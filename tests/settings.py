@@ -7,6 +7,7 @@ import tempfile
 SYSTEM_TEMP = tempfile.gettempdir()
 os.environ["HEADRACE_DATA_DIR"] = tempfile.mkdtemp(prefix="headrace-tests-")
 atexit.register(shutil.rmtree, os.environ["HEADRACE_DATA_DIR"], ignore_errors=True)
+os.environ["HEADRACE_RETRY_SECONDS"] = ""
 for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
     os.environ.pop(name, None)
 

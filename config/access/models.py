@@ -18,6 +18,7 @@ class Customer(Scoped):
         max_length=200, unique=True, blank=True, help_text="Your own id for them. Rows in shared tables carry it."
     )
     timezone = models.CharField(max_length=64, default="UTC")
+    served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took its turn.")
     has_stamped_rows = models.BooleanField(default=False, editable=False)
 
     class Meta:

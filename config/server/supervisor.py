@@ -1,12 +1,21 @@
 """Running several programs as one."""
 
+import ctypes
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
 _GRACE_SECONDS = 25
 _STEADY_SECONDS = 20
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def _end_with_parent() -> None:
+    """Programs that outlived a killed supervisor would keep its port."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
 
 
 class Supervisor:
@@ -45,7 +54,7 @@ class Supervisor:
 
     def _start(self, name: str) -> None:
         self._processes[name] = subprocess.Popen(
-            self._commands[name], stdin=subprocess.DEVNULL, pass_fds=self._pass_fds
+            self._commands[name], stdin=subprocess.DEVNULL, pass_fds=self._pass_fds, preexec_fn=_end_with_parent
         )
         self._started[name] = time.monotonic()
 

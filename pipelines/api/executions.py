@@ -16,7 +16,7 @@ from config.web.api.collections import ReadOnlyCollection, Resource, answer, doc
 from config.web.exports import download
 from pipelines.engine.report import Counts, ProblemGroup, Question, StepFigures
 from pipelines.engine.steps.screens import SCREENS, ScreenCompleteness
-from pipelines.executions import results, reviewing
+from pipelines.executions import endings, results, reviewing
 from pipelines.executions.reviewing import Decision, Retry
 from pipelines.models import Execution
 
@@ -44,6 +44,7 @@ class ExecutionResource(Resource):
     variables: dict[str, str] = Field(description="The pipeline's, as they were resolved for it.")
     started_at: datetime | None
     finished_at: datetime | None
+    not_before: datetime | None = Field(description="When it is tried again, after a fault that may pass.")
 
 
 class BadCell(Options):
@@ -129,6 +130,17 @@ class Executions(ReadOnlyCollection[Execution]):
     def children(self, request: Request, pk: str) -> Response:
         child = reviewing.load_fixed_rows(self.actor, self.get_object(), Decision.parse(json_object(request)))
         return answer(self.present(child), 202)
+
+    @extend_schema(
+        summary="Cancel it",
+        description="While it is queued or running. 409 once it has begun to commit.",
+        request=None,
+        responses=replies(200, ExecutionResource),
+    )
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        endings.cancel(self.actor, execution := self.get_object())
+        return answer(self.present(execution))
 
     @extend_schema(summary="Discard it", request=None, responses=replies(200, ExecutionResource))
     @action(detail=True, methods=["post"])

@@ -1,33 +1,38 @@
 """A worker's hold on an execution: taken in the database, kept by a heartbeat, and lost without one."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from connectors.models import Connector
 from pipelines.engine.report import Report
+from pipelines.executions.endings import announce_end
 from pipelines.models import Execution, Pipeline
 
 logger = logging.getLogger(__name__)
 Status = Execution.Status
 
 HEARTBEAT_SECONDS = 0.5
-SILENCE_OF_THE_DEAD = timedelta(seconds=40)
-MOST_ATTEMPTS = 3
+_SECONDS_TO_LET_GO = 10
 
 
 class ClaimLost(Exception):
-    """The execution was taken back or deleted. Whoever has it now writes its result."""
+    """The execution was taken back, cancelled or deleted. Whoever has it now writes its result."""
 
 
 class Claim:
+    may_end_process = False
+    """True in a worker's child, which is replaced. Nothing else interrupts a query or a wait for a lock."""
+
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
         self._progress = (0, 0.0)
@@ -66,7 +71,9 @@ class Claim:
                 try:
                     self.confirm()
                 except ClaimLost:
-                    break
+                    if not done.wait(_SECONDS_TO_LET_GO) and self.may_end_process:
+                        logger.warning("Execution %s did not let go, so its process ends.", self.execution.pk)
+                        os._exit(1)
                 except DatabaseError:
                     logger.warning("Execution %s missed a heartbeat.", self.execution.pk)
                     connections.close_all()
@@ -79,6 +86,18 @@ class Claim:
         finally:
             done.set()
             thread.join()
+
+    def hand_back(self, **more: Any) -> None:
+        self.save(status=Status.QUEUED, rows_so_far=0, share_done=0, **more)
+
+    def try_again_later(self, report: Report) -> bool:
+        """It keeps its place, so that no later delivery overtakes it."""
+        retries = self.execution.retries
+        if not report.retryable or retries >= len(settings.RETRY_SECONDS):
+            return False
+        later = timezone.now() + timedelta(seconds=settings.RETRY_SECONDS[retries])
+        self.hand_back(retries=retries + 1, not_before=later, message=report.message, report=report.as_json())
+        return True
 
     @transaction.atomic
     def finish(self, report: Report) -> None:
@@ -96,45 +115,4 @@ class Claim:
             if not pipeline.is_paused:
                 pipeline.status = Pipeline.Status.ACTIVE
             pipeline.save(update_fields=["pinned_formats", "status", "last_success"])
-
-
-@transaction.atomic
-def claim_next(pipeline_id: str) -> Claim | None:
-    """The pipeline's oldest unfinished execution, unless that one is running."""
-    # Before the pipeline's lock, as wherever both are taken.
-    fetching = Execution.unscoped.filter(pipeline=pipeline_id, status=Status.QUEUED, fetches=True)
-    input_connector = Connector.unscoped.filter(pk__in=fetching.values("pipeline__input_connector"))
-    holds_input = bool(input_connector.select_for_update(no_key=True).values_list("pk"))
-    pipeline = Pipeline.unscoped.select_for_update(no_key=True).filter(pk=pipeline_id).first()
-    if pipeline is None or pipeline.is_paused:
-        return None
-    execution = pipeline.executions.filter(status__in=Execution.UNFINISHED).order_by("number").first()
-    if execution is None or execution.status == Status.RUNNING:
-        return None
-    if execution.fetches and (not holds_input or _is_being_fetched(execution)):
-        return None
-    execution.status, execution.attempts = Status.RUNNING, execution.attempts + 1
-    execution.started_at = execution.heartbeat_at = timezone.now()
-    execution.save()
-    return Claim(execution)
-
-
-def _is_being_fetched(execution: Execution) -> bool:
-    """Another pipeline is asking for the same, and may share what it gets."""
-    read = execution.version.first_read
-    running = Execution.unscoped.filter(status=Status.RUNNING, fetches=True, pipeline__input_connector=read.connector)
-    return any(other.version.first_read.request == read.request for other in running.select_related("version"))
-
-
-def take_back_abandoned() -> None:
-    now = timezone.now()
-    abandoned = Execution.unscoped.filter(status=Status.RUNNING, heartbeat_at__lt=now - SILENCE_OF_THE_DEAD)
-    if not abandoned.exists():
-        return
-    abandoned.filter(attempts__lt=MOST_ATTEMPTS).update(status=Status.QUEUED, rows_so_far=0, share_done=0)
-    abandoned.update(
-        status=Status.FAILED,
-        finished_at=now,
-        message=f"The worker stopped {MOST_ATTEMPTS} times on this delivery, perhaps for lack of memory. "
-        "Look at the server's log, and run it again: it cannot load twice.",
-    )
+        announce_end(self.execution.pk)

@@ -13,6 +13,7 @@ from config.celery import app
 from config.core.errors import Conflict, HeadraceError
 from pipelines.engine.report import Report
 from pipelines.engine.runner import stopped
+from pipelines.executions.endings import announce_end
 from pipelines.models import Delivery, Execution, Pipeline
 
 logger = logging.getLogger(__name__)
@@ -21,18 +22,18 @@ Status = Execution.Status
 NOTHING_NEW = Report(status="succeeded", code="nothing_new", message="Nothing new has arrived, so nothing was loaded.")
 
 
-def wake(task: str, id: str) -> None:
+def wake(task: str, *ids: str) -> None:
     def send() -> None:
         try:
-            app.signature(task, args=[id]).apply_async(retry=False)
+            app.signature(task, args=ids).apply_async(retry=False)
         except OperationalError:
-            logger.warning("The broker cannot be reached. The next tick will start %s.", id)
+            logger.warning("The broker cannot be reached. The next tick will send %s again.", task)
 
     transaction.on_commit(send, robust=True)
 
 
-def wake_worker(pipeline_id: str) -> None:
-    wake("pipelines.tasks.run_next", pipeline_id)
+def wake_worker() -> None:
+    wake("pipelines.tasks.run_next")
 
 
 def enqueue(
@@ -50,8 +51,8 @@ def enqueue(
         more |= {"status": report.status, "message": report.message, "report": report.as_json()}
         more["finished_at"] = timezone.now()
     else:
-        wake_worker(pipeline.id)
-    return Execution.unscoped.create(
+        wake_worker()
+    execution = Execution.unscoped.create(
         customer_id=pipeline.customer_id,
         pipeline=pipeline,
         version=version,
@@ -63,6 +64,9 @@ def enqueue(
         pending_fixes=more.get("fixes", {}),  # Further edits go on from those that it runs with.
         **more,
     )
+    if failure:
+        announce_end(execution.pk)
+    return execution
 
 
 def waiting_fetch(pipeline: Pipeline) -> Execution | None:
@@ -105,7 +109,7 @@ def resume(actor: Actor, pipeline: Pipeline) -> None:
     pipeline.status = Pipeline.Status.ACTIVE if has_loaded else Pipeline.Status.DRAFT
     pipeline.save()
     enqueue_missed(actor, pipeline)
-    wake_worker(pipeline.id)
+    wake_worker()
 
 
 def enqueue_missed(actor: Actor, pipeline: Pipeline) -> None:

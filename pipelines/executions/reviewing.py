@@ -13,7 +13,7 @@ from config.core.options import Options
 from pipelines.engine.fixes import Fixes
 from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, lock_unpaused, taken_by
 from pipelines.models import Execution, Pipeline
-from pipelines.variables import LAST_SUCCESS
+from pipelines.variables import uses_last_success
 
 Status = Execution.Status
 
@@ -77,7 +77,7 @@ def _fetch_again(actor: Actor, execution: Execution) -> Execution:
     if not pipeline.input_connector.is_fetched:
         raise Conflict("no_delivery", "The pipeline's input is no longer one that is fetched.")
     Execution.unscoped.filter(pk=execution.pk).update(fetches=False)
-    if LAST_SUCCESS in json.dumps([pipeline.version.first_read.request, pipeline.version.document.get("variables")]):
+    if uses_last_success(pipeline.version.first_read.request, pipeline.version.variables):
         return enqueue_fetch(pipeline, Execution.Trigger.REQUEST, actor.name)  # It catches up by itself.
     return enqueue(pipeline, None, Execution.Trigger.RETRY, actor.name, fetches=True, resolved_at=execution.resolved_at)
 

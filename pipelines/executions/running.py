@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +36,17 @@ def run(claim: Claim) -> None:
     try:
         with claim.heartbeat():
             report = _report(claim)
-        claim.finish(report)
-        logger.info("Execution %s: %s (%s)", claim.execution.pk, report.status, report.code)
+        if claim.try_again_later(report):
+            logger.info("Execution %s will be tried again (%s)", claim.execution.pk, report.code)
+        else:
+            claim.finish(report)
+            logger.info("Execution %s: %s (%s)", claim.execution.pk, report.status, report.code)
     except ClaimLost:
         logger.warning("Execution %s was taken from this worker.", claim.execution.pk)
+    except (SystemExit, KeyboardInterrupt):
+        with suppress(ClaimLost):
+            claim.hand_back()
+        raise
 
 
 def _report(claim: Claim) -> Report:
@@ -85,6 +92,10 @@ def _execute(claim: Claim) -> Report:
             claim.confirm()
             execution.keep_records(folder)
 
+        def before_commit() -> None:
+            keep_records()
+            claim.save(is_committing=True)
+
         environment = Environment(
             execution_id=execution.load_id,
             sources=_open_sources(claim, stack),
@@ -97,7 +108,7 @@ def _execute(claim: Claim) -> Report:
             fixes=Fixes.model_validate(execution.fixes),
             good_rows_only=execution.good_rows_only,
             on_progress=claim.note_progress,
-            before_commit=keep_records,
+            before_commit=before_commit,
             **_as_child_of(execution.parent) if execution.parent else {},
         )
         if any(load.customer_column for load in version.loads):

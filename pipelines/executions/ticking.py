@@ -7,13 +7,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from pipelines.executions.claims import take_back_abandoned
+from pipelines.executions.endings import end_overdue, take_back_abandoned
+from pipelines.executions.turns import ready
 from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, wake_worker
 from pipelines.models import Execution, Pipeline
 
 logger = logging.getLogger(__name__)
-
-_LONGEST_PICK_UP = timedelta(seconds=3)
 
 
 def tick() -> None:
@@ -23,12 +22,10 @@ def tick() -> None:
         except Exception:  # It stays due, and would otherwise stop every later tick at the same place.
             logger.exception("Pipeline %s is due, and could not be started.", pipeline_id)
     take_back_abandoned()
+    end_overdue()
     # The broker only wakes workers, so a message that it lost is simply sent again.
-    executions = Execution.unscoped.exclude(pipeline__status=Pipeline.Status.PAUSED)
-    waiting = executions.filter(status=Execution.Status.QUEUED, created_at__lt=timezone.now() - _LONGEST_PICK_UP)
-    busy = executions.filter(status=Execution.Status.RUNNING).values("pipeline")
-    for pipeline_id in waiting.exclude(pipeline__in=busy).values_list("pipeline", flat=True).distinct():
-        wake_worker(pipeline_id)
+    if ready().exists():
+        wake_worker()
 
 
 def _due() -> QuerySet[Pipeline]:

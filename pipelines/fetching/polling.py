@@ -59,8 +59,8 @@ class Poll:
             for pipeline in self._behind if self._has_delivered and execution.trigger != Trigger.ARRIVAL else ():
                 if self._locked([pipeline]) and not pipeline.is_paused:
                     enqueue_fetch(pipeline, Trigger.ARRIVAL, execution.created_by)
-            for pipeline in (*self._sharers, *self._behind):
-                wake_worker(pipeline.id)
+            if self._sharers or self._behind:
+                wake_worker()
 
     def _find_others(self) -> None:
         others = self._connector.fed_pipelines.exclude(pk=self._execution.pipeline_id).order_by("created_at")

@@ -39,7 +39,7 @@ class Execution(Reviewable):
     number = models.PositiveIntegerField(help_text="Its place in the pipeline's queue.")
     trigger = models.CharField(max_length=10, choices=Trigger)
     created_by = models.CharField(max_length=250)
-    status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED, db_index=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.QUEUED)
     message = models.TextField()
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="children", help_text="It loads this one's rejected rows."
@@ -55,6 +55,10 @@ class Execution(Reviewable):
     notes = models.JSONField(default=list, help_text="What the input had to say, in sentences.")
     screen_map = models.JSONField(null=True, help_text="The mapping file that came with it.")
     attempts = models.PositiveSmallIntegerField(default=0)
+    deaths = models.PositiveSmallIntegerField(default=0, help_text="The attempts whose worker fell silent.")
+    retries = models.PositiveSmallIntegerField(default=0, help_text="Those that met a fault which may pass.")
+    not_before = models.DateTimeField(null=True)
+    is_committing = models.BooleanField(default=False, help_text="From here on, only the ledger knows if it loaded.")
     rows_so_far = models.BigIntegerField(default=0)
     share_done = models.FloatField(default=0)
     started_at = models.DateTimeField(null=True)
@@ -63,6 +67,11 @@ class Execution(Reviewable):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["pipeline", "number"], name="execution_number")]
+        indexes = [
+            models.Index(fields=["status", "pipeline", "number"]),
+            models.Index(fields=["status", "created_at"]),
+            models.Index(fields=["customer", "created_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"Execution {self.number}"

@@ -28,6 +28,7 @@ urlpatterns = [
     path("executions/<slug:pk>/retry", review.retry, name="execution-retry"),
     path("executions/<slug:pk>/fix", review.fix_rows, name="execution-fix"),
     path("executions/<slug:pk>/load-fixed", review.load_fixed_rows, name="execution-load-fixed"),
+    path("executions/<slug:pk>/cancel", review.cancel, name="execution-cancel"),
     path("executions/<slug:pk>/discard", review.discard, name="execution-discard"),
     path("executions/<slug:pk>/rejected", executions.rejected_rows, name="execution-rejected"),
     path("deliveries/<slug:pk>/file", executions.delivery_file, name="delivery-file"),

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from config.core.destinations import REMOVING_MODES
 from config.core.errors import Conflict
 from config.web.pages import PageRequest, editable, embeddable
-from pipelines.executions import reviewing
+from pipelines.executions import endings, reviewing
 from pipelines.models import Execution
 from pipelines.review import grid
 from pipelines.review.problem_rows import ProblemRows
@@ -52,6 +52,13 @@ def retry(request: PageRequest, pk: str) -> HttpResponse:
 def load_fixed_rows(request: PageRequest, pk: str) -> HttpResponse:
     child = reviewing.load_fixed_rows(request.actor, editable(request, Execution, pk), reviewing.Decision())
     return redirect("execution", child.pk)
+
+
+@embeddable("fix")
+@require_POST
+def cancel(request: PageRequest, pk: str) -> HttpResponse:
+    endings.cancel(request.actor, editable(request, Execution, pk))
+    return redirect("execution", pk)
 
 
 @embeddable("fix")

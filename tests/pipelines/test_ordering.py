@@ -6,7 +6,9 @@ import pytest
 from celery.canvas import Signature
 from django.utils import timezone
 
-from pipelines.executions.claims import MOST_ATTEMPTS, Claim, ClaimLost, claim_next
+from pipelines.executions.claims import Claim, ClaimLost
+from pipelines.executions.endings import MOST_DEATHS
+from pipelines.executions.turns import claim_next
 from pipelines.executions.running import run
 from pipelines.executions.ticking import tick
 from pipelines.models import Execution
@@ -124,7 +126,7 @@ def test_a_worker_that_dies_after_the_commit_does_not_load_twice(api, new_pipeli
         patch.setattr(Claim, "finish", die)
         (execution,) = api.upload(new_pipeline(**APPENDING)["inputConnectorId"], file(1))
         assert stock() == [1]
-        for _ in range(MOST_ATTEMPTS):
+        for _ in range(MOST_DEATHS):
             an_hour_passes()
     assert "The worker stopped" in api.wait(execution)["message"]
 

@@ -6,7 +6,8 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from pipelines.executions import queueing, running
-from pipelines.executions.claims import claim_next, take_back_abandoned
+from pipelines.executions.endings import take_back_abandoned
+from pipelines.executions.turns import claim_next
 from pipelines.executions.ticking import tick
 from pipelines.fetching import polling
 from pipelines.models import Delivery, Execution, Pipeline
@@ -192,7 +193,7 @@ def test_a_worker_that_dies_just_after_storing_a_delivery_neither_loses_nor_repe
         feeds.api.post(f"/v1/pipelines/{pipeline}/executions")
     Execution.unscoped.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
     take_back_abandoned()
-    queueing.wake_worker(pipeline)
+    queueing.wake_worker()
     assert feeds.rows("a") == (["1", "2"] if kind == "files" else ["1"])
 
 
@@ -219,3 +220,12 @@ def test_a_preview_is_no_delivery_and_moves_no_mark(files, drop):
     shown = files.api.post("/v1/source-previews", connectorId=files.input, source={"path": "*.csv"})
     assert (shown["rows"], Delivery.unscoped.count()) == ([["007"]], 0)
     assert files.run(pipeline)["counts"]["rowsLoaded"] == 1
+
+
+def test_a_fetch_of_new_rows_alone_cannot_replace_the_others(feeds, api, postgres):
+    replacing = {"destination": {"mode": "replace"}}
+    with pytest.raises(AssertionError, match="Only new rows are fetched"):
+        feeds.add("a", source={"parameters": {"since": "{{last_success}}"}}, **replacing)
+    reader = api.connector("input", "postgresql", postgres.config)
+    with pytest.raises(AssertionError, match="Only new rows are fetched"):
+        feeds.add("a", inputConnectorId=reader, source={"tableName": "old", "cursorColumn": "id"}, **replacing)

@@ -81,8 +81,10 @@ def _commands(listener: socket.socket) -> dict[str, list[str]]:
         "--app",
         "config.celery",
     ]
+    worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     return {
-        "worker": [*celery, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"],
+        "worker": [*worker, "--queues", "executions", "--hostname", "executions@%h"],
+        "worker for chores": [*worker, "--queues", "chores", "--hostname", "chores@%h", "--pool", "threads", "-c", "8"],
         "web server": [
             *(sys.executable, "-m", "gunicorn", "config.wsgi", "--chdir", str(settings.SOURCE_DIR)),
             *("--bind", f"fd://{listener.fileno()}", "--worker-class", "gthread", "--threads", "16"),
