@@ -1,9 +1,11 @@
 """The one way in which connectors are saved and deleted."""
 
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any
 
 from django.db.models import RestrictedError
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field, GetPydanticSchema, TypeAdapter
 
 from config.access.actors import Actor
 from config.access.customers import owner_for, set_shared
@@ -16,14 +18,16 @@ from connectors.models import Connector
 from connectors.nesting import flat, merged
 from connectors.secrets import seal, unseal
 
-_ANY_KIND = {"anyOf": [kind.config_model.model_json_schema() | {"title": name} for name, kind in kinds.items()]}
+_ANY_CONFIG = TypeAdapter[Any](reduce(or_, dict.fromkeys(kind.config_model for kind in kinds.values())))
+# Only for the API's description: which of them applies depends on the kind.
+_AS_ANY_CONFIG = GetPydanticSchema(get_pydantic_json_schema=lambda _, describe: describe(_ANY_CONFIG.core_schema))
 
 
 class ConnectorDocument(Options):
     name: Name = Field(title="Name")
     direction: Direction
     kind: Annotated[str, AfterValidator(kinds.known)] = Field(json_schema_extra={"enum": [*kinds]})
-    config: Annotated[dict[str, Any], WithJsonSchema(_ANY_KIND)] = Field(
+    config: Annotated[dict[str, Any], _AS_ANY_CONFIG] = Field(
         {}, description="A secret that is left out stays as it is, unless the address changes. Null clears it."
     )
     customer_id: str | None = None

@@ -1,6 +1,6 @@
 """The one way in which every front door saves a pipeline."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -17,13 +17,14 @@ from connectors.models import Connector
 from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.mapped import MappedPipeline
+from pipelines.dialects.table_checks import table_faults
 from pipelines.dialects.yaml.document import YamlPipeline
-from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.definition import Definition
+from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
-from pipelines.variables import Variable, uses_last_success
 from pipelines.models import Execution, Pipeline, Version
 from pipelines.templating import enforce, fixed_fields, template_for
+from pipelines.variables import Variable, uses_last_success
 from tdm.models import Tdm
 from tdm.saving import columns_changed
 
@@ -74,6 +75,22 @@ def save_pipeline(
             _unpin_remapped_columns(pipeline, previous)
         pipeline.save()
     return pipeline
+
+
+def checked_against_tables(save: Callable[[], Pipeline]) -> Pipeline:
+    """Saves on trial, asks the destination whether that fits its tables, and then saves for good.
+
+    Call it outside any transaction, which would hold SQLite's one write lock while another server answers."""
+    began = timezone.now()
+    with transaction.atomic():
+        pipeline = save()
+        version, customer = pipeline.version, pipeline.customer.external_id
+        connectors = {connector.id: connector for connector in pipeline.connectors.all()}
+        transaction.set_rollback(True)
+    if version.created_at >= began and (faults := table_faults(version.parsed_definition, connectors, customer)):
+        raise Invalid(*faults)
+    with transaction.atomic():
+        return save()
 
 
 def change_pipeline(actor: Actor, pipeline: Pipeline, changes: dict[str, Any]) -> Pipeline:

@@ -5,10 +5,9 @@ from celery.signals import worker_process_init
 from config.celery import app
 from pipelines.executions import ticking
 from pipelines.executions.claims import Claim
-from pipelines.executions.turns import claim_fairest, ready
 from pipelines.executions.queueing import wake_worker
 from pipelines.executions.running import run
-from pipelines.models import Execution
+from pipelines.executions.turns import claim_fairest, ready
 from pipelines.provisioning import jobs
 from pipelines.wizard import checking
 

@@ -78,7 +78,9 @@ def test_the_examples_of_a_model_a_schedule_and_an_import_are_accepted(api):
 def test_the_grants_on_the_connectors_page_are_enough_to_upsert(api, postgres):
     user = f"user_{postgres.name}"
     postgres.run(f"create user {user} password 'its own'; create table contacts (email text)")
-    postgres.run(re.search(r"```sql(.*?)```", PAGES["connectors.md"], re.S)[1].replace("to headrace", f"to {user}"))
+    postgres.run(
+        re.search(r"```sql(.*?)```", PAGES["connectors-loading.md"], re.S)[1].replace("to headrace", f"to {user}")
+    )
     output = api.connector("output", "postgresql", postgres.config | {"user": user, "password": "its own"})
     pipeline = api.pipeline([{"key": "email", "unique": True}], output, destination={"tableName": "contacts"})
     assert [api.deliver(pipeline, "email\nada@example.com\n")["status"] for _ in range(2)] == ["succeeded"] * 2

@@ -22,7 +22,7 @@ from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
 from pipelines.models import Pipeline
-from pipelines.saving import change_pipeline, delete_pipeline, save_pipeline
+from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, save_pipeline
 from pipelines.schedules import Schedule
 from pipelines.templating import filled_in
 from pipelines.variables import Variable
@@ -104,8 +104,17 @@ class Pipelines(Collection[Pipeline]):
 
     def create(self, request: Request) -> Response:
         data = json_object(request)
-        with transaction.atomic():
-            return answer(self.present(save_pipeline(self.actor, filled_in(self.actor, data))), 201)
+        pipeline = checked_against_tables(lambda: save_pipeline(self.actor, filled_in(self.actor, data)))
+        return answer(self.present(pipeline), 201)
+
+    def partial_update(self, request: Request, pk: str) -> Response:
+        changes = json_object(request)
+
+        def save() -> Pipeline:
+            (pipeline := self.get_object()).lock()
+            return self.patch_item(pipeline, dict(changes))
+
+        return answer(self.present(checked_against_tables(save)))
 
     def patch_item(self, item: Pipeline, changes: dict[str, Any]) -> Pipeline:
         state = _State.parse({name: changes.pop(name) for name in ("status", "pinnedFormats") if name in changes})

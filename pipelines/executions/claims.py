@@ -13,7 +13,6 @@ from django.db import DatabaseError, connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from connectors.models import Connector
 from pipelines.engine.report import Report
 from pipelines.executions.endings import announce_end
 from pipelines.models import Execution, Pipeline

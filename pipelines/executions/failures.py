@@ -1,6 +1,5 @@
 """Putting any fault of background work into words."""
 
-import errno
 import logging
 import traceback
 from collections.abc import Iterator

@@ -1,6 +1,5 @@
 """What a person can decide about an execution that did not load, or did not load everything."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 

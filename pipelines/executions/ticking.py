@@ -1,15 +1,14 @@
 """What the scheduler does every few seconds."""
 
 import logging
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from pipelines.executions.endings import end_overdue, take_back_abandoned
-from pipelines.executions.turns import ready
 from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, wake_worker
+from pipelines.executions.turns import ready
 from pipelines.models import Execution, Pipeline
 
 logger = logging.getLogger(__name__)

@@ -93,7 +93,6 @@ class Migration(migrations.Migration):
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
                         ],
-                        db_index=True,
                         default="queued",
                         max_length=12,
                     ),
@@ -122,6 +121,19 @@ class Migration(migrations.Migration):
                 ("notes", models.JSONField(default=list, help_text="What the input had to say, in sentences.")),
                 ("screen_map", models.JSONField(help_text="The mapping file that came with it.", null=True)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "deaths",
+                    models.PositiveSmallIntegerField(default=0, help_text="The attempts whose worker fell silent."),
+                ),
+                (
+                    "retries",
+                    models.PositiveSmallIntegerField(default=0, help_text="Those that met a fault which may pass."),
+                ),
+                ("not_before", models.DateTimeField(null=True)),
+                (
+                    "is_committing",
+                    models.BooleanField(default=False, help_text="From here on, only the ledger knows if it loaded."),
+                ),
                 ("rows_so_far", models.BigIntegerField(default=0)),
                 ("share_done", models.FloatField(default=0)),
                 ("started_at", models.DateTimeField(null=True)),
@@ -504,6 +516,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="version",
             constraint=models.UniqueConstraint(fields=("pipeline", "number"), name="version_number"),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(fields=["status", "pipeline", "number"], name="pipelines_e_status_e8986a_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(fields=["status", "created_at"], name="pipelines_e_status_e94e9d_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="execution",
+            index=models.Index(fields=["customer", "created_at"], name="pipelines_e_custome_0a1619_idx"),
         ),
         migrations.AddConstraint(
             model_name="execution",

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.endings import MOST_DEATHS
-from pipelines.executions.turns import claim_next
 from pipelines.executions.running import run
 from pipelines.executions.ticking import tick
+from pipelines.executions.turns import claim_next
 from pipelines.models import Execution
 
 COLUMNS = [{"key": "id", "unique": True}, {"key": "stock", "type": "integer"}]

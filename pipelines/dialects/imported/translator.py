@@ -153,6 +153,8 @@ class PayloadTranslator:
             raise Invalid.at("cursorColumn", "Only the first source has a cursor. The others are read whole.")
         if not self._steps:
             raise _AlreadyTold
+        if type == "union" and read == self._steps[0].options:
+            raise Invalid.at("", "This reads the same as the first source, so every row would come twice.")
         so_far = self._steps[-1].name
         self._add("read", read, ", read", inputs=[])
         self._add(type, options, inputs=[so_far, self._steps[-1].name])

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from pipelines.executions import queueing, running
 from pipelines.executions.endings import take_back_abandoned
-from pipelines.executions.turns import claim_next
 from pipelines.executions.ticking import tick
+from pipelines.executions.turns import claim_next
 from pipelines.fetching import polling
 from pipelines.models import Delivery, Execution, Pipeline
 from tests.support.web_server import Answer
