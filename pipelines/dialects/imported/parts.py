@@ -63,7 +63,7 @@ class ImportSchedule(Options):
     frequency: Frequency | None = None
     interval: int = 1
     cron_expression: str | None = Field(None, validation_alias=AliasChoices("cronExpression", "cron"))
-    start_date: date | datetime | None = None
+    start_date: datetime | date | None = None
     start_time: time | None = None
 
     def as_schedule(self, zone: str) -> Schedule | None:
