@@ -92,7 +92,7 @@ class Claim:
     def try_again_later(self, report: Report) -> bool:
         """It keeps its place, so that no later delivery overtakes it."""
         retries = self.execution.retries
-        if not getattr(report, "retryable", False) or retries >= len(settings.RETRY_SECONDS):
+        if not report.retryable or retries >= len(settings.RETRY_SECONDS):
             return False
         later = timezone.now() + timedelta(seconds=settings.RETRY_SECONDS[retries])
         self.hand_back(retries=retries + 1, not_before=later, message=report.message, report=report.as_json())

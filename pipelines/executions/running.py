@@ -114,6 +114,7 @@ def _execute(claim: Claim) -> Report:
         if any(load.customer_column for load in version.loads):
             # Before the load, whose commit a crash could hide from us.
             Customer.unscoped.filter(pk=execution.customer_id, has_stamped_rows=False).update(has_stamped_rows=True)
+        claim.confirm()  # Beginning ends the pipeline's other sessions in the destination.
         report = execute(definition_of(execution), environment)
         if report.status != "succeeded":
             keep_records()

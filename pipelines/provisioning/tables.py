@@ -71,12 +71,16 @@ def _differences(wanted: Columns, found: Columns) -> Iterator[str]:
     for name, column in wanted.items():
         if name not in found:
             yield f'It has no column "{name}".'
-        elif _in_words(found[name]) != _in_words(column):
-            yield f'"{name}" is {_in_words(found[name])}, and would be created as {_in_words(column)}.'
+            continue
+        dialects = {each.declared[0] if each.declared else None for each in (column, found[name])}
+        own, other = (_in_words(each, is_exact=len(dialects) == 1) for each in (found[name], column))
+        if own != other:
+            yield f'"{name}" is {own}, and would be created as {other}.'
     yield from (f'It has a further column "{name}".' for name in found if name not in wanted)
 
 
-def _in_words(column: ExistingColumn) -> str:
+def _in_words(column: ExistingColumn, is_exact: bool) -> str:
+    """Types of two kinds of database can be compared only by what they hold."""
     is_sized_number = column.storage is Storage.DECIMAL and column.precision
     size = (
         f"({column.precision}, {column.scale})"
@@ -86,4 +90,5 @@ def _in_words(column: ExistingColumn) -> str:
         else ""
     )
     traits = {"not null": column.required, "in the primary key": column.in_primary_key}
-    return ", ".join([f"{column.storage}{size}", *(trait for trait, holds in traits.items() if holds)])
+    kind = column.declared[1] if is_exact and column.declared else f"{column.storage}{size}"
+    return ", ".join([kind, *(trait for trait, holds in traits.items() if holds)])

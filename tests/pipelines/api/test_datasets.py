@@ -56,9 +56,7 @@ def test_each_table_has_its_result_and_none_that_exists_is_altered(api, postgres
     status = provide(api, pipeline, "missing", "orders")
     missing, orders = status["tables"]
     assert (status["status"], missing["status"], orders["status"]) == ("FAILED", "FAILED", "DIFFERING")
-    assert (
-        '"total" is decimal(5, 1), not null, and would be created as decimal(9, 2), not null.' in orders["differences"]
-    )
+    assert '"total" is numeric(5,1), not null, and would be created as numeric(9,2), not null.' in orders["differences"]
     assert postgres.run(COLUMNS.format("copy.orders")) == before
 
 
