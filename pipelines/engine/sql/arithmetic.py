@@ -74,15 +74,12 @@ def _negative(scope: Scope, node: exp.Neg) -> pl.Series:
     return exactly(scope, node, python.sub, pl.Series([0]), scope.number(node.this))
 
 
-def _divisor(scope: Scope, node: exp.Expr) -> pl.Series:
-    values = scope.number(node)
-    scope.fail(node, values == 0, "This is zero, and nothing can be divided by it. try_divide gives null instead.")
-    return only(values != 0, values)
-
-
-@operator(exp.Div)
-def _quotient(scope: Scope, node: exp.Div) -> pl.Series:
-    return exactly(scope, node, python.truediv, scope.read(node.left, FLOAT), _divisor(scope, node.right))
+def _divided(scope: Scope, apply: Callable[..., pl.Series], number: exp.Expr, divisor: exp.Expr) -> pl.Series:
+    left, right = scope.number(number), scope.number(divisor)
+    message = "This is zero, and nothing can be divided by it. try_divide gives null instead."
+    scope.fail(divisor, (right == 0) & (left.is_not_null() | (not divisor.find(exp.Column))), message)
+    left = left.cast(pl.Float64) if apply is python.truediv else left
+    return exactly(scope, number, apply, left, only(right != 0, right))
 
 
 def _remainder(left: pl.Series, right: pl.Series) -> pl.Series:
@@ -92,7 +89,7 @@ def _remainder(left: pl.Series, right: pl.Series) -> pl.Series:
 
 @special("mod")
 def _mod(scope: Scope, number: exp.Expr, divisor: exp.Expr) -> pl.Series:
-    return exactly(scope, number, _remainder, scope.number(number), _divisor(scope, divisor))
+    return _divided(scope, _remainder, number, divisor)
 
 
 @operator(exp.IntDiv)
@@ -100,10 +97,11 @@ def _whole_quotient(scope: Scope, node: exp.IntDiv) -> pl.Series:
     def divide(left: pl.Series, right: pl.Series) -> pl.Series:
         return (left - _remainder(left, right)) // right
 
-    quotient = exactly(scope, node, divide, scope.number(node.left), _divisor(scope, node.right))
+    quotient = _divided(scope, divide, node.left, node.right)
     return scope.checked(node, cast(quotient, Storage.INTEGER))
 
 
+operator(exp.Div)(lambda scope, node: _divided(scope, python.truediv, node.left, node.right))
 operator(exp.Mod)(lambda scope, node: _mod(scope, node.left, node.right))
 special("try_divide")(
     lambda scope, number, divisor: scope.read(number, FLOAT) / only((by := scope.read(divisor, FLOAT)) != 0, by)

@@ -13,7 +13,7 @@ from pipelines.engine.sql.syntax import written
 
 Reader = Storage | Callable[[Scope, exp.Expr], object]
 TEXT, WHOLE, FLOAT, DATE, TIME = Storage.TEXT, Storage.INTEGER, Storage.FLOAT, Storage.DATE, Storage.TIMESTAMP
-_LARGEST_COUNT = 10_000
+_LARGEST_COUNT = 500
 
 
 def fixed_text(scope: Scope, node: exp.Expr) -> str:

@@ -62,28 +62,28 @@ class Window(SqlStep[WindowOptions]):
             parts = pl.DataFrame({"value": rows.get_column(_NUMBERS, default=rows[self._column])})
             partition, order = self._partition, [key.column for key in self._order]
             parts = parts.with_columns(partition=_as_key(rows, partition), ties=_as_key(rows, order))
-            values = parts.select(self._function()).to_series()
+            values = self._totalled(parts).select(self._function()).to_series()
             values = values.cast(pl.Int64) if values.dtype.is_integer() else values
             yield from (
                 rows.drop(_NUMBERS, strict=False).with_columns(values.alias(self.options.name)).iter_slices(BATCH_ROWS)
             )
 
+    def _totalled(self, parts: pl.DataFrame) -> pl.DataFrame:
+        totals = {"count": pl.col("value").is_not_null().cast(pl.Int64)}
+        totals |= {"sum": pl.col("value").fill_null(0)} if self.options.function in ("sum", "avg") else {}
+        parts = parts.with_columns(values.cum_sum().over("partition").alias(name) for name, values in totals.items())
+        return parts.with_columns(pl.col(*totals).last().over("partition", "ties")) if self.options.with_ties else parts
+
     def _function(self) -> pl.Expr:
-        value, options = pl.col("value"), self.options
+        value, count, options = pl.col("value"), pl.col("count"), self.options
         place = pl.int_range(1, pl.len() + 1)
-
-        def total(values: pl.Expr) -> pl.Expr:
-            running = values.fill_null(0).cum_sum().over("partition")
-            return running.last().over("partition", "ties") if options.with_ties else running
-
-        count = total(value.is_not_null().cast(pl.Int64))
         return {
             "row_number": place.over("partition"),
             "rank": place.over("partition") - place.over("partition", "ties") + 1,
             "dense_rank": pl.col("ties").is_first_distinct().cum_sum().over("partition"),
             "count": count,
-            "sum": pl.when(count > 0).then(total(value)),
-            "avg": pl.when(count > 0).then(total(value).cast(pl.Float64) / count),
+            "sum": pl.when(count > 0).then("sum"),
+            "avg": pl.when(count > 0).then(pl.col("sum").cast(pl.Float64) / count),
             "first": value.first().over("partition"),
             "lag": value.shift(options.offset).over("partition"),
             "lead": value.shift(-options.offset).over("partition"),

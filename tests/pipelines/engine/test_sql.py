@@ -173,14 +173,14 @@ def test_only_the_cells_that_fail_are_blamed():
         ("uper(a)", 'Did you mean "upper"'),
         ("upper(a, b)", r"upper\(text\)"),
         ("a >", "cannot be read"),
-        ("a = 1; DROP TABLE b", "one piece"),
+        ("a = 1; DROP TABLE b", "cannot be read"),
         ("a IN (SELECT b FROM read_csv('/etc/passwd'))", "only its own row"),
-        ("lpad(a, 1000000000, 'x')", "up to 10,000"),
+        ("lpad(a, 1000000000, 'x')", "up to 500"),
         ("a RLIKE '(?=x)'", "regular expression"),
         ("date_format(a, 'YYYY')", "date pattern"),
         ("CAST(a AS BINARY)", "No column can have"),
         ("a + 1 / 0", "every row"),
-        ("(" * 500 + "a" + ")" * 500, "too deeply"),
+        ("a" + " + 1" * 500, "too deeply"),
     ],
 )
 def test_what_cannot_be_evaluated_is_refused_beforehand(text, reason):

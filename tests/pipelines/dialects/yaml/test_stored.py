@@ -130,7 +130,8 @@ def test_a_mapped_pipeline_is_exported_and_gives_the_same_table(api, shell, ware
     assert shell.database.config["password"] not in text
     assert imported(api, text, 200)["dialect"] == "mapped"
     copy = imported(api, text.replace("name: People", "name: Copy").replace("tableName: result", "tableName: copied"))
-    for name in [*settings, "nextRunAt"]:
+    assert copy["document"]["variables"] == settings["variables"]
+    for name in ("errorConfig", "scheduleConfig", "nextRunAt"):
         assert copy[name] == original[name]
     for execution in api.upload(original["inputConnectorId"], "No (1),Born\n1,02/03/1990\n2,never\n3,\n"):
         assert api.wait(execution)["counts"]["rowsRejected"] == 1
