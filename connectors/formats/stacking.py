@@ -47,6 +47,8 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
             for sheet_file, table in _tables(file, stack):
                 opener = _again(sheet_file, stack) if opened > _KEPT_OPEN_BYTES else _constant(table)
                 parts.append(_Part(file, opener, table.sheet, _names(table, columns, stack)))
+    if not parts:
+        raise empty()
     if len(columns) > MAX_COLUMNS:
         raise too_wide()
     origins = [FILE_COLUMN, *([SHEET_COLUMN] if any(part.sheet for part in parts) else [])]
@@ -68,20 +70,29 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
 
 
 def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
-    if not stack.sheets:
-        yield file, _opened(file, stack)
+    """None of a file or sheet that holds nothing."""
+    # A header's row is that of the sheets that are wanted, which the first one need not be.
+    first = replace(file, options=file.options.model_copy(update={"header_row": None})) if stack.sheets else file
+    if not (found := _unless_empty(first, stack)):
         return
-    found = _opened(file, stack)
-    for wanted in found.sheets if stack.sheets == "all" else stack.sheets:
+    if not stack.sheets:
+        yield file, found
+    for wanted in (found.sheets or [0]) if stack.sheets == "all" else stack.sheets:
         if isinstance(wanted, int) and wanted >= max(1, len(found.sheets)):
             raise Refusal("unknown_sheet", f"has no sheet {wanted}, counted from 0", "Choose another.")
         sheet = wanted if isinstance(wanted, str) else found.sheets[wanted] if found.sheets else None
         own = replace(file, options=file.options.model_copy(update={"sheet": sheet}))
-        try:
-            yield own, found if sheet == found.sheet else _opened(own, stack)
-        except Refusal as refusal:
-            if refusal.code != "empty_file" or stack.sheets != "all":
-                raise
+        if table := found if sheet == found.sheet and not file.options.header_row else _unless_empty(own, stack):
+            yield own, table
+
+
+def _unless_empty(file: File, stack: Stack) -> FileTable | None:
+    try:
+        return _opened(file, stack)
+    except Refusal as refusal:
+        if refusal.code not in ("empty_file", "no_records"):
+            raise
+    return None
 
 
 def _opened(file: File, stack: Stack) -> FileTable:
@@ -133,8 +144,6 @@ def _lines(file: File) -> FileTable:
             yield lines.to_frame().with_row_index(ROW, number).filter(pl.col("value") != ""), share
             number += len(lines)
 
-    if not file.size:
-        raise empty()
     return FileTable(file.name, ["value"], read)
 
 

@@ -45,9 +45,12 @@ class YamlPipeline(Document):
         document = self.as_json() | {"env": {name: self.env[name] for name in sorted(graph.used_env & self.env.keys())}}
         document.pop("customerId", None)
         connectors = resolver.connectors
-        return Translation(
-            definition, document, connectors[source.connector], connectors[output.connector], self.schedule_config
-        )
+        if (first := connectors[source.connector]).direction != "input":
+            fix = f'Create one that is named "{first}" too.'
+            raise Invalid.at(
+                "steps", f"The first step that reads brings the deliveries, and needs an input connector. {fix}"
+            )
+        return Translation(definition, document, first, connectors[output.connector], self.schedule_config)
 
 
 def settings_of(document: Mapping[str, Any]) -> dict[str, Any]:

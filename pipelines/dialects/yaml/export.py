@@ -6,6 +6,7 @@ from typing import Any
 from connectors.models import Connector
 from pipelines.dialects.yaml.actions.own_steps import PREFIX
 from pipelines.dialects.yaml.document import YamlPipeline, settings_of
+from pipelines.dialects.yaml.filling import CREDENTIAL
 from pipelines.dialects.yaml.outline import REFERENCE
 from pipelines.dialects.yaml.text import PLACEHOLDER, YamlText, dumped
 from pipelines.engine.definition import StepSpec
@@ -46,11 +47,13 @@ def _as_written(document: YamlPipeline) -> str:
 
 def _names_of_connectors(pipeline: Pipeline) -> dict[str, str]:
     """A name holds in another installation too. Where it is not the only one, the id stands in."""
-    usable = Connector.objects.visible_to(pipeline.customer.as_actor)
-    return {
-        each.id: each.name if usable.filter(name=each.name, direction=each.direction).count() == 1 else each.id
-        for each in pipeline.connectors.all()
-    }
+    usable, read = Connector.objects.visible_to(pipeline.customer.as_actor), pipeline.version.reads.values()
+
+    def is_unique(connector: Connector) -> bool:
+        directions = {connector.direction, *("input" for each in read if each.connector == connector.id)}
+        return usable.filter(name=connector.name, direction__in=directions).count() == 1
+
+    return {each.id: each.name if is_unique(each) else each.id for each in pipeline.connectors.all()}
 
 
 def _step(spec: StepSpec, above: str | None, names: dict[str, str], connectors: dict[str, str]) -> dict[str, Any]:
@@ -60,6 +63,8 @@ def _step(spec: StepSpec, above: str | None, names: dict[str, str], connectors: 
     if "connector" in options:
         options["connector"] = connectors.get(options["connector"], options["connector"])
     options = _literal(options)
+    for pairs in ((options.get("request") or {}).get(part, {}) for part in ("headers", "parameters")):
+        pairs |= {name: f"{{{{connector:{name}}}}}" for name in pairs if CREDENTIAL.fullmatch(name)}
     if others := spec.inputs[1:]:
         options["other_inputs"] = [f"((step:{names[name]}))" for name in others]
     step: dict[str, Any] = {"action": PREFIX + spec.type.upper()}

@@ -11,6 +11,10 @@ from config.core.registry import unknown_name
 from pipelines.dialects.yaml.text import MOST_CHARACTERS, PLACEHOLDER, Location
 
 ENV = "env"
+CREDENTIAL = re.compile(
+    r"(?i)authorization|cookie|(x-)?(api[-_]?key|(auth|access)[-_]?token|(client_)?secret|password)"
+)
+"""The name of a header or parameter that signs in."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,9 @@ class Places:
     def named(self, name: str, direction: str, path: str) -> Connector:
         """By its name, alias or id. The customer's own go before the shared ones."""
         usable = [each for each in self._usable if each.direction == direction]
+        if direction == "input" and all(name not in (each.id, each.alias, each.name) for each in usable):
+            # The customer's own database can be read through the connector that writes to it.
+            usable += [each for each in self._usable if each.direction == "output" and _can_be_read(each)]
         found = [each for each in usable if name in (each.id, each.alias)][:1]
         found = found or [each for each in usable if each.name == name]
         found = found or [each for each in usable if each.name.casefold() == name.casefold()]
@@ -144,3 +147,7 @@ class Places:
         if any(other.shared == first.shared for other in others):
             raise Invalid.at(path, f"Several connectors {alike}. Make them differ, or name one by its id.")
         return self.resolver.connector(first.id, first.direction, path)
+
+
+def _can_be_read(output: Connector) -> bool:
+    return not output.shared and bool(output.kind_class.request_model) and not output.kind_class.output_model

@@ -29,16 +29,6 @@ class ServerPlaces(Places):
         kind.site = replace(kind.site, notes={})
         return kind
 
-    def named(self, name: str, direction: str, path: str) -> Connector:
-        """A database that is written to can also be read."""
-        try:
-            return super().named(name, direction, path)
-        except Invalid:
-            outputs = [each for each in self._usable if each.name == name and not each.shared]
-            if direction != "input" or len(outputs) != 1 or not outputs[0].kind_class.request_model:
-                raise
-            return self.resolver.connector(outputs[0].id, "output", path)
-
     def files(self, location: str, stack: Stack, is_deep: bool, path: str) -> Files:
         if self.mapped(location, "input", path):
             return super().files(location, stack, is_deep, path)

@@ -80,3 +80,26 @@ def test_tables_are_appended_by_name_or_by_position(database):
     run(by_position, ["id,name\n3,Cy\n", "a,b\n4,Di\n"], database)
     assert stored(database)[2:] == [("3", "Cy", None), ("4", "Di", None)]
     assert run(by_position, ["id,name\n3,Cy\n", "a\n4\n"], database).code == "inputs_differ"
+
+
+@pytest.mark.parametrize("size", [1, 2, 100])
+def test_numbers_meet_whatever_their_batches_made_of_them(database, blocks, size):
+    functions = ["sum", "avg", "min", "max", "median"]
+    aggregates = [{"name": name, "function": name, "column": "n"} for name in functions]
+    aggregates.append({"name": "once", "function": "sum", "column": "n", "distinct": True})
+    definition = graph(
+        read("a"),
+        ("key", "compute", ["a"], {"columns": [{"name": "k", "expression": "k * 1"}]}),
+        ("sums", "group", ["key"], {"keys": ["k"], "aggregates": aggregates}),
+        ("order", "sort", ["sums"], {"by": [{"column": "k"}]}),
+        load("people", "order"),
+    )
+    content = "k,n\n1,10\n1.0,10\n1.00,0.125\n2.5,9007199254740993\n1,9.5\n2.50,\n2.5,9007199254740992\n"
+    assert run(definition, table(content, size), database).counts == {
+        "read": 7,
+        "loaded": 2,
+        "merged": 5,
+    }
+    first, second = stored(database)
+    assert first == ("1", "29.625", "7.40625", "0.125", "10", "9.75", "19.625")
+    assert (second[1], second[3], second[4]) == ("18014398509481985", "9007199254740992", "9007199254740993")

@@ -73,6 +73,8 @@ CASES = {
     "round(price, 2)": "-12.35",
     "round(2.5) + bround(2.5) + round(1250, -2)": "1305",
     "round(1.005e0, 2)": "1.01",
+    "round(age / 90000000, 2) + round(1e25, 2) / 1e25": "1.0",
+    "none / (age - 9)": None,
     "floor(price) * ceil(price)": "156",
     "abs(price) * sign(price)": "-12.345",
     "pow(age, 2) + sqrt(age) + ln(exp(0)) + log10(100)": "86.0",

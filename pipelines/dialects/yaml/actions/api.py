@@ -1,6 +1,5 @@
 """READ_API."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
@@ -9,13 +8,9 @@ from pydantic import Field, JsonValue, model_validator
 from config.core.errors import Invalid
 from pipelines.dialects.yaml.actions.base import Action, OneOrMore, actions
 from pipelines.dialects.yaml.branch import Branch
-from pipelines.dialects.yaml.filling import has_secret
+from pipelines.dialects.yaml.filling import CREDENTIAL, has_secret
 from pipelines.dialects.yaml.outline import Text, YamlOptions
 from pipelines.dialects.yaml.table_definition import SparkOnly
-
-_CREDENTIAL = re.compile(
-    r"(?i)authorization|cookie|(x-)?(api[-_]?key|(auth|access)[-_]?token|(client_)?secret|password)"
-)
 
 
 class _Basic(YamlOptions):
@@ -142,7 +137,7 @@ class ReadApi(Action):
         for option in options:
             for name, given in (getattr(self, option) or {}).items():
                 value = given[0] if isinstance(given, list) and len(given) == 1 else given
-                if has_secret(value) or _CREDENTIAL.fullmatch(name):
+                if has_secret(value) or CREDENTIAL.fullmatch(name):
                     secret[name] = branch.filler.credential(str(value), f"{option}.{name}")
                 else:
                     plain[name] = branch.filler.filled(value, option, name)

@@ -3,7 +3,6 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from openpyxl.utils import column_index_from_string
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
 from connectors.formats.base import ReadOptions, Stack
@@ -135,6 +134,8 @@ def _column_places(given: Any) -> Any:
     """From letters, such as A:C,F."""
     if not isinstance(given, str):
         return given
+    from openpyxl.utils import column_index_from_string
+
     spans = [re.split(" *: *", span.strip().upper()) for span in given.split(",")]
     return [
         place - 1

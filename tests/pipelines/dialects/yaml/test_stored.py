@@ -186,6 +186,12 @@ def test_a_stored_pipeline_signs_in_through_its_connector_and_holds_no_secret(ap
         assert reason in imported(api, text, 400)["detail"]
 
 
+def test_a_credential_in_a_request_is_not_exported(api, web):
+    source = api.connector("input", "http", {"baseUrl": web.url})
+    pipeline = api.pipeline([{"key": "a"}], inputConnectorId=source, source={"headers": {"X-Api-Key": "k-123"}})
+    assert "X-Api-Key: '{{connector:X-Api-Key}}'" in exported(api, pipeline)
+
+
 def test_staff_import_edit_and_download_on_pages(staff, warehouse, uploads):
     text = document(read("Read", "rows.csv"), WRITE)
     form = {"customerId": "default", "file": SimpleUploadedFile("films.yaml", text.encode())}
