@@ -1,7 +1,7 @@
 """A sync must not take a row for absent that came and was not written.
 
 Such a row left the flow before its key was known, perhaps at a filter on the file's own columns. So these rows are
-read once more, through the same steps but for those that leave rows out, and only a bad key stops one.
+read once more, through the same steps but for those that leave rows out, and no bad cell stops one.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,10 +15,11 @@ from config.core.sources import ROW, Table
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.definition import Definition, StepSpec
 from pipelines.engine.environment import Environment, ignore
+from pipelines.engine.fitting import misfits, unstorable, without
 from pipelines.engine.flow import Flow
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.nowhere import Nowhere
-from pipelines.engine.schema import FILE, IDENTITY, Field
+from pipelines.engine.schema import FILE, IDENTITY, Field, no_rows
 from pipelines.engine.spellings import Spellings, Verdict
 from pipelines.engine.steps.load import Load
 from tdm.types.base import Problem
@@ -39,22 +40,29 @@ def spare_unwritten_rows(load: Load, definition: Definition, verdict: Verdict) -
     environment = replace(environment, sources=sources, fixes=fixes, on_progress=ignore, on_rejected=None)
     # What the written rows have settled holds for these too, and these have no say in it.
     spellings = Spellings(environment.pinned, verdict.to_pin | dict(environment.answers))
-    found: list[pl.DataFrame] = []
+    existing = load.writer.existing if load.writer else {}
+    found = [no_rows({}).select(IDENTITY)]
 
     def take(batch: pl.DataFrame) -> None:
-        keys = pl.DataFrame([batch[name] for name in dict.fromkeys([*load.target.keys, *IDENTITY])]).drop_nulls()
+        problems = [
+            each for key in load.options.key_fields for each in unstorable(batch[key], load.schema[key].storage)
+        ]
+        problems += [each for key in load.target.keys if key in existing for each in misfits(batch[key], existing[key])]
+        keys = pl.DataFrame([batch[name] for name in (*load.target.keys, *IDENTITY)])
+        keys = without(keys, problems).drop_nulls()
         found.append(keys.select(IDENTITY))
         load.spare(keys)
 
     for _ in range(_MOST_READINGS):
-        found.clear()
-        nowhere = Nowhere(take, load.writer.existing if load.writer else {})
-        Flow(_keys_only(definition, load), _Lenient(environment, nowhere, spellings, load)).run()
+        del found[1:]
+        lenient = _Lenient(environment, Nowhere(take, existing), spellings, load)
+        Flow(_keys_only(definition, load), lenient).run()
         if not (settled := spellings.settle()).reread:
             break
     rejected = attempt.quarantine.rejected_rows()
-    if found and not settled.questions:
-        rejected = rejected.join(pl.concat(found), on=IDENTITY, how="anti")
+    if not settled.questions:
+        readable = pl.concat(found).join(pl.concat([found[0], *lenient.doubtful]), on=IDENTITY, how="anti")
+        rejected = rejected.join(readable, on=IDENTITY, how="anti")
     first: int | None = rejected[ROW].min()  # type: ignore[assignment]
     return first
 
@@ -82,6 +90,8 @@ class _Lenient(Attempt):
     def __init__(self, environment: Environment, nowhere: Nowhere, spellings: Spellings, load: Load) -> None:
         super().__init__(environment, {"": nowhere}, spellings, load.attempt.hash_seed)
         self._keys: Mapping[str, Field] = {key: load.schema[key] for key in load.options.key_fields}
+        self.doubtful: list[pl.DataFrame] = []
+        """The rows with a bad key. One that fails a check may well be a misspelling of the stored one."""
 
     def flag(
         self, batch: pl.DataFrame, column: str | None, field: Field, problems: Iterable[Problem], level: str = "error"
@@ -89,7 +99,9 @@ class _Lenient(Attempt):
         # Without a column, the row is malformed, and any cell may stand in its key's place.
         is_of_key = column is None or column in self._keys
         is_of_key |= any(field.origins.items() & key.origins.items() for key in self._keys.values())
-        return super().flag(batch, column, field, problems, level) if is_of_key else batch
+        if is_of_key and level == "error":
+            self.doubtful += [batch.select(IDENTITY).filter(problem.rows) for problem in problems]
+        return batch
 
 
 @dataclass

@@ -115,8 +115,7 @@ class TableFitting:
 
     def without_unfit(self, batch: pl.DataFrame) -> pl.DataFrame:
         batch, problems = self._fitted(batch)
-        unfit = any_of(problem.rows.fill_null(False) for found in problems.values() for problem in found)
-        return batch if unfit is None else batch.filter(~unfit)
+        return without(batch, [problem for found in problems.values() for problem in found])
 
     def completed(self, batch: pl.DataFrame) -> pl.DataFrame:
         """With the columns that the delivery does not fill."""
@@ -135,6 +134,11 @@ class TableFitting:
             if name in self._needed:
                 problems[name].append(Problem(batch[name].is_null(), self._needed[name]))
         return batch, problems
+
+
+def without(batch: pl.DataFrame, problems: list[Problem]) -> pl.DataFrame:
+    unfit = any_of(problem.rows.fill_null(False) for problem in problems)
+    return batch if unfit is None else batch.filter(~unfit)
 
 
 def unfit_value(value: pl.Series, column: ExistingColumn) -> HeadraceError | None:

@@ -1,6 +1,7 @@
 """The engine with nothing written: on a sample, or on a whole file."""
 
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -49,7 +50,7 @@ class Preview:
 def _environment(definition: Definition, table: Table, folder: Path, destination: Destination) -> Environment:
     (source,) = definition.options_of(ReadOptions)
     destinations = {load.connector: destination for load in definition.options_of(LoadOptions).values()}
-    return Environment("preview", {source: table}, destinations, folder)
+    return Environment(uuid.uuid4().hex, {source: table}, destinations, folder)
 
 
 def preview(

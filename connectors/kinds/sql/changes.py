@@ -18,8 +18,9 @@ class Changes:
         # Where a key is matched regardless of letter case, it takes the delivered spelling.
         kept |= {*target.owner, *(key for key in target.keys if not stage.column(key).folds)}
         self._updated = [name for name in target.columns if name not in kept]
-        self._unmarked = [name for name in marks if name not in self._updated]
-        self.assigned = [*self._updated, *self._unmarked]
+        self._compared = [name for name in self._updated if name not in self._values]
+        self._unmarked = [name for name in marks if name not in self._compared]
+        self.assigned = list(dict.fromkeys([*self._updated, *self._unmarked]))
         self.rows = stage.name
         """A table or a query, with `place`, `is_new` and the stage's slots."""
         self.scratches: list[str] = []
@@ -39,7 +40,7 @@ class Changes:
         self.scratches = [self.rows]
         values = ["s.place", f"case when {stage.is_new} then 1 else 0 end", *map(self.final, self._names)]
         values += [f"case when {self.takes(link.column)} then s.{slot} end" for slot, link in namings.items()]
-        differences = any_of(self._differs(name) for name in self._updated if name not in self._values)
+        differences = any_of(map(self._differs, self._compared))
         wanted = [stage.is_new, all_of([self._applies, differences]), *(self.is_marked for _ in self._unmarked)]
         session.run(
             f"insert into {self.rows} select {', '.join(values)} from {stage.against_stored} where {any_of(wanted)}"

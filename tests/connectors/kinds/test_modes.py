@@ -118,6 +118,22 @@ def test_a_mark_leaves_the_applications_other_states_alone(place):
     assert place.rows("id, state") == "1on leave 2here 3gone 4here"
 
 
+def test_a_returning_row_is_unmarked_also_where_the_mark_column_is_set_on_every_write(place):
+    values = [{"column": "active", "value": True, "when": "write"}]
+    mode = SYNC | {"markColumn": "active", "absentValue": False, "columnValues": values}
+    for id in "121":
+        place.load(f"id,plan\n{id},a\n", mode)
+    assert place.rows("id", "people where active") == "1"
+
+
+def test_a_key_that_fails_a_check_spares_its_row_if_filtered_and_makes_a_sync_wait_if_rejected(place):
+    place.load("id,plan\n1,a\n2,a\n20,a\n", DELETING)
+    filters = [{"column": "plan", "operator": "is_not_empty"}]
+    definition = mapped([ID | {"max": 9}, "plan"], destination=DELETING, threshold=50, filters=filters)
+    assert place.load("id,plan\n1,a\n20,a\n", definition=definition).code == "sync_with_unreadable_key"
+    assert (place.load("id,plan\n1,a\n20,\n", definition=definition).code, place.rows()) == ("loaded", "1a 20a")
+
+
 def test_a_row_that_came_is_never_taken_for_absent(place):
     place.load("id,plan\n" + "".join(f"{id},a\n" for id in range(1, 8)), DELETING)
     definition = mapped(
