@@ -31,7 +31,7 @@ def example(page):
 
 
 def test_the_settings_page_lists_the_environment_variables():
-    read = re.findall(r'environ\.get\("(\w+)"', (ROOT / "config/settings.py").read_text())
+    read = re.findall(r'environ\.get\("(\w+)"', "".join(map(Path.read_text, ROOT.glob("config/settings/*.py"))))
     assert set(re.findall(r"^\| `([A-Z_]+)` \|", PAGES["settings.md"], re.M)) == set(read)
 
 

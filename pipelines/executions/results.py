@@ -1,11 +1,14 @@
 """Reading what an execution left behind."""
 
+import re
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 import polars as pl
 from django.core.files.storage import default_storage
 
 from config.access.actors import Actor
+from connectors.models import Connector
 from pipelines.engine import records
 from pipelines.models import Execution
 
@@ -14,11 +17,21 @@ _CONNECTION_CODES = {"destination_unreachable", "login_refused", "database_unkno
 
 
 def message_for(actor: Actor, execution: Execution) -> str:
-    if not actor.is_staff and execution.report and execution.report["code"] in _CONNECTION_CODES:
-        connectors = [load.connector for load in execution.version.loads]
-        if execution.customer.connectors.filter(pk__in=connectors).count() < len(set(connectors)):
+    """A customer learns nothing of where a shared connector leads."""
+    report = execution.report
+    if not actor.is_staff and execution.delivery_id and report and report["status"] == "failed":
+        connectors = {load.connector for load in execution.version.loads}
+        own = execution.customer.connectors.filter(pk__in=connectors).values_list("pk", flat=True)
+        if connectors - set(own) and (report["code"] in _CONNECTION_CODES or _names_a_setting(execution, connectors)):
             return "The destination could not be reached. Your file is kept, and staff can run it again."
     return execution.message
+
+
+def _names_a_setting(execution: Execution, connectors: set[str]) -> bool:
+    configs = Connector.unscoped.filter(pk__in=connectors).values_list("config", flat=True)
+    settings = (value for config in configs for value in config.values() if isinstance(value, str) and value)
+    names = (urlsplit(value).hostname or value if value.startswith("http") else value for value in settings)
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", execution.message) for name in names)
 
 
 def _batches(execution: Execution, name: str, offset: int = 0) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,35 @@
+"""Celery, and how executions share it."""
+
+import os
+
+from config.settings.base import DATA_DIR
+
+BROKER_FILE = DATA_DIR / "broker.sqlite3"
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{BROKER_FILE}"
+if CELERY_BROKER_URL.startswith("sqla+sqlite"):
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 30}}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_CONCURRENCY = int(os.environ.get("HEADRACE_WORKERS") or 3)
+# Ticks, notifications and the wizard's checks must not wait behind executions. A worker takes both unless told.
+CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {name: {"routing_key": name} for name in ("executions", "chores")}
+CELERY_TASK_DEFAULT_QUEUE = "chores"
+CELERY_TASK_ROUTES = {"pipelines.tasks.run_next": {"queue": "executions"}}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# A forked child hangs in Polars if its parent has run a query. A spawned one takes a while to import everything.
+CELERY_WORKER_POOL_START_METHOD = "spawn"
+CELERY_WORKER_PROC_ALIVE_TIMEOUT = 120
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SCHEDULE = {
+    "tick": {"task": "pipelines.tasks.tick", "schedule": 5, "options": {"expire_seconds": 30}},
+    "sweep the embedded broker": {
+        "task": "config.server.tasks.sweep_broker",
+        "schedule": 60,
+        "options": {"expire_seconds": 60},
+    },
+}
+
+EXECUTIONS_PER_CUSTOMER = int(os.environ.get("HEADRACE_WORKERS_PER_CUSTOMER") or max(1, CELERY_WORKER_CONCURRENCY - 1))
+TIME_LIMIT_MINUTES = int(os.environ.get("HEADRACE_TIME_LIMIT_MINUTES") or 120)
+RETRY_SECONDS = [int(wait) for wait in os.environ.get("HEADRACE_RETRY_SECONDS", "2,8,30").split(",") if wait]
