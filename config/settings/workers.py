@@ -31,5 +31,6 @@ CELERY_BEAT_SCHEDULE = {
 }
 
 EXECUTIONS_PER_CUSTOMER = int(os.environ.get("HEADRACE_WORKERS_PER_CUSTOMER") or max(1, CELERY_WORKER_CONCURRENCY - 1))
+SILENCE_SECONDS = int(os.environ.get("HEADRACE_SILENCE_SECONDS") or 40)
 TIME_LIMIT_MINUTES = int(os.environ.get("HEADRACE_TIME_LIMIT_MINUTES") or 120)
 RETRY_SECONDS = [int(wait) for wait in os.environ.get("HEADRACE_RETRY_SECONDS", "2,8,30").split(",") if wait]

@@ -71,7 +71,8 @@ class PipelineState(MappedPipeline, _State):
 def present_pipeline(pipeline: Pipeline) -> PipelineResource:
     version = pipeline.version
     written = version.document if version.dialect == MappedPipeline.dialect else {"document": version.document}
-    labels = {name: version.document[name] for name in ("description", "category", "tags") if name in version.document}
+    common = ("description", "category", "tags", "variables")
+    labels = {name: version.document[name] for name in common if name in version.document}
     stored = {name: getattr(pipeline, name) for name in PipelineResource.model_fields if hasattr(pipeline, name)}
     return PipelineResource.model_validate(
         written

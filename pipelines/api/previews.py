@@ -36,6 +36,12 @@ class _PreviewOptions(ReadOptions):
     count_rows: bool = Field(True, description="False answers at once, however large the file.")
 
 
+# A form has no nested fields.
+_PREVIEW_FIELDS = {
+    name: field for name, field in _PreviewOptions.model_json_schema()["properties"].items() if name != "stack"
+}
+
+
 class FilePreview(Options):
     columns: list[str]
     rows: list[list[str | None]]
@@ -54,7 +60,7 @@ class Previews(APIView):
 
     @extend_schema(
         summary="Read a file's first rows",
-        request=multipart(**_PreviewOptions.model_json_schema()["properties"]),
+        request=multipart(**_PREVIEW_FIELDS),
         responses=replies(200, FilePreview),
     )
     def post(self, request: Request) -> Response:

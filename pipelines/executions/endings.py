@@ -16,7 +16,6 @@ from pipelines.models import Execution
 
 Status = Execution.Status
 
-SILENCE_OF_THE_DEAD = timedelta(seconds=40)
 MOST_DEATHS = 3
 
 ended = Signal()
@@ -45,7 +44,8 @@ def _what_stays(execution: Execution) -> str:
     return "Nothing was loaded."
 
 
-def take_back_abandoned(silence: timedelta = SILENCE_OF_THE_DEAD) -> None:
+def take_back_abandoned() -> None:
+    silence = timedelta(seconds=settings.SILENCE_SECONDS)
     abandoned = Execution.unscoped.filter(status=Status.RUNNING, heartbeat_at__lt=timezone.now() - silence)
     for execution in abandoned.filter(deaths__gte=MOST_DEATHS - 1):
         cause = f"The worker stopped {MOST_DEATHS} times on this delivery, perhaps for lack of memory."

@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(claim: Claim) -> None:
+    logger.info("Execution %s begins.", claim.execution.pk)
     try:
         with claim.heartbeat():
             report = _report(claim)

@@ -2,26 +2,17 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
 
 from tests.support.postgres import PASSWORD
-from tests.support.programs import free_port
+from tests.support.programs import eventually, free_port
 from tests.support.server import MANAGE, Server
 
 COLUMNS = [{"key": "email", "type": "email"}]
 FILE = "email\nada@example.com\n"
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
 
 
 def stop(server, number):
