@@ -77,7 +77,7 @@ def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
         return
     if not stack.sheets:
         yield file, found
-    for wanted in (found.sheets or [0]) if stack.sheets == "all" else stack.sheets:
+    for wanted in range(max(1, len(found.sheets))) if stack.sheets == "all" else stack.sheets:
         if isinstance(wanted, int) and wanted >= max(1, len(found.sheets)):
             raise Refusal("unknown_sheet", f"has no sheet {wanted}, counted from 0", "Choose another.")
         sheet = wanted if isinstance(wanted, str) else found.sheets[wanted] if found.sheets else None

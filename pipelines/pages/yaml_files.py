@@ -41,8 +41,8 @@ class _YamlForm(DocumentForm):
         if file := self.cleaned_data["file"]:
             try:
                 # Into the text box, where its faults can be mended.
-                self.data = self.data.copy()
-                self.data["text"] = file.read(4 * MOST_CHARACTERS + 4).decode("utf-8-sig")
+                text = file.read(4 * MOST_CHARACTERS + 4).decode("utf-8-sig")
+                self.data = {name: self.data[name] for name in self.data} | {"text": text}
             except UnicodeDecodeError:
                 raise Invalid.at("", "The file must be text in UTF-8, and not too long.") from None
         return str(self.data.get("text", "")).replace("\r\n", "\n")

@@ -41,7 +41,8 @@ class YamlPipeline(Document):
             raise Invalid.at("text", "This text has another name, schedule, threshold or variables. Import it instead.")
         graph = Graph(YamlText(self.text), self.env)
         definition = graph.definition(Places(resolver), self.error_threshold)
-        source, output = (next(iter(definition.options_of(model).values())) for model in (ReadOptions, LoadOptions))
+        source, *_ = definition.options_of(ReadOptions).values()
+        output, *_ = definition.options_of(LoadOptions).values()
         document = self.as_json() | {"env": {name: self.env[name] for name in sorted(graph.used_env & self.env.keys())}}
         document.pop("customerId", None)
         connectors = resolver.connectors

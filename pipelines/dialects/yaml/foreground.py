@@ -82,7 +82,7 @@ class ForegroundRun:
         if not kind.request_model:
             cause = f'The step "{step}" reads uploads, which only a stored pipeline gets.'
             raise HeadraceError("needs_import", cause, "Import the file, or read from a path.")
-        folder, paths = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
+        folder, paths = Path(stack.enter_context(tempfile.TemporaryDirectory())), list[tuple[Path, str]]()
         (folder / "fetch").mkdir()
         with closing(
             kind.fetch(kind.request_model.parse(read.request or {}), Fetch(folder / "fetch", self._variables))

@@ -19,7 +19,7 @@ def yaml_schema() -> dict[str, Any]:
         name: steps[action.step_type].options_model if hasattr(action, "step_type") else action
         for name, action in actions.items()
     }
-    wanted = dict.fromkeys([Outline, StepOutline, *models.values()])
+    wanted: list[type[Options]] = [Outline, StepOutline, *dict.fromkeys(models.values())]
     references, found = models_json_schema([(model, "validation") for model in wanted])
     definitions = _lenient(found["$defs"])
 

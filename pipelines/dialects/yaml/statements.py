@@ -1,12 +1,19 @@
 """A SELECT statement as steps, so that its rows keep their numbers and it can reach nothing but the given tables."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlglot import exp
 
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.engine.sql.aggregates import FUNCTIONS as AGGREGATES
+from pipelines.engine.sql.selects import (
+    aliased,
+    column_named,
+    is_aggregate,
+    only_argument,
+    refuse_others,
+    resolve_aliases,
+)
 from pipelines.engine.sql.syntax import function_name, parse_statement, written
 from pipelines.engine.steps.select_columns import ALL, WORKING_PREFIX
 
@@ -26,19 +33,7 @@ _CLAUSES = {
     "limit",
     "with_",
 }
-
-
-def _refuse_others(node: exp.Expr, known: Iterable[str]) -> None:
-    if others := [name for name, part in node.args.items() if part and name not in known]:
-        raise ValueError(f"The statement cannot use {others[0].strip('_').upper().replace('_', ' ')} there.")
-
-
-def _column(name: str) -> exp.Column:
-    return exp.column(name, quoted=True)
-
-
-def _is_aggregate(node: exp.Expr) -> bool:
-    return function_name(node) in AGGREGATES and not (isinstance(node.parent, exp.Window) and node.arg_key == "this")
+_RUNNING = "BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
 class Statement:
@@ -48,9 +43,19 @@ class Statement:
     def add(self, statement: str, tables: Tables) -> None:
         self._query(parse_statement(statement), {name.casefold(): rows for name, rows in tables.items()})
 
+    def add_column(self, name: str, expression: exp.Expr) -> None:
+        """One that window functions take part in."""
+        self._windows(whole := exp.Paren(this=expression.copy()))
+        self._branch.compute({name: written(whole)})
+        self._branch.add("select_columns", {})
+
+    def _windows(self, tree: exp.Expr) -> None:
+        for window in list(tree.find_all(exp.Window)):
+            window.replace(column_named(self._window(window)))
+
     def _query(self, query: exp.Expr, tables: Tables) -> str:
         while isinstance(query, exp.Subquery):
-            _refuse_others(query, ["this", "alias"])
+            refuse_others(query, ["this", "alias"])
             query = query.this
         if not isinstance(query, exp.Select | exp.Union):
             raise ValueError("The statement must be a SELECT, or a UNION of such.")
@@ -59,7 +64,7 @@ class Statement:
         if isinstance(query, exp.Select):
             self._select(query, tables)
         else:
-            _refuse_others(query, ["this", "expression", "distinct", "with_", "order", "limit"])
+            refuse_others(query, ["this", "expression", "distinct", "with_", "order", "limit"])
             self._branch.add(
                 "union", {"by": "position"}, [self._query(part, tables) for part in (query.left, query.right)]
             )
@@ -76,23 +81,22 @@ class Statement:
             return self._query(table if isinstance(table, exp.Subquery) else table.this, tables)
         if not isinstance(table, exp.Table) or table.db or table.name.casefold() not in tables:
             raise ValueError("SQL sees only {DATA_FRAME}, and the steps that options of this step refer to.")
-        _refuse_others(table, ["this", "alias"])
+        refuse_others(table, ["this", "alias"])
         return tables[table.name.casefold()]
 
     def _select(self, select: exp.Select, tables: Tables) -> None:
-        _refuse_others(select, _CLAUSES)
+        refuse_others(select, _CLAUSES)
         select.set("with_", None)
         self._from(select, tables)
         if where := select.args.get("where"):
             self._branch.add("where", {"condition": written(where.pop().this)})
-        select.set("expressions", [each if each.is_star else self._aliased(each) for each in select.expressions])
-        self._resolve_aliases(select)
-        if select.args.get("group") or any(map(_is_aggregate, select.walk())):
+        select.set("expressions", [each if each.is_star else aliased(each) for each in select.expressions])
+        resolve_aliases(select)
+        if select.args.get("group") or any(map(is_aggregate, select.walk())):
             self._group(select)
         if having := select.args.get("having"):
             self._branch.add("where", {"condition": written(having.this)})
-        for window in list(select.find_all(exp.Window)):
-            window.replace(_column(self._window(window)))
+        self._windows(select)
         if qualify := select.args.get("qualify"):
             self._branch.add("where", {"condition": written(qualify.this)})
         include = [
@@ -129,7 +133,7 @@ class Statement:
                 column.replace(column.this if column.is_star else exp.column(*reversed(names[-4:]), quoted=True))
         self._branch.rows = inputs[0]
         for join in joins:
-            _refuse_others(join, ["this", "on", "using", "side", "kind"])
+            refuse_others(join, ["this", "on", "using", "side", "kind"])
             kind, on = join.kind.lower(), join.args.get("on")
             keys = [{"left": name.name, "right": name.name} for name in join.args.get("using") or ()]
             how = kind if kind in ("semi", "anti") else join.side.lower() or ("inner" if on or keys else "cross")
@@ -138,58 +142,32 @@ class Statement:
             )
         select.set("joins", None)
 
-    @staticmethod
-    def _aliased(item: exp.Expr) -> exp.Expr:
-        name = item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else written(item)
-        return exp.alias_(item.unalias(), name, quoted=True)
-
-    @staticmethod
-    def _resolve_aliases(select: exp.Select) -> None:
-        """In later clauses, puts each selected expression in place of its number or its name."""
-        items = select.expressions
-        named = {each.alias.casefold(): each.this for each in items if not each.is_star}
-        for clause in filter(None, map(select.args.get, ("group", "having", "qualify", "order"))):
-            is_order = isinstance(clause, exp.Order)
-            for column in list(clause.find_all(exp.Column)):
-                meant = None if column.table else named.get(name := column.name.casefold())
-                # Outside ORDER BY, a name that its own expression reads is the table's column.
-                is_own = meant and any(each.name.casefold() == name for each in meant.find_all(exp.Column))
-                is_within = any(map(_is_aggregate, _ancestors(column)))
-                if meant and not is_within and (is_order or not is_own or isinstance(clause, exp.Having)):
-                    column.replace(meant.copy())
-            for number in (each.this if is_order else each for each in clause.expressions):
-                if number.is_int:
-                    if any(each.is_star for each in items) or not 1 <= int(number.name) <= len(items):
-                        raise ValueError(f"There is no named column {number.name} in the SELECT.")
-                    number.replace(items[int(number.name) - 1].this.copy())
-
     def _group(self, select: exp.Select) -> None:
         group = select.args["group"].pop() if select.args.get("group") else exp.Group()
-        _refuse_others(group, ["expressions", "all"])
+        refuse_others(group, ["expressions", "all"])
         plain = [
             each.this
             for each in select.expressions
-            if each.find(exp.Column) and not any(map(_is_aggregate, each.walk()))
+            if each.find(exp.Column) and not any(map(is_aggregate, each.walk()))
         ]
         keys = {key.copy(): self._held(key) for key in (plain if group.args.get("all") else group.expressions)}
         aggregates = []
-        for call in [node for node in select.walk() if _is_aggregate(node)]:
-            argument, name = self._only_argument(call), self._new_name()
+        for call in [node for node in select.walk() if is_aggregate(node)]:
+            argument, name = only_argument(call), self._new_name()
             is_distinct = isinstance(argument, exp.Distinct)
-            column = (
-                self._held(self._only_argument(argument) if is_distinct else argument) if not argument.is_star else None
-            )
+            column = self._held(only_argument(argument) if is_distinct else argument) if not argument.is_star else None
             aggregates.append(
                 {"name": name, "function": AGGREGATES[function_name(call)], "column": column, "distinct": is_distinct}
             )
-            call.replace(_column(name))
+            call.replace(column_named(name))
         select.transform(
-            lambda node: _column(keys[node]) if node in keys and not isinstance(node, exp.Column) else node, copy=False
+            lambda node: column_named(keys[node]) if node in keys and not isinstance(node, exp.Column) else node,
+            copy=False,
         )
         self._branch.add("group", {"keys": list(keys.values()), "aggregates": aggregates})
 
     def _window(self, window: exp.Window) -> str:
-        _refuse_others(window, ["this", "partition_by", "order", "spec", "over"])
+        refuse_others(window, ["this", "partition_by", "order", "spec", "over"])
         frame, arguments = window.args.get("spec"), window.this.expressions
         extent = written(frame).upper().split(" ", 1) if frame else ["RANGE", _RUNNING]
         if extent[1] != _RUNNING or len(arguments) > 2 or (arguments[1:] and not arguments[1].is_int):
@@ -231,18 +209,3 @@ class Statement:
     def _new_name(self) -> str:
         self._names += 1
         return f"{WORKING_PREFIX}{self._names}"
-
-    @staticmethod
-    def _only_argument(call: exp.Expr) -> exp.Expr:
-        if len(call.expressions) != 1:
-            raise ValueError(f"{written(call)[:60]} takes one argument here.")
-        argument: exp.Expr = call.expressions[0]
-        return argument
-
-
-_RUNNING = "BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-
-
-def _ancestors(node: exp.Expr) -> Iterable[exp.Expr]:
-    while node.parent:
-        yield (node := node.parent)

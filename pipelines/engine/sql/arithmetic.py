@@ -102,6 +102,7 @@ def _whole_quotient(scope: Scope, node: exp.IntDiv) -> pl.Series:
 
 
 operator(exp.Div)(lambda scope, node: _divided(scope, python.truediv, node.left, node.right))
+special("pmod")(lambda scope, number, divisor: _divided(scope, lambda a, b: a % b.abs(), number, divisor))
 operator(exp.Mod)(lambda scope, node: _mod(scope, node.left, node.right))
 special("try_divide")(
     lambda scope, number, divisor: scope.read(number, FLOAT) / only((by := scope.read(divisor, FLOAT)) != 0, by)
@@ -117,7 +118,7 @@ def rounded(values: pl.Series, places: int, mode: str = "half_away_from_zero") -
         return values
     unit = 10 ** -min(places, 0)
     shifted = values.cast(pl.Decimal(MOST_DIGITS, scale_of(values) - min(places, 0))) / unit
-    result = shifted.round(max(places, 0), mode) * unit  # type: ignore[arg-type]
+    result: pl.Series = shifted.round(max(places, 0), mode) * unit
     return result.cast(pl.Int64 if values.dtype.is_integer() else pl.Decimal(MOST_DIGITS, max(places, 0)))
 
 
@@ -148,5 +149,5 @@ special("pow power")(
 )
 _real("sqrt", pl.Expr.sqrt)
 _real("exp", pl.Expr.exp)
-_real("ln", pl.Expr.log)
+_real("ln log", pl.Expr.log)
 _real("log10", pl.Expr.log10)

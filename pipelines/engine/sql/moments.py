@@ -161,6 +161,14 @@ def _make_date(scope: Scope, year: exp.Expr, month: exp.Expr, day: exp.Expr) -> 
     return scope.read(day, DATE, text)
 
 
+@function("months_between", TIME)
+def _months_between(end: pl.Expr, start: pl.Expr) -> pl.Expr:
+    months = (end.dt.year() - start.dt.year()) * 12 + end.dt.month().cast(pl.Int32) - start.dt.month()
+    are_last = (end.dt.day() == end.dt.days_in_month()) & (start.dt.day() == start.dt.days_in_month())
+    rest = ((end - end.dt.truncate("1mo")) - (start - start.dt.truncate("1mo"))).dt.total_seconds() / (31 * 86_400)
+    return (months + pl.when(are_last | (end.dt.day() == start.dt.day())).then(0.0).otherwise(rest)).round(8)
+
+
 special("timestamp_seconds")(lambda scope, number: _since_1970(scope, number, 1))
 special("timestamp_millis")(lambda scope, number: _since_1970(scope, number, 1000))
 special("try_to_timestamp")(

@@ -42,10 +42,11 @@ class Scope:
         return values
 
     def fail(self, node: exp.Expr, rows: pl.Series, message: str) -> None:
-        if rows.any() and (rows := self.where(rows).rows).any():  # type: ignore[assignment]
+        rows = rows if self.rows is None else rows & self.rows
+        if rows.any():
             if not node.find(exp.Column) and self.rows is None:
                 raise ValueError(f"{written(node)[:60]} fails in every row. {message}")
-            self.failures.append((Problem(self.whole(rows), message), node))
+            self.failures.append((Problem(self.whole(rows.fill_null(False)), message), node))
 
     def checked(self, node: exp.Expr, converted: Converted) -> pl.Series:
         for problem in converted.problems:

@@ -90,6 +90,11 @@ function("rpad", TEXT, fixed_count, _filler)(
 )
 
 
+special("repeat")(
+    lambda scope, text, times: _concat(scope, exp.Literal.string(""), *[text] * fixed_count(scope, times))
+)
+
+
 def _all_text(scope: Scope, nodes: tuple[exp.Expr, ...], separator: str) -> list[pl.Series]:
     parts = [scope.whole(scope.call("string", node)) for node in nodes]
     texts.refuse_long_join(parts, separator)
@@ -157,7 +162,8 @@ def _element(scope: Scope, node: exp.Bracket) -> pl.Series:
     whole, key = node.this, node.expressions[0]
     if isinstance(whole, exp.Anonymous) and whole.name.lower() == "split" and len(whole.expressions) == 2:
         text, pattern = scope.read(whole.expressions[0], TEXT), _pattern(scope, whole.expressions[1])
-        return text.str.split(pattern, literal=False).list.get(fixed_count(scope, key), null_on_oob=True)
+        parts = computed(lambda text: text.str.split(pattern, literal=False), text)
+        return parts.list.get(fixed_count(scope, key), null_on_oob=True)
     path = f"$['{key.name}']" if key.is_string else f"$[{fixed_count(scope, key)}]"
     return computed(json_field, scope.read(whole, TEXT), path)
 

@@ -19,7 +19,7 @@ _SPARK = Spark()
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Its warnings quote the statement.
 
 
-class _Parser(Spark.parser_class):  # type: ignore[misc, name-defined]
+class _Parser(Spark.parser_class):  # type: ignore[misc, valid-type]
     """Leaves each call as its name and arguments, unless it has a syntax of its own."""
 
     FUNCTIONS: ClassVar[dict[str, Callable[..., Any]]] = {}

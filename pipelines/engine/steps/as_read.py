@@ -72,7 +72,7 @@ class AsRead(SqlStep[AsReadOptions]):
 
     @staticmethod
     def _by_name(names: list[str], own: list[str]) -> dict[str, str]:
-        sources = {}
+        sources: dict[str, str] = {}
         for name in names:
             fields = {column: column for column in own if column.startswith(f"{name}.")}
             sources |= fields or {name: find_column(name, own) or ""}

@@ -6,6 +6,7 @@ import polars as pl
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.sources import native_mask
+from config.core.words import quoted
 from pipelines.engine.schema import BOOKKEEPING, Field, Schema, dtype_of, merged_origins, renamed
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.steps.base import Step, steps
@@ -53,6 +54,9 @@ class Union(Step[UnionOptions]):
                 f'{cause} and "{step.name}" has {len(step.schema)}.',
                 "Select the same columns in both.",
             )
+        if moved := [own for name, own in zip(names, step.schema, strict=True) if own != name and own in names]:
+            warning = f'"{self.name}" appends by position, so {quoted(moved)} of "{step.name}" went into other columns.'
+            self.attempt.warnings.append(warning)
         return dict(zip(names, step.schema, strict=True))
 
     def take(self, place: int, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:

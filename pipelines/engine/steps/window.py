@@ -19,7 +19,7 @@ _RANKINGS = ("row_number", "rank", "dense_rank", "count")
 
 class WindowOptions(Options):
     name: SourceName
-    function: Literal["row_number", "rank", "dense_rank", "count", "sum", "avg", "first", "lag", "lead"]
+    function: Literal["row_number", "rank", "dense_rank", "count", "sum", "avg", "min", "max", "first", "lag", "lead"]
     column: SourceName | None = None
     offset: int = Option(1, ge=0, le=1_000_000)
     partition_by: list[SourceName] = []
@@ -72,6 +72,12 @@ class Window(SqlStep[WindowOptions]):
         totals = {"count": pl.col("value").is_not_null().cast(pl.Int64)}
         totals |= {"sum": pl.col("value").fill_null(0)} if self.options.function in ("sum", "avg") else {}
         parts = parts.with_columns(values.cum_sum().over("partition").alias(name) for name, values in totals.items())
+        if (name := self.options.function) in ("min", "max"):
+            # By each value's place in their order, since text that is a number goes by its size.
+            order = order_of(parts, [SortKey(column="value", descending=name == "max", nulls_last=True)])
+            best = parts.select(pl.lit(order.arg_sort()).alias(name), "partition")
+            places = best.select(pl.col(name).cum_min().over("partition")).to_series()
+            parts, totals = parts.with_columns(parts["value"][order[places]].alias(name)), {name: pl.col(name)}
         return parts.with_columns(pl.col(*totals).last().over("partition", "ties")) if self.options.with_ties else parts
 
     def _function(self) -> pl.Expr:
@@ -84,6 +90,8 @@ class Window(SqlStep[WindowOptions]):
             "count": count,
             "sum": pl.when(count > 0).then("sum"),
             "avg": pl.when(count > 0).then(pl.col("sum").cast(pl.Float64) / count),
+            "min": pl.col("min"),
+            "max": pl.col("max"),
             "first": value.first().over("partition"),
             "lag": value.shift(options.offset).over("partition"),
             "lead": value.shift(-options.offset).over("partition"),

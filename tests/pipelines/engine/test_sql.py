@@ -75,6 +75,8 @@ CASES = {
     "round(1.005e0, 2)": "1.01",
     "round(age / 90000000, 2) + round(1e25, 2) / 1e25": "1.0",
     "none / (age - 9)": None,
+    "pmod(-7, 3) || repeat(age, 2)": "299",
+    "months_between('1997-02-28 10:30:00', '1996-10-30') * months_between(day, '2024-01-31')": "3.94959677",
     "floor(price) * ceil(price)": "156",
     "abs(price) * sign(price)": "-12.345",
     "pow(age, 2) + sqrt(age) + ln(exp(0)) + log10(100)": "86.0",

@@ -127,8 +127,8 @@ class ReadApi(Action):
                 "recordsOptional": bool(pages.check_field),
                 "mostPages": pages.max_page if pages.max_page > 0 else None,
             }
-        request = branch.places.request(connector, request | {"parameters": open_parameters, "wholePages": True}, "")
-        branch.add("read", {"connector": connector.id, "request": request}, [])
+        checked = branch.places.request(connector, request | {"parameters": open_parameters, "wholePages": True}, "")
+        branch.add("read", {"connector": connector.id, "request": checked}, [])
         branch.add("api_pages", {"key": self.key, "endpoint": self.endpoint})
 
     def _parted(self, branch: Branch, *options: str) -> tuple[dict[str, Any], dict[str, str | None]]:

@@ -1,9 +1,12 @@
 """What an action is: its options, and the steps that it adds to the definition."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from config.core.errors import Invalid
 from config.core.registry import Registry
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import REFERENCE, YamlOptions
@@ -40,6 +43,17 @@ class Action(YamlOptions):
     def exactly_one_of(self, first: str, second: str) -> None:
         if (getattr(self, first) is None) == (getattr(self, second) is None):
             raise ValueError(f"Give either {first} or {second}.")
+
+
+@contextmanager
+def faults_at(path: str) -> Iterator[None]:
+    """For SQL, whose faults show in steps and options that the file does not have."""
+    try:
+        yield
+    except ValueError as error:
+        raise Invalid.at(path, str(error)) from None
+    except Invalid as error:
+        raise Invalid.at(path, error.faults[0].message) from None
 
 
 def casts(types: dict[str, str]) -> dict[str, str]:

@@ -3,15 +3,17 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from sqlglot import exp
 
-from pipelines.dialects.yaml.actions.base import Action, Columns, actions, casts
+from pipelines.dialects.yaml.actions.base import Action, Columns, actions, casts, faults_at
 from pipelines.dialects.yaml.actions.files import DatePattern
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import Text, YamlOptions
+from pipelines.dialects.yaml.statements import Statement
 from pipelines.dialects.yaml.table_definition import TypeName
 from pipelines.engine.schema import SourceName
 from pipelines.engine.sql.expression import verified
-from pipelines.engine.sql.syntax import column_sql, text_sql
+from pipelines.engine.sql.syntax import column_sql, parse, text_sql
 from tdm.checks import Pattern
 
 SqlText = Annotated[Text, Field(min_length=1), AfterValidator(lambda text: verified(text))]
@@ -65,12 +67,21 @@ class ChangeTypes(Action):
         branch.compute(casts(self.columns))
 
 
+def _verified_unless_windowed(text: str) -> str:
+    return text if parse(text).find(exp.Window) else verified(text)
+
+
 @actions.register("TRANSFORM_WITH_COLUMN")
 class WithColumn(Action):
-    columns: dict[SourceName, SqlText] = Field(min_length=1)
+    columns: dict[SourceName, Annotated[Text, AfterValidator(_verified_unless_windowed)]] = Field(min_length=1)
 
     def add_to(self, branch: Branch) -> None:
-        branch.compute(self.columns)
+        if not any(parse(text).find(exp.Window) for text in self.columns.values()):
+            branch.compute(self.columns)
+            return
+        for name, text in self.columns.items():
+            with faults_at(f"columns.{name}"):
+                Statement(branch).add_column(name, parse(text))
 
 
 def _joined(columns: list[str], separator: str | None) -> str:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from config.core.errors import Invalid
 from config.core.storage_types import Storage
-from pipelines.dialects.yaml.actions.base import Action, Columns, OneOrMore, StepReference, actions, casts
+from pipelines.dialects.yaml.actions.base import Action, Columns, OneOrMore, StepReference, actions, casts, faults_at
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import REFERENCE
 from pipelines.dialects.yaml.statements import Statement
@@ -117,15 +117,13 @@ class Decode(Action):
     schema_: str | None = Field(None, alias="schema")
 
     def add_to(self, branch: Branch) -> None:
-        try:
+        with faults_at("schema"):
             if self.input_format == "base64":
                 branch.compute({self.column: f"unbase64({column_sql(self.column)})"})
                 branch.compute(casts({self.column: self.schema_} if self.schema_ else {}))
                 return
             fields = dict(parse_fields(self.schema_)) if self.schema_ else {}
             typed = {name: written(type) for name, type in fields.items() if storage_for(type) is not Storage.TEXT}
-        except ValueError as error:
-            raise Invalid.at("schema", str(error)) from None
         branch.add("decode_json", {"column": self.column, "fields": list(fields) or None})
         branch.compute(casts(typed))
 
@@ -152,9 +150,5 @@ class RunSql(Action):
                 raise ValueError(f"No option fills the slot {slot[0]}.")
             return slots[slot[1]] if slot[1] else slot[0][0]
 
-        try:
+        with faults_at("sql_statement"):
             Statement(branch).add(re.sub(r"\{\{|\}\}|\{([A-Za-z_]\w*)\}", filled, self.sql_statement), tables)
-        except ValueError as error:
-            raise Invalid.at("sql_statement", str(error)) from None
-        except Invalid as error:
-            raise Invalid.at("sql_statement", error.faults[0].message) from None

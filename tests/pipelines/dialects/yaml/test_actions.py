@@ -130,6 +130,10 @@ CASES = [
         [sql("SELECT City FROM {DATA_FRAME} UNION SELECT 'Bern' FROM {DATA_FRAME} ORDER BY City")],
         "City  Bern Oslo Rome",
     ),
+    (
+        [step("WITH_COLUMN", "columns: {a: max(Age) OVER (PARTITION BY City), b: min(Age) OVER (ORDER BY Name)}")],
+        "Name,Age,Zip,City,a,b Ada,36,00123,Rome,100,36 Bo,9,20095,Oslo,9,9 Cy,100,,Rome,100,9 Di,,00123,,,9",
+    ),
 ]
 
 
