@@ -140,6 +140,30 @@ def test_a_mapped_pipeline_is_exported_and_gives_the_same_table(api, shell, ware
     jsonschema.validate(YamlText(text).data, api.using(None).get("/v1/schemas/pipeline-yaml.json"))
 
 
+def test_an_imported_payload_with_a_look_up_is_exported_and_gives_the_same_table(api, shell, warehouse, uploads):
+    shell.database.run("create table towns as select '01067' as zip, 'Dresden' as town")
+    look_up = {"connectionId": warehouse, "tableName": "towns", "sourceField": "zip", "lookupField": "zip"}
+    padding = {"field": "zip", "rule": "pad_trim", "params": {"length": 5, "padChar": "0"}}
+    payload = {
+        "name": "Listings",
+        "source": {"connectionId": uploads, "type": "file"},
+        "destination": {"connectionId": warehouse},
+        "steps": [
+            {"type": "transform", "config": {"rules": [padding]}},
+            {"type": "db_lookup", "config": look_up},
+            {"type": "load", "config": {"tableName": "result"}},
+            {"type": "reconcile"},
+        ],
+        "schedule": {"isEnabled": True, "frequency": "daily", "startTime": "02:00"},
+    }
+    original = api.get(f"/v1/pipelines/{api.post('/v1/sdk/import-pipeline', **payload)['data']['pipelineId']}")
+    text = exported(api, original)
+    copy = imported(api, text.replace("name: Listings", "name: Copy").replace("tableName: result", "tableName: copied"))
+    assert copy["nextRunAt"] == original["nextRunAt"]
+    assert [api.wait(each)["status"] for each in api.upload(uploads, "id,zip\n1,1067\n")] == ["succeeded"] * 2
+    assert shell.table("copied") == shell.table() == ["id,zip,town", "1,01067,Dresden"]
+
+
 def test_a_customer_reaches_only_its_own_connectors_and_no_shared_table(api, new_key, postgres, warehouse, uploads):
     acme = api.customer("Acme", externalId="acme")
     api.connector("output", "postgresql", postgres.config, name="common", shared=True)
