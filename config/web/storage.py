@@ -1,10 +1,12 @@
 """Stored files: deliveries, samples and quarantine."""
 
+import logging
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +16,35 @@ from django.http import FileResponse
 
 from config.core.errors import HeadraceError
 
+logger = logging.getLogger(__name__)
+
+DRAFT_ENDING = ".partial"
+
 
 class DurableStorage(FileSystemStorage):
-    """A file that was acknowledged survives a power cut."""
+    """As in a bucket, a file appears whole, replaces any of its name, and then survives a power cut."""
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name
 
     def _save(self, name: str, content: Any) -> str:
-        saved: str = super()._save(name, content)  # type: ignore[misc]
-        path = Path(self.path(saved))
-        for item in (path, path.parent):
-            descriptor = os.open(item, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-        return saved
+        path, draft = Path(self.path(name)), f"{name}.{secrets.token_hex(8)}{DRAFT_ENDING}"
+        try:
+            super()._save(draft, content)  # type: ignore[misc]
+            _flush(self.path(draft))
+            Path(self.path(draft)).replace(path)
+        finally:
+            self.delete(draft)
+        _flush(path.parent)
+        return name
+
+
+def _flush(path: str | Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -37,7 +54,7 @@ def local_path(name: str) -> Iterator[Path]:
         yield Path(default_storage.path(name))
         return
     with default_storage.open(name) as stored, tempfile.NamedTemporaryFile() as copy:
-        shutil.copyfileobj(stored, copy)
+        shutil.copyfileobj(stored, copy, 2**20)
         copy.flush()
         yield Path(copy.name)
 
@@ -56,14 +73,16 @@ def _require(name: str) -> None:
 
 
 def replace_file(name: str, content: Any) -> None:
-    default_storage.delete(name)
+    """A reader finds the old file or the new one, at any moment."""
     default_storage.save(name, content)
 
 
 def delete_after_commit(*names: str) -> None:
     def delete() -> None:
         for name in filter(None, names):
-            with suppress(OSError):
+            try:
                 default_storage.delete(name)
+            except Exception as error:  # Each storage has errors of its own, and the commit stands.
+                logger.warning("%s could not be deleted from the storage (%s).", name, type(error).__name__)
 
     transaction.on_commit(delete)

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -28,6 +29,18 @@ def running_s3():
         yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
     finally:
         server.stop()
+
+
+@contextmanager
+def headrace_storage():
+    """The environment of an installation that keeps its files in a bucket. It also needs a database and a broker."""
+    with running_s3() as url:
+        bucket = S3Bucket(url, f"files-{secrets.token_hex(4)}")
+        yield {
+            "HEADRACE_STORAGE_URL": bucket.storage_url,
+            "HEADRACE_SECRET_KEY": secrets.token_urlsafe(50),
+            "HEADRACE_ENCRYPTION_KEYS": secrets.token_urlsafe(32) + "=",
+        }
 
 
 @contextmanager
@@ -62,7 +75,7 @@ class S3Bucket:
     kind = "s3"
 
     def __init__(self, url, name):
-        self.name = name
+        self.name, self.storage_url = name, f"s3://key:se%2Fcret@{name}/headrace?region=us-east-1&endpoint={url}"
         self.config = {"endpointUrl": url, "bucket": name, "accessKeyId": "AKIAACME", "secretAccessKey": "s3cret"}
         keys = {"aws_access_key_id": "tests", "aws_secret_access_key": "tests"}
         self.client = boto3.client("s3", "us-east-1", endpoint_url=url, **keys)
