@@ -52,7 +52,7 @@ class SeenHashes:
 
 
 class HashCollision(Exception):
-    """Two keys had one hash, so a row was held back out of its order. Start again with another seed."""
+    """Two rows had one hash, and one was held back or passed on too soon. Start again with another seed."""
 
 
 class FirstOfKey:

@@ -45,4 +45,4 @@ def upsert(bench):
             theirs.run("checkpoint")
         assert theirs.run(CONTENT) == database.run(CONTENT)
     for strategy, times in peers.items() or [(None, None)]:
-        show("Upsert of 1,000,000 rows, a tenth changed", own[1:], times and (f"dlt's {strategy} merge", times[1:]))
+        show(f"Upsert of {ROWS:,} rows, a tenth changed", own[1:], times and (f"dlt's {strategy} merge", times[1:]))

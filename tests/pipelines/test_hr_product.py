@@ -166,9 +166,9 @@ def test_saving_tells_what_the_table_lacks_and_what_does_not_fit(api, postgres, 
     assert 'needs a value in "notes", "created_at"' in text and "cannot hold the time" in text
     assert "cannot be empty" in answer(absentValue=None, markColumn="created_at", columnValues=[])[1]
     postgres.run("alter table employee drop hours, add hours date")
-    assert '"hours" is of the type integer, and the table\'s column of the type date' in answer()[1]
+    assert '"hours" is of the type integer, and the table\'s column of the type date' in answer(keyFields=["number"])[1]
     postgres.run("alter table department drop company_id")
-    assert '"department" has no column "company_id"' in answer()[1]
+    assert '"department" has no column "company_id"' in answer(keyFields=["number"])[1]
 
 
 def test_a_database_that_is_down_does_not_hold_up_saving(api, postgres):

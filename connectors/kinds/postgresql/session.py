@@ -45,7 +45,7 @@ class PostgresSession(Session):
         self._in_flight: deque[Future[None]] = deque()
         self._fresh: set[str] = set()
         # So that comparing a delivery with its table seldom spills to disk.
-        self.run("set local work_mem = '64MB'")
+        self.run("set local work_mem = '128MB'")
 
     def rows(self, statement: str) -> list[tuple[Any, ...]]:
         return self._execute(statement).fetchall()

@@ -9,6 +9,7 @@ from config.core.errors import HeadraceError
 from config.core.words import counted
 from pipelines.engine.fates import Fate
 from pipelines.engine.fitting import TableFitting
+from pipelines.engine.keys import HASH, HashCollision, SeenHashes, hashed_keys
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.newest import Newest
 from pipelines.engine.schema import REJECTED, Schema
@@ -43,9 +44,13 @@ class Load(Step[LoadOptions]):
         self.writer = transaction.open_table(self.target) if transaction else None
         existing = self.writer.existing if self.writer else {}
         self._fitting = TableFitting(self.name, self.attempt, options, self.target, schema, existing)
-        self._newest = None
+        self._newest = self._seen = None
         if self.target.keys and not self._has_unique_keys():
-            self._newest = Newest(self.name, self.attempt, options.key_fields, self.target.sort_keys)
+            if self.attempt.hash_seed or options.sort_keys or is_child or environment.is_sample:
+                self._newest = Newest(self.name, self.attempt, options.key_fields, self.target.sort_keys)
+            else:
+                # Most deliveries repeat no key. So the first attempt holds no row back, and gives up if one does.
+                self._seen = SeenHashes()
         self._write_error: HeadraceError | None = None
         self.sent = Totals(filled=dict.fromkeys(self.target.columns, 0))
         self.written = WrittenRows(self.name, self.attempt, schema)
@@ -64,6 +69,8 @@ class Load(Step[LoadOptions]):
             self._write(fitting)
             return batch
         batch = self.attempt.good_rows(self._fitting.apply(batch))
+        if self._seen and self._seen.add(hashed_keys(batch, self.options.key_fields, 0)[HASH]).any():
+            raise HashCollision
         if not self._newest:
             return self._write(batch)
         self._newest.add(batch)
