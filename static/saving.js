@@ -88,5 +88,11 @@
     if (!courier.isConnected) sendAll();
   });
 
+  // By the time that a look is answered, the draft may have been finished or cancelled.
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    const isAstray = detail.xhr.status !== 200 || !detail.xhr.responseURL.includes(detail.pathInfo.requestPath);
+    if (isAstray && detail.requestConfig.elt.matches("[data-aside]")) Object.assign(detail, { shouldSwap: false, isError: false });
+  });
+
   addEventListener("beforeunload", (event) => edits.length && event.preventDefault());
 })();

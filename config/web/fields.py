@@ -149,7 +149,8 @@ def field_for(name: str, info: FieldInfo, pairs: type[forms.Field]) -> forms.Fie
         common["required"] = False
         return forms.BooleanField(**common)
     if kind is JsonValue or any(is_model(part) or part in (JsonValue, Any) for part in get_args(kind)):
-        return JsonField(**common | {"initial": common["initial"] or None})
+        common["initial"] = common["initial"] or None
+        return JsonField(**common)
     if is_multiline := hints_of(info).get("multiline"):
         common["widget"] = forms.Textarea({"rows": 4, **CODE})
     elif name in ("path", "endpoint") or name.endswith("url"):

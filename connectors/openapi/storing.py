@@ -19,7 +19,7 @@ def can_be_described(connector: Connector) -> bool:
     return connector.is_fetched and connector.kind_class is Http
 
 
-def describe(connector: Connector, source: UploadedFile | str) -> Description:
+def describe(connector: Connector, source: "UploadedFile[bytes] | str") -> Description:
     """From a file, or from an address."""
     if not can_be_described(connector):
         raise HeadraceError("not_an_api", f'The connector "{connector}" reads no API.', 'Use an input of kind "http".')

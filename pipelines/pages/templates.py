@@ -23,6 +23,7 @@ from pipelines.wizard.schedule_form import FREQUENCIES, REGULAR, cron_field
 from tdm.models import Tdm
 
 _OPEN = ("", "Chosen in the wizard")
+_MODE_FIELDS = ("destination.mode", "destination.absentRows")
 
 
 class TemplateForm(DocumentForm):
@@ -83,7 +84,7 @@ class TemplateForm(DocumentForm):
         if "scheduleConfig" in given:
             given["scheduleConfig"] = self._unshown("scheduleConfig") | given["scheduleConfig"]
         unshown = self._unshown("destination")
-        if {"destination.mode", "destination.absentRows"} & set(filter(self.applies, self.changed_data)):
+        if any(name in self.changed_data and self.applies(name) for name in _MODE_FIELDS):
             unshown = {name: value for name, value in unshown.items() if name in ("columnValues", "options")}
         if destination := unshown | given.get("destination", {}):
             given["destination"] = destination

@@ -46,7 +46,7 @@ class ConnectorsForm(DocumentForm):
         kinds = kinds_for(self._actor, direction) if direction in self._creates else []
         if only := (wizard.setup.input_kind if direction == "input" else None):
             # The template gives each pipeline a connector of its own, whatever else the host allows.
-            own = draft.pipeline_id or name in draft.document
+            own = usable.filter(kind=only, pk=draft.document.get(name)).exists()
             kinds = [kind for kind in kinds_for(self._actor, direction) if kind["name"] == only and not own]
             usable = usable.filter(kind=only).filter(Q(pk=draft.document.get(name)) if kinds or own else Q())
         existing = {found.id: f"{found} ({found.kind_label})" for found in usable}

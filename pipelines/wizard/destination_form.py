@@ -33,7 +33,7 @@ MODES = {
     ),
 }
 ABSENT_ROWS = [("mark", "Are marked, and stay"), ("delete", "Are deleted")]
-_MODE, _SORT = "destination.mode", "sort-"
+_MODE, _SORT, _ONLY_UPDATES = "destination.mode", "sort-", "only-updates"
 _MARKS = ("destination.absentValue", "destination.presentValue")
 _VALUE_KIND = re.compile(r"value-kind-(.+)")
 
@@ -72,6 +72,7 @@ class DestinationForm(SettingsForm):
         self.fields["destination.keyFields"] = forms.MultipleChoiceField(
             label="A row is recognised by", choices=columns, initial=key, widget=forms.CheckboxSelectMultiple
         )
+        self.fields["destination.keyFields"].error_messages["required"] = "Choose at least one column."
         sort_keys = [*self._destination.get("sortKeys", ()), ""]
         for place, name in enumerate([*sort_keys, ""][: max(2, len(sort_keys))]):
             self.fields[f"{_SORT}{place}"] = forms.ChoiceField(
@@ -86,10 +87,10 @@ class DestinationForm(SettingsForm):
         self.only_when(
             [name for name in self.fields if name.startswith((_SORT, "destination.key"))], _MODE, *KEYED_MODES
         )
-        self.add_options(Destination, "destination.", only=["inserts"])
-        self.fields["destination.inserts"].initial = True
-        self.fields["destination.inserts"].help_text = "If not, only the rows that the table has are updated."
-        self.only_when(["destination.inserts"], _MODE, *KEYED_MODES)
+        self.fields[_ONLY_UPDATES] = forms.BooleanField(
+            label="Only update, and add no new rows", required=False, initial=self._destination.get("inserts") is False
+        )
+        self.only_when([_ONLY_UPDATES], _MODE, *KEYED_MODES)
         self.fields["destination.windowColumn"] = forms.ChoiceField(
             label="The range is that of",
             help_text="From its lowest to its highest value in the delivery.",
@@ -117,10 +118,10 @@ class DestinationForm(SettingsForm):
 
     @property
     def groups(self) -> dict[str, Any]:
-        settings = ("key", "inserts", "window", "absent", "mark", "present")
+        settings = ("key", "window", "absent", "mark", "present")
         return {
             "place": self.group(*(f"destination.{name}" for name in ("table", "schema", "customer", "options"))),
-            "mode": self.group(_SORT, *(f"destination.{name}" for name in settings)),
+            "mode": self.group(_SORT, _ONLY_UPDATES, *(f"destination.{name}" for name in settings)),
         }
 
     def destination(self) -> dict[str, Any]:
@@ -128,9 +129,9 @@ class DestinationForm(SettingsForm):
         shown = {name.split(".")[1] for name in self.fields if name.startswith("destination.")}
         given = self.document().get("destination", {})
         if _MODE in self.fields:
-            shown.add("sortKeys")
-            if given.get("inserts"):
-                del given["inserts"]
+            shown |= {"sortKeys", "inserts"}
+            if self.cleaned_data.get(_ONLY_UPDATES):
+                given["inserts"] = False
             sort_keys = (name for field, name in self.cleaned_data.items() if field.startswith(_SORT) and name)
             given["sortKeys"] = list(dict.fromkeys(sort_keys))
         shown.add("columnValues")

@@ -1,7 +1,5 @@
 """Screen: the table, the error threshold and the schedule. It saves the pipeline."""
 
-import math
-from fractions import Fraction
 from typing import Any
 
 from django.http import HttpResponse
@@ -13,6 +11,7 @@ from pipelines.dialects.mapped import MappedPipeline
 from pipelines.engine.report import Report
 from pipelines.models import Draft
 from pipelines.wizard import checking, drafts, sampling
+from pipelines.wizard.outlook import outlook_of
 from pipelines.wizard.schedule_form import ScheduleForm
 from pipelines.wizard.screens import Wizard, screen
 from pipelines.wizard.table import refuse_unfit_table, value_rows
@@ -53,7 +52,7 @@ def choose_schedule(wizard: Wizard) -> HttpResponse:
         schedule=form.section("scheduleConfig"),
         next_runs=document.schedule_config.upcoming(timezone.now(), _RUNS_SHOWN) if document.schedule_config else [],
         file=sampling.file_of(draft) if drafts.can_load_file(draft) else None,
-        outlook=_outlook(wizard, form.columns, document),
+        outlook=outlook_of(wizard, *_report(wizard, form.columns)),
     )
 
 
@@ -78,23 +77,3 @@ def _report(wizard: Wizard, columns: list[Column]) -> tuple[Report | None, bool]
     sample = sampling.readable_sample(draft)
     result = checking.preview_of(draft, columns, sample) if sample else None
     return (result.report, not sample.is_partial) if sample and result else (None, False)
-
-
-def _outlook(wizard: Wizard, columns: list[Column], document: MappedPipeline) -> dict[str, Any] | None:
-    """What the threshold would mean for this file."""
-    report, is_whole = _report(wizard, columns)
-    if report is None or report.questions or not report.counts.rows_read:
-        return None
-    counts, mapped = report.counts, {mapping.target for mapping in document.mappings}
-    cells = counts.rows_read * sum(column.key in mapped or column.default is not None for column in columns)
-    tolerated = max(0, math.ceil(Fraction(str(document.error_threshold)) * cells / 100) - 1)
-    good_rows = counts.rows_read - counts.rows_rejected - counts.rows_filtered
-    return {
-        "is_whole": is_whole,
-        "counts": counts,
-        "good_rows": good_rows,
-        "passes": counts.error_cells <= tolerated and good_rows > 0,
-        "replaces": bool(document.destination and document.destination.mode in ("replace", "replace_window")),
-        "tolerated_cells": tolerated,
-        "enough": min(100, math.floor(report.error_rate) + 1),
-    }

@@ -3,10 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
 from config.core.errors import HeadraceError, Invalid
+from config.web.storage import delete_after_commit
 from connectors.models import Connector
 from connectors.openapi.operations import Description, Operation
 from connectors.openapi.proposals import propose
@@ -14,6 +15,7 @@ from connectors.openapi.schemas import outline
 from connectors.openapi.storing import can_be_described, description_of
 from connectors.views import change_description
 from pipelines.fetching.sampling import fetch_sample
+from pipelines.models import Draft
 from pipelines.wizard import drafts, sampling
 from pipelines.wizard.file import first_rows, lost_columns
 from pipelines.wizard.screens import FILE, Wizard, screen, url_of
@@ -33,7 +35,7 @@ class _Source:
         self.is_fixed = "source" in wizard.setup.fixed
         self.is_api = can_be_described(self.connector) and not self.is_fixed
         self.description = description_of(self.connector) if self.is_api else None
-        self.variables = VariablesForm(wizard)
+        self.variables, self._has_fetched = VariablesForm(wizard), False
         data, before = wizard.data, self.choice
         is_new_choice = data and self.description and data.get("operation", "") != data.get("operation-shown", "")
         if is_new_choice and self.description:
@@ -112,12 +114,18 @@ class _Source:
         """Or needs none, as the pipeline that is being edited asks for the same."""
         draft = self.draft
         earlier = draft.state.get("fetched_by") if draft.upload else self._recipe(draft.state.get("edits", {}))
-        return bool(draft.upload and not earlier) or earlier == self._recipe(draft.document)
+        return self._has_fetched or bool(draft.upload and not earlier) or earlier == self._recipe(draft.document)
 
     def fetch(self) -> None:
-        wizard, variables = self.wizard, self.variables.variables
+        wizard, variables, recipe = self.wizard, self.variables.variables, self._recipe(self.draft.document)
         file = fetch_sample(self.connector, self._stored, variables, wizard.time_zone, wizard.setup.sample_size)
-        sampling.use_file(self.draft, file, self._recipe(self.draft.document))
+        try:
+            self.draft.refresh_from_db()  # More may have been typed, and saved, meanwhile.
+        except Draft.DoesNotExist:
+            delete_after_commit(file.stored_as)
+            raise Http404 from None
+        sampling.use_file(self.draft, file, recipe)
+        self._has_fetched = True
 
 
 def _proposal(description: Description, connector: Connector, choice: str, stored: dict[str, Any]) -> dict[str, Any]:
@@ -153,7 +161,7 @@ def choose_source(wizard: Wizard) -> HttpResponse:
         sample, failure = None, failure or error
     rows = first_rows(sample) if sample and not failure else {}
     is_empty = failure is not None and failure.code in _NOTHING_THERE
-    context = {"source": source, "variables": source.variables, "sample": sample}
+    context: dict[str, Any] = {"source": source, "variables": source.variables, "sample": sample}
     return wizard.render(failure=failure, is_empty=is_empty, **context, **rows)
 
 

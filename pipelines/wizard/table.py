@@ -25,6 +25,7 @@ from pipelines.engine.report import Report
 from pipelines.templating import enforce, filled_in, template_for
 from pipelines.wizard import checking, sampling
 from pipelines.wizard.destination_form import asks_for_destination, constant_text
+from pipelines.wizard.outlook import outlook_of
 from pipelines.wizard.screens import Wizard, screen
 
 _UNFIT = "The destination's table does not fit these columns. Please tell the site's support."
@@ -71,8 +72,8 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
     report, is_whole = _trial(wizard, translation)
     if report and report.status == "failed":
         return wizard.render("_table", faults=[report.message] * may_see, **context)
-    is_telling = report and report.counts.rows_read and not report.questions
-    return wizard.render("_table", report=report if is_telling else None, is_whole=is_whole, **context)
+    outlook = outlook_of(wizard, report, is_whole)  # Anew, as the table may refuse rows that the model takes.
+    return wizard.render("_table", report=outlook and report, outlook=outlook, is_whole=is_whole, **context)
 
 
 def refuse_unfit_table(wizard: Wizard) -> None:

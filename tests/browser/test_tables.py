@@ -51,6 +51,7 @@ def test_staff_see_what_a_roster_would_do_to_the_table_before_it_does(staff_page
     field(page, "When changed_at is set").select_option("write")
     expect(outlook.locator("dt")).to_have_text(["Inserted", "Updated", "Unchanged", "Removed", "Rejected"])
     expect(outlook.locator("dd")).to_have_text(["1"] * 5)
+    expect(page.locator("#outlook")).to_contain_text("3 rows would load, and 1 would be kept aside")
     assert_looks_right(page, "existing-table")
     assert postgres.run("select count(*) from employee where active and changed_at is null") == [(3,)]
 

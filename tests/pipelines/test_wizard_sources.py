@@ -159,3 +159,44 @@ def test_a_template_s_input_kind_is_asked_for_its_settings_which_can_be_correcte
     assert not visitor.choices("source.endpoint") and "404" in visitor.send().text
     (connector,) = visitor.open(visitor.path.replace("source", "connectors")).choices("inputConnectorId")
     assert visitor.send({f"input-{connector}-config.baseUrl": f"{web.url}/v2"}).send().screen == "mapping"
+
+
+def test_a_query_of_several_lines_is_previewed_and_saved_as_it_was_typed(visitor, api, postgres):
+    start(visitor, api, api.connector("input", "postgresql", postgres.config))
+    assert "table" in " ".join(visitor.send().page.xpath("//*[@role='alert' or @class='fault']/text()"))
+    query = "select 1 as id,\r\n  'Ada' as name"
+    assert "Ada" in visitor.send({"source.query": query}, preview=1).text
+    assert "1 row loaded." in visitor.send().send().send().text
+    assert the_pipeline(api)["source"]["query"] == query.replace("\r", "")
+
+
+def test_through_a_shared_connector_a_customer_sees_figures_but_nothing_of_the_table(api, postgres):
+    postgres.run("create table people (customer_id text, id text, name text, payroll_code text not null)")
+    output = api.connector("output", "postgresql", postgres.config, shared=True)
+    fixed = {"inputKind": "manual", "outputConnectorId": output, "tdmId": api.tdm(COLUMNS, shared=True)}
+    template = api.post("/v1/templates", name="People", shared=True, **fixed)["id"]
+    customer = embedded(api, templateId=template).upload("id,name\n1,Ada\n").send().send()
+    table = customer.path.replace("schedule", "table")
+    assert "does not fit" in customer.send().text and "payroll_code" not in customer.text
+    assert "does not fit" in customer.open(table).text and "payroll_code" not in customer.response.text
+
+    postgres.run("alter table people alter payroll_code drop not null; insert into people values ('other', '1', 'Ada')")
+    assert "Inserted1 Updated0 Unchanged0" in customer.open(table).text and "payroll_code" not in customer.response.text
+    assert [found["direction"] for found in api.get("/v1/connectors")["results"]] == ["output"]
+
+
+def test_a_template_s_page_keeps_the_settings_that_it_does_not_show(visitor, api):
+    destination = {"tableName": "people", "mode": "sync", "keyFields": ["id"], "markColumn": "left_at"}
+    schedule = {"frequency": "CRON", "cron": "5 4 * * *", "timezone": "Asia/Tokyo"}
+    made = api.post(
+        "/v1/templates", name="People", tdmId=api.tdm(COLUMNS), destination=destination, scheduleConfig=schedule
+    )
+    visitor.open(f"/templates/{made['id']}").send()
+    saved = api.get(f"/v1/templates/{made['id']}")
+    assert (saved["destination"]["markColumn"], saved["scheduleConfig"]["cron"]) == ("left_at", "5 4 * * *")
+
+    visitor.send(
+        {"destination.mode": "replace_window", "destination.windowColumn": "id", "scheduleConfig.frequency": "DAILY"}
+    )
+    saved = api.get(f"/v1/templates/{made['id']}")
+    assert (saved["destination"].get("markColumn"), saved["scheduleConfig"]["timezone"]) == (None, "Asia/Tokyo")
