@@ -54,7 +54,7 @@ class TemplateForm(DocumentForm):
         self.fields["destination.windowColumn"].required = True
         self.only_when(window, "destination.mode", "replace_window")
         self.fields["destination.absentRows"] = forms.ChoiceField(
-            label="Rows that a delivery lacks", choices=ABSENT_ROWS
+            label="Rows that a delivery lacks", choices=ABSENT_ROWS, initial="mark"
         )
         self.only_when(["destination.absentRows"], "destination.mode", "sync")
         self.add_options(ErrorConfig, "errorConfig.")
