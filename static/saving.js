@@ -30,8 +30,7 @@
     while (isPressing || performance.now() < edit.dueAt) await pause(20);
     edit.isSent = true;
     if (showsFault(edit.mustBeValid)) return 200;
-    await htmx.ajax("POST", edit.path, { source: courier, ...edit.request }).catch//   data-aside                   the request only looks: it waits for no edit, and takes no other request's turn
-(() => {});
+    await htmx.ajax("POST", edit.path, { source: courier, ...edit.request }).catch(() => {});
     await answer.repeated;
     return answer.status;
   }
@@ -88,10 +87,12 @@
     if (!courier.isConnected) sendAll();
   });
 
-  // By the time that a look is answered, the draft may have been finished or cancelled.
-  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-    const isAstray = detail.xhr.status !== 200 || !detail.xhr.responseURL.includes(detail.pathInfo.requestPath);
-    if (isAstray && detail.requestConfig.elt.matches("[data-aside]")) Object.assign(detail, { shouldSwap: false, isError: false });
+  // By the time that a look is answered, the draft may be finished. Events of a removed element do not reach the document.
+  document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr, pathInfo } }) => {
+    if (!target.matches("[data-aside]")) return;
+    target.addEventListener("htmx:beforeOnLoad", (event) => {
+      if (!target.isConnected || xhr.status !== 200 || !xhr.responseURL.includes(pathInfo.requestPath)) event.preventDefault();
+    });
   });
 
   addEventListener("beforeunload", (event) => edits.length && event.preventDefault());

@@ -77,7 +77,10 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
 
 
 def refuse_unfit_table(wizard: Wizard) -> None:
-    if faults := _faults(wizard, _as_it_would_be_saved(wizard)):
+    translation, pipeline = _as_it_would_be_saved(wizard), wizard.draft.pipeline
+    # A table that has changed since must not stand in the way of, say, a new schedule.
+    is_as_it_was = pipeline is not None and pipeline.version.definition == translation.definition.as_json()
+    if not is_as_it_was and (faults := _faults(wizard, translation)):
         raise Invalid(*(Fault("", message) for message in faults))
 
 

@@ -82,6 +82,18 @@ def test_changes_made_before_the_first_is_answered_all_count(mapping):
     expect(loaded(mapping)).to_have_text(["00ada", "3"])
 
 
+def test_a_look_at_the_table_that_is_answered_after_finishing_changes_nothing(mapping):
+    looks = []
+    mapping.route("**/table?*", lambda route: looks.append(route))
+    with mapping.expect_request("**/table?*"):
+        click(mapping, "Continue")
+    mapping.get_by_role("button", name="Create pipeline").click()
+    heading(mapping, "Your pipeline is ready")
+    with mapping.expect_event("requestfinished", lambda request: "/table" in request.url):
+        looks[0].continue_()
+    press(mapping, "View", "link")
+
+
 def test_a_step_with_a_fault_is_not_left_behind_as_its_last_good_text(mapping):
     formula = add_step(mapping, "formula").locator("[name=expression]")
     formula.fill('"a"')
