@@ -6,6 +6,7 @@ import pytest
 
 from config.core.storage_types import Storage
 from config.core.tables import ExistingColumn
+from pipelines.engine.fixes import CellFix, Fixes
 from tests.pipelines.engine.jobs import mapped
 from tests.support.places import COLUMNS
 
@@ -81,6 +82,15 @@ def test_a_rejected_manager_takes_the_reports_along_unless_stored_already(office
     assert outcome.counts == {"read": 105, "rejected": 104, "loaded": 1}
     assert outcome.errors[-2:] == [(105, "badge", "1"), (106, "boss_id", "Bo")]
     assert office.rows("p.name, b.name", WITH_BOSS) == "AdaOld OldNone"
+
+
+def test_correcting_a_rejected_manager_later_brings_the_reports_in_too(office):
+    definition = mapped(["name", BOSS, AGE], destination=UPSERT | {"mode": "sync"}, stamped=True, threshold=100)
+    office.query("alter table people add removed_at date")
+    content, settings = "name,boss_id,age\nAda,Bo,1\nBo,Cy,bad\nCy,,1\n", {"definition": definition, "customer": "1"}
+    rejected, fixes = office.load(content, **settings).rejected, Fixes(cells=[CellFix(row=3, column="age", value="2")])
+    assert office.load(content, **settings, only_rows=rejected, fixes=fixes).changes == {"inserted": 2}
+    assert office.rows("p.name, b.name", WITH_BOSS) == "AdaBo BoCy CyNone"
 
 
 def test_a_sync_that_deletes_a_manager_lets_the_reports_change_theirs(office):
