@@ -229,3 +229,12 @@ def test_a_fetch_of_new_rows_alone_cannot_replace_the_others(feeds, api, postgre
     reader = api.connector("input", "postgresql", postgres.config)
     with pytest.raises(AssertionError, match="Only new rows are fetched"):
         feeds.add("a", inputConnectorId=reader, source={"tableName": "old", "cursorColumn": "id"}, **replacing)
+
+
+def test_a_failed_fetch_shows_on_the_home_page_until_one_works(feeds, web, staff):
+    pipeline = feeds.add("a")
+    web.answers(Answer(status=403), [])
+    feeds.run(pipeline)
+    assert [each.pk for each in staff.get("/").context["troubled"]] == [pipeline]
+    feeds.run(pipeline)
+    assert not staff.get("/").context["troubled"]
