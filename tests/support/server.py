@@ -26,8 +26,11 @@ class Server:
 
     def __enter__(self):
         self.start()
-        self.password = re.search(r"password (\S+)", self.log.read_text())[1]
-        self.api = Api(self.manage("create_api_key", "tests").strip(), self.url)
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.kill)
+            self.password = re.search(r"password (\S+)", self.log.read_text())[1]
+            self.api = Api(self.manage("create_api_key", "tests").strip(), self.url)
+            undo.pop_all()
         return self
 
     def __exit__(self, *_):

@@ -1,0 +1,97 @@
+"""A production set-up on one machine: processes that share only PostgreSQL, Redis and a bucket."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from tests.support.api import Api
+from tests.support.programs import eventually, free_port, missing
+from tests.support.server import MANAGE
+
+ROOT = Path(MANAGE[1]).parent
+_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "config.celery"]
+_WORKER = [*_CELERY, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+
+
+class Cluster:
+    def __init__(self, folder, database, storage, workers=2, beats=2):
+        if not shutil.which("redis-server"):
+            missing("redis-server is not installed.")
+        self.folder, self.processes, web, redis = folder, {}, free_port(), free_port()
+        self.url, self.workers = f"http://127.0.0.1:{web}", [f"worker{number}" for number in range(workers)]
+        self._environment = os.environ | storage | {
+            "DJANGO_SETTINGS_MODULE": "config.settings",
+            "DATABASE_URL": database.url,
+            "CELERY_BROKER_URL": f"redis://127.0.0.1:{redis}/0",
+            "HEADRACE_WORKERS": "1",
+            "HEADRACE_WORKERS_PER_CUSTOMER": str(workers),
+            "HEADRACE_SILENCE_SECONDS": "4",
+            "HEADRACE_RETRY_SECONDS": "1,1,1",
+        }  # fmt: skip
+        self._commands = {
+            "redis": ["redis-server", "--bind", "127.0.0.1", "--port", str(redis), "--save", ""],
+            "web": [sys.executable, "-m", "gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{web}", "--threads", "4"],
+            "chores": [*_WORKER, "--queues", "chores", "--hostname", "chores", "--pool", "threads"],
+            **{name: [*_WORKER, "--queues", "executions", "--hostname", name] for name in self.workers},
+            **{f"beat{number}": [*_CELERY, "beat"] for number in range(beats)},
+        }
+        self._commands["web"].append("--no-control-socket")
+
+    def __enter__(self):
+        self._manage("migrate")
+        self.api = Api(self._manage("create_api_key", "tests").strip(), self.url)
+        for name in self._commands:
+            self._start(name)
+        try:
+            eventually(self.answers, 120)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for name in self.processes:
+            self.signal(name, signal.SIGKILL)
+            self.processes[name].wait()
+
+    def answers(self):
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+
+    def signal(self, name, number):
+        """To the program and its children."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.processes[name].pid, number)
+
+    def kill(self, name):
+        """And start it again, with an empty disk."""
+        self.signal(name, signal.SIGKILL)
+        self.processes[name].wait()
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        self._start(name)
+
+    def kill_child(self, name):
+        """As the kernel does for lack of memory."""
+        listed = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True).splitlines()
+        for pid, parent, command in (line.split(maxsplit=2) for line in listed):
+            if int(parent) == self.processes[name].pid and "spawn_main" in command:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+
+    def _start(self, name):
+        with (self.folder / f"{name}.log").open("ab") as log:
+            self.processes[name] = subprocess.Popen(
+                self._commands[name], env=self._own(name), cwd=ROOT, stdout=log, stderr=log, process_group=0
+            )
+
+    def _own(self, name):
+        return self._environment | {"HEADRACE_DATA_DIR": str(self.folder / name)}
+
+    def _manage(self, *arguments):
+        return subprocess.check_output([*MANAGE, *arguments], env=self._own("admin"), text=True)
