@@ -35,7 +35,9 @@ def describe(connector: Connector, source: "UploadedFile[bytes] | str") -> Descr
     description = Description(parse_document(content))
     if not description.operations:
         raise refusal("This describes no GET or POST operation.", "If it is spread over files, bundle them into one.")
-    stored = {"title": description.title, "document": json.dumps(description.document, separators=(",", ":"))}
+    # Its names end up in drafts, and PostgreSQL stores no NUL.
+    text = json.dumps(description.document, separators=(",", ":")).replace(r"\u0000", r"\ufffd")
+    stored = {"title": description.title, "document": text}
     ApiDescription.objects.update_or_create(connector=connector, defaults=stored)
     return description
 
