@@ -68,13 +68,16 @@ class Connector(Shareable):
         folder = settings.DATA_DIR / "connectors" / self.id
         return Site(folder, endpoints, _Notes(self), None if self.is_unsaved else self._renewing)
 
-    def require_extra(self) -> None:
+    def require_usable(self) -> None:
+        if self.kind == "sqlite" and settings.STORAGE_URL:
+            cause = "The built-in database is a file on one machine, and this installation's machines share no disk."
+            raise HeadraceError("not_shared", cause, "Load into PostgreSQL or MySQL instead.")
         if (extra := self.kind_class.extra) and not _is_installed(extra[1]):
             fix = f'Install Headrace with the extra "{extra[0]}", as in: pip install ".[{extra[0]}]"'
             raise HeadraceError("extra_missing", f"This server has no client for {self.kind_label}.", fix)
 
     def open(self) -> Kind[Any]:
-        self.require_extra()
+        self.require_usable()
         config = self.kind_class.config_model.parse(merged(self.config, unseal(self.sealed_secrets)))
         return self.kind_class(config, self.site)
 
@@ -94,13 +97,21 @@ class Connector(Shareable):
             now = row.get()
             if now.config != self.config:
                 raise HeadraceError("connector_changed", "The connector was changed meanwhile.", "Run it again.")
-            secrets = unseal(now.sealed_secrets)
+            secrets = dict(before := unseal(now.sealed_secrets))
             try:
                 yield secrets
             finally:
-                row.filter(sealed_secrets=now.sealed_secrets).update(sealed_secrets=seal(secrets))
+                with transaction.atomic():
+                    if latest := row.select_for_update(no_key=True).first():
+                        row.update(sealed_secrets=with_renewal(latest.sealed_secrets, before, secrets))
         finally:
             row.update(renewing_until=None)
+
+
+def with_renewal(sealed: str, before: dict[str, str], after: dict[str, str]) -> str:
+    """What a person has entered or cleared meanwhile stays so."""
+    secrets = unseal(sealed)
+    return seal(secrets | {path: after[path] for path in before.keys() & after if secrets.get(path) == before[path]})
 
 
 def _is_installed(module: str) -> bool:

@@ -4,6 +4,7 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
+from django.db import transaction
 from django.db.models import RestrictedError
 from pydantic import AfterValidator, Field, GetPydanticSchema, TypeAdapter
 
@@ -14,7 +15,7 @@ from config.core.errors import Conflict, HeadraceError, Invalid
 from config.core.options import Name, Options
 from config.core.words import quoted
 from connectors.kinds.base import Direction, kinds
-from connectors.models import Connector
+from connectors.models import Connector, with_renewal
 from connectors.nesting import flat, merged
 from connectors.secrets import seal, unseal
 
@@ -58,7 +59,7 @@ def prepare_connector(actor: Actor, document: ConnectorDocument, connector: Conn
     )
     if (connector.kind, connector.direction) != (document.kind, document.direction):
         raise Invalid.at("kind", "A connector's kind and direction cannot change. Create another one.")
-    connector.require_extra()
+    connector.require_usable()
     if document.shared and document.direction == "input":
         raise Invalid.at("shared", "Inputs cannot be shared: each belongs to the customer whose data it brings.")
     if document.shared != connector.shared and connector.pipelines.exists():
@@ -72,8 +73,16 @@ def prepare_connector(actor: Actor, document: ConnectorDocument, connector: Conn
 
 
 def save_connector(actor: Actor, document: ConnectorDocument, connector: Connector | None = None) -> Connector:
+    as_read = connector.sealed_secrets if connector else ""
     connector = prepare_connector(actor, document, connector)
-    connector.save()
+    with transaction.atomic():
+        # A worker may have stored a new refresh token since the connector was read.
+        if row := Connector.unscoped.select_for_update(no_key=True).filter(pk=connector.pk).first():
+            connector.renewing_until = row.renewing_until
+            if row.sealed_secrets != as_read:
+                renewal = unseal(as_read), unseal(row.sealed_secrets)
+                connector.sealed_secrets = with_renewal(connector.sealed_secrets, *renewal)
+        connector.save()
     return connector
 
 

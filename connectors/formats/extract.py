@@ -64,6 +64,8 @@ class ExtractWriter:
 @formats.register("extract")
 class Extract(Parquet):
     evidence = Evidence.PARTS
+    fewest_columns = 0
+    """An API without records names none."""
 
     def recognises(self, file: File) -> bool:
         if not super().recognises(file) or file.signature.startswith(b"PARE"):

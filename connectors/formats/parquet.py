@@ -23,6 +23,7 @@ _BATCH_CELLS = 800_000
 @formats.register("parquet")
 class Parquet:
     evidence = Evidence.SIGNATURE
+    fewest_columns = 1
 
     def recognises(self, file: File) -> bool:
         # A CSV header may begin with the same letters, but has no control characters after them.
@@ -41,14 +42,14 @@ class Parquet:
             storages = dict(zip(columns, self.storages(parquet, no_rows), strict=True))
             height = parquet.metadata.num_rows
             size = sum(parquet.metadata.row_group(index).total_byte_size for index in range(parquet.num_row_groups))
-        if not columns:
+        if len(columns) < self.fewest_columns:
             raise empty()
         if len(columns) > MAX_COLUMNS:
             raise too_wide()
         if height > MAX_ROWS:
             raise too_many_rows()
         check_unpacked_size(file, size, MAX_UNPACKED_BYTES)
-        batch_rows = max(1, min(_BATCH_CELLS // len(columns), _BATCH_BYTES * height // max(size, 1)))
+        batch_rows = max(1, min(_BATCH_CELLS // max(len(columns), 1), _BATCH_BYTES * height // max(size, 1)))
 
         def read() -> Batches:
             done = 0

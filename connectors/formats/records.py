@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
-from config.core.sources import ROW, native_mask
+from config.core.sources import FAULT, FAULT_VALUE, ROW, native_mask
 from connectors.formats.base import Batches, File, FileTable
 from connectors.formats.cells import number_text, text_column
 from connectors.formats.limits import MAX_COLUMNS, MB
@@ -27,6 +27,7 @@ OWN_TEXT = "#text"
 
 FieldPath = tuple[str, ...]
 
+_UNPLACED = "This row of the API's page has text that fits no column, or a formula without a value."
 _BATCH_CELLS = 400_000
 _BATCH_BYTES = 4 * MB
 _RUN_BYTES = MB // 16
@@ -69,7 +70,10 @@ def records_table(file: File, records: Iterable[object]) -> FileTable:
 
 
 def runs_table(file: File, runs: Iterable[Run]) -> FileTable:
-    """A record's ROW is its place among the records, from 1."""
+    """A record's ROW is its place among the records, from 1.
+
+    One that was made of a faulty row of an API's page has its FAULT_VALUE as a field, and is rejected as that row is.
+    """
     positions: dict[FieldPath, int] = {}
     with_values: set[str] = set()
     spooled: list[Path] = []
@@ -80,6 +84,7 @@ def runs_table(file: File, runs: Iterable[Run]) -> FileTable:
     # `"address": null` in one record is no column beside the `address.city` of another.
     parents = {path[:length] for path in positions for length in range(len(path))}
     kept = {path: str(index) for path, index in positions.items() if path not in parents or str(index) in with_values}
+    unplaced = kept.pop((FAULT_VALUE,), "")
     if not kept:
         raise no_records()
     names = dict(zip(kept.values(), dotted_names(kept), strict=True))
@@ -89,6 +94,9 @@ def runs_table(file: File, runs: Iterable[Run]) -> FileTable:
             batch = pl.read_ipc(path.read_bytes())
             present = set(batch.columns)
             cells = [(pl.col(key) if key in present else pl.lit(None, pl.String)).alias(names[key]) for key in names]
+            if unplaced in present:
+                cells.append(pl.col(unplaced).alias(FAULT_VALUE))
+                cells.append(pl.when(pl.col(unplaced).is_not_null()).then(pl.lit(_UNPLACED)).alias(FAULT))
             masks = {native_mask(key): native_mask(names[key]) for key in names if native_mask(key) in present}
             yield (
                 batch.select(*cells, *(pl.nth(batch.get_column_index(m)).alias(masks[m]) for m in masks), ROW),

@@ -43,3 +43,5 @@ class Passed:
     marks: Marks
     refusal: HeadraceError | None = None
     """What can never be taken, such as a file past the limit, shows as a failed execution and holds up no other."""
+    is_empty_table: bool = False
+    """The input answered in full, with no rows and so no columns."""

@@ -46,12 +46,17 @@ def _workbook(rows: Rows, file: IO[bytes]) -> None:
 
 def _json_lines(rows: Rows, file: IO[bytes]) -> None:
     for batch in rows.batches():
-        members = [
-            f"{json.dumps(name, ensure_ascii=False)}:" + _json_values(batch[name], storage).fill_null("null")
-            for name, storage in rows.storages.items()
-        ]
-        lines = pl.select("{" + pl.concat_str(members, separator=",") + "}")
+        lines = json_objects(batch, rows.storages).to_frame()
         file.write(lines.write_csv(include_header=False, quote_style="never").encode())
+
+
+def json_objects(batch: pl.DataFrame, storages: Mapping[str, Storage]) -> pl.Series:
+    """Each row on one line. Each column is spelt as the storage that is given for it."""
+    members = [
+        f"{json.dumps(name, ensure_ascii=False)}:" + _json_values(batch[name], storage).fill_null("null")
+        for name, storage in storages.items()
+    ]
+    return pl.select("{" + pl.concat_str(members, separator=",") + "}").to_series()
 
 
 def _json_values(values: pl.Series, storage: Storage) -> pl.Series:

@@ -1,7 +1,8 @@
 """A destination that takes each table as one finished file."""
 
+import json
 import tempfile
-from collections.abc import Callable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from config.core.destinations import LoadedMeanwhile, Published, Refusal, TableWriter, Target
+from config.core.errors import HeadraceError
 from config.core.spreadsheets import MOST_CELL_CHARACTERS, too_long_for_a_cell
+from config.core.words import counted
 from connectors.writing import formats
 
 _DELIVERED = "delivered"
@@ -87,12 +90,19 @@ class FileTransaction:
     _execution_id: str
     _plan: Callable[[Target], FilePlan]
     _deliver: Callable[[FinishedFile], None]
+    _was_put: Callable[[str], bool]
     _folder: Path
 
     def __post_init__(self) -> None:
         self._writers: list[_Writer] = []
+        self._begun = f"{self._execution_id} begun"
+        """The note of a commit under way: its receipt, and the rows of each file by its key."""
 
     def receipt(self) -> str | None:
+        """A commit whose files all went out counts, whatever failed after that."""
+        receipt, rows = self._earlier_commit()
+        if receipt and all(map(self._has_gone, rows)):
+            self._close(receipt, rows)
         return self._notes.get(self._execution_id)
 
     def open_table(self, target: Target) -> TableWriter:
@@ -102,13 +112,34 @@ class FileTransaction:
     def commit(self, receipt: str) -> None:
         if self.receipt():
             raise LoadedMeanwhile
-        keys = [f"{self._execution_id} {number} {writer.target.table}" for number, writer in enumerate(self._writers)]
-        for key, writer in zip(keys, self._writers, strict=True):
+        writers = {
+            f"{self._execution_id} {at} {writer.target.table}": writer for at, writer in enumerate(self._writers)
+        }
+        rows = {key: writer.rows for key, writer in writers.items() if writer.rows}
+        for key, sent in (earlier := self._earlier_commit()[1]).items():
+            if self._has_gone(key) and sent != rows.get(key):
+                cause = f"An earlier try has sent a file of {counted(sent, 'row')}, which would now have other rows."
+                fix = "Undo the changes since then, or withdraw that file and send the delivery anew."
+                raise HeadraceError("sent_in_part", cause, fix)
+        self._notes[self._begun] = json.dumps([receipt, rows])
+        for key, writer in writers.items():
             if writer.rows and self._notes.get(key) != _DELIVERED:
                 self._deliver(FinishedFile(writer.path, writer.plan.name, writer.rows, writer.target, key))
                 self._notes[key] = _DELIVERED
+        self._close(receipt, earlier | rows)
+
+    def _earlier_commit(self) -> tuple[str, dict[str, int]]:
+        receipt, rows = json.loads(self._notes.get(self._begun, '["", {}]'))
+        return receipt, rows
+
+    def _has_gone(self, key: str) -> bool:
+        if self._notes.get(key) not in (None, _DELIVERED) and self._was_put(key):
+            self._notes[key] = _DELIVERED
+        return self._notes.get(key) == _DELIVERED
+
+    def _close(self, receipt: str, keys: Iterable[str]) -> None:
         self._notes[self._execution_id] = receipt
-        for key in keys:
+        for key in (self._begun, *keys):
             self._notes.pop(key, None)
 
 
@@ -118,7 +149,11 @@ def file_transaction(
     execution_id: str,
     plan: Callable[[Target], FilePlan],
     deliver: Callable[[FinishedFile], None],
+    was_put: Callable[[str], bool] = lambda key: False,
 ) -> Iterator[FileTransaction]:
-    """`deliver` is called on committing, for each table with rows, and never again once it has returned."""
+    """`deliver` is called on committing, for each table with rows, and never again once it has returned.
+
+    `was_put` tells by the note under a file's key whether a `deliver` that was cut short got through.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        yield FileTransaction(notes, execution_id, plan, deliver, Path(folder))
+        yield FileTransaction(notes, execution_id, plan, deliver, was_put, Path(folder))

@@ -1,7 +1,7 @@
 """Asking an input for its data, and storing the files that come."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,9 @@ from typing import Any
 from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.models import Connector
 from pipelines.deliveries import StoredFile, store_path
+from pipelines.executions.claims import Claim
+
+_MOST_NOTES = 10
 
 
 @contextmanager
@@ -25,10 +28,22 @@ def asking(
         yield results
 
 
-def first_arrival(results: Iterator[Arrival | Passed]) -> StoredFile | None:
+def noting(claim: Claim, prefix: str = "") -> Callable[[str], None]:
+    def note(sentence: str) -> None:
+        if prefix + sentence not in (notes := claim.execution.notes) and len(notes) < _MOST_NOTES:
+            claim.save(notes=[*notes, prefix + sentence])
+
+    return note
+
+
+def first_arrival(
+    results: Iterator[Arrival | Passed], empty_table: Callable[[], StoredFile] | None = None
+) -> StoredFile | None:
     for result in results:
         if isinstance(result, Arrival):
             return store_path(result.path, result.name)
         if result.refusal:
             raise result.refusal
+        if result.is_empty_table and empty_table:
+            return empty_table()
     return None

@@ -17,12 +17,11 @@ from pipelines.deliveries import record, store_path
 from pipelines.executions.claims import Claim
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import enqueue, enqueue_fetch, waiting_fetch, wake_worker
-from pipelines.fetching.asking import asking
+from pipelines.fetching.asking import asking, noting
 from pipelines.fetching.marks import marks_of, move_marks
 from pipelines.models import Delivery, Execution, Pipeline
 
 Trigger = Execution.Trigger
-_MOST_NOTES = 10
 
 
 class Poll:
@@ -43,7 +42,7 @@ class Poll:
         try:
             with explaining(execution):
                 self._find_others()
-                more = {"variables": execution.variables, "marks": dict(self._marks), "note": self._note}
+                more = {"variables": execution.variables, "marks": dict(self._marks), "note": noting(self._claim)}
                 with asking(self._connector, self._request, pause=self._claim.pause, **more) as results:
                     for result in results:
                         self._take(result) if isinstance(result, Arrival) else self._pass(result)
@@ -78,10 +77,6 @@ class Poll:
             return all(theirs.get(name) == ours.get(name) for _, name in placeholders_in(self._request))
         return False
 
-    def _note(self, sentence: str) -> None:
-        if sentence not in (notes := self._execution.notes) and len(notes) < _MOST_NOTES:
-            self._claim.save(notes=[*notes, sentence])
-
     def _take(self, arrival: Arrival) -> None:
         file, execution = store_path(arrival.path, arrival.name), self._execution
         try:
@@ -108,7 +103,7 @@ class Poll:
         pipelines = self._move(passed.marks)
         if passed.refusal:
             self._fail(pipelines, passed.refusal)
-            self._note(str(passed.refusal))
+            noting(self._claim)(str(passed.refusal))
 
     def _move(self, marks: Marks) -> list[Pipeline]:
         self._connector.lock()
@@ -136,7 +131,7 @@ class Poll:
 
     def _hand_over(self, pipeline: Pipeline, delivery: Delivery) -> None:
         execution, is_own = self._execution, pipeline == self._execution.pipeline
-        more: Mapping[str, Any] = {"resolved_at": self._began}
+        more: Mapping[str, Any] = {"resolved_at": self._began, "notes": [] if is_own else execution.notes}
         if waiting := waiting_fetch(pipeline):
             Execution.unscoped.filter(pk=waiting.pk).update(delivery=delivery, fetches=False, **more)
         elif is_own:

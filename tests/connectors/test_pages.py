@@ -70,3 +70,9 @@ def test_a_secret_of_several_lines_keeps_them_and_is_never_shown(visitor):
     connector = visitor.send(typed, name="Drop").screen
     assert secrets_of(connector) == {"privateKey": key.replace("\r", "")}
     assert "not-really-one" not in visitor.response.text
+
+
+def test_machines_that_share_no_disk_refuse_the_built_in_database(api, settings):
+    settings.STORAGE_URL = "s3://headrace"
+    response = api.http.post("/v1/connectors", json={"name": "Own", "direction": "output", "kind": "sqlite"})
+    assert (response.status_code, "share no disk" in response.text) == (400, True)

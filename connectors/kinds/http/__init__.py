@@ -7,7 +7,7 @@ from config.core.destinations import Transaction
 from config.core.errors import HeadraceError
 from connectors.formats.limits import MB
 from connectors.kinds.base import Direction, Kind, kinds
-from connectors.kinds.fetches import Arrival, Fetch
+from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.kinds.http.config import HttpConfig, OAuth, endpoint_of
 from connectors.kinds.http.request import HttpOutput, HttpRequest
 from connectors.kinds.site import Endpoint
@@ -48,7 +48,7 @@ class Http(Kind[HttpConfig]):
                 if self.config.test_path or not is_unserved:
                     raise
 
-    def fetch(self, request: HttpRequest, fetch: Fetch) -> Generator[Arrival, None, None]:
+    def fetch(self, request: HttpRequest, fetch: Fetch) -> Generator[Arrival | Passed, None, None]:
         from connectors.kinds.http.calls import first_call
         from connectors.kinds.http.client import WATCHED, Patience, connected
         from connectors.kinds.http.fetching import fetch_all
@@ -57,10 +57,9 @@ class Http(Kind[HttpConfig]):
         patience = Patience() if fetch.sample_rows is None else WATCHED
         with connected(self.config, self.site, fetch.pause, patience) as client:
             arrival = fetch_all(client, call, request, fetch)
-        if arrival:
-            yield arrival
-        else:
+        if not arrival:
             fetch.note("The API has no records.")
+        yield arrival or Passed({}, is_empty_table=True)
 
     @contextmanager
     def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator[Transaction]:

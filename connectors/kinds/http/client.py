@@ -126,7 +126,7 @@ class Client:
     def _wait(self, seconds: float) -> None:
         if seconds > (longest := self._patience.longest_wait):
             cause = f"The API's rate limit asks for a wait of {seconds:,.0f} seconds, and the most is {longest:g}."
-            raise HeadraceError("rate_limited", cause, "Try again after that time.", retryable=True)
+            raise HeadraceError("rate_limited", cause, "Try again after that time.")
         self._pause(seconds)
 
 

@@ -1,10 +1,11 @@
 """Where an API is, and how to sign in to it."""
 
+import json
 import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 
 from config.core.options import Options
 from connectors.kinds.site import Endpoint
@@ -49,8 +50,14 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def _as_written(value: object) -> object:
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+Value = Annotated[str, BeforeValidator(_as_written)]
+"""Of a parameter or a header, where people also write 100 or true."""
 WebAddress = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
-Headers = Annotated[dict[str, str], AfterValidator(_headers)]
+Headers = Annotated[dict[str, Value], AfterValidator(_headers)]
 
 
 class BearerAuth(Options):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path, PurePath
 
 import msgspec
 from msgspec import Raw
 
+from config.core.errors import HeadraceError
+from config.core.words import counted
 from connectors.formats.limits import MAX_FILE_BYTES
 from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http.calls import Call
@@ -27,7 +28,8 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
     reader, body = PageReader(request, client.secrets), fetch.folder / "reply"
     pages: Iterator[tuple[Page, Sequence[Raw]]]
     if request.paging:
-        pages = _pages(client, pager_for(request.paging, call), reader, Sink(body, MAX_PAGE_BYTES), fetch)
+        pager, sink = pager_for(request.paging, call), Sink(body, MAX_PAGE_BYTES)
+        pages = _pages(client, pager, reader, sink, fetch, request.most_pages)
     else:
         recode(reply := client.send(call, Sink(body, MAX_FILE_BYTES)), body)
         if reader.is_whole_file(reply, body):
@@ -37,13 +39,18 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
             fetch.note(f"Only the first page was read: {sign} says that more follows, but no paging is set.")
         pages = iter([(page, page.records)])
     path, count, name = fetch.folder / "records", 0, ""
+    header: Raw | None = None
     with path.open("wb") as stream:
-        for page, records in islice(pages, request.most_pages):
+        for page, records in pages:
             name = name or PurePath(file_name(page.reply, client.secrets)).stem
             if request.whole_pages:
                 records = [_as_record(body)] if records else []
-            elif records and not count and page.column_names and bytes(records[0]).startswith(b"["):
-                stream.write(_lines([page.column_names]))
+            elif records and page.column_names and bytes(records[0]).startswith(b"["):
+                if not count:
+                    stream.write(_lines([header := page.column_names]))
+                elif not header or msgspec.json.decode(header) != msgspec.json.decode(page.column_names):
+                    cause = "The API's rows are lists of values, and a later page names other columns than the first."
+                    raise HeadraceError("not_data", cause, "Name the columns in the request.")
             stream.writelines(_lines(records[at : at + _AT_ONCE]) for at in range(0, len(records), _AT_ONCE))
             count += len(records)
             if stream.tell() > MAX_FILE_BYTES:
@@ -66,7 +73,7 @@ def _lines(records: Sequence[Raw]) -> bytes:
 
 
 def _pages(
-    client: Client, pager: Pager, reader: PageReader, sink: Sink, fetch: Fetch
+    client: Client, pager: Pager, reader: PageReader, sink: Sink, fetch: Fetch, most_pages: int | None
 ) -> Iterator[tuple[Page, Sequence[Raw]]]:
     """Each with those of its records that are new."""
     seen: set[bytes] = set()
@@ -80,6 +87,8 @@ def _pages(
             if refusal.code != "request_refused" or not pager.is_past_the_end(refusal.reply.status):
                 raise
             page = Page(refusal.reply, [])
+        if pager.has_started_over(page):
+            break
         overlap = _overlap(previous, page.records)
         is_served_again = bool(overlap) and _are_told_apart(previous)
         # A full page that comes again may hide further records. The short tail of the last one cannot.
@@ -96,9 +105,16 @@ def _pages(
         yield page, page.records[overlap if is_served_again else 0 :]
         if not pager.advance(page):
             break
-    pager.finish(repeats)
+        if pager.pages == most_pages:
+            fetch.note(f"Reading stopped after {counted(most_pages, 'page')}, as the request asks. More may follow.")
+            break
+    if pager.pages != most_pages:
+        pager.finish(repeats)
     if repeats:
-        fetch.note(f"Records that ended one page and began the next were taken once: {repeats:,}.")
+        fetch.note(
+            f"The API ended a page and began the next with the same {counted(repeats, 'record')}."
+            " Each was taken once, and counts as one row read."
+        )
 
 
 def _overlap(previous: Sequence[Raw], records: Sequence[Raw]) -> int:

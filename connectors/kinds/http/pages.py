@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw
 
 from config.core.errors import HeadraceError
-from config.core.sources import FAULT, ROW
+from config.core.sources import FAULT_VALUE
 from connectors.formats.base import ReadOptions
 from connectors.formats.decoding import Text
 from connectors.formats.limits import MB
@@ -127,7 +127,9 @@ class PageReader:
         return "json" in reply.media_type or bool(_JSON.match(reply.head))
 
     def _refuse_stand_ins(self, reply: Reply) -> None:
-        if reply.status in (202, 206):
+        # Some APIs call each page partial content.
+        is_a_page = self._request.paging and not reply.headers.get("content-range", "").startswith("bytes")
+        if reply.status == 202 or (reply.status == 206 and not is_a_page):
             raise self._no_data(reply, f"{reply.status}, which means that the result is not whole")
         is_download = "attachment" in reply.headers.get("content-disposition", "") or "excel" in reply.media_type
         if is_web_page(reply) and not is_download:
@@ -191,10 +193,8 @@ class PageReader:
         try:
             with open_table(body, file_name(reply, self._secrets), options) as table:
                 for batch in table.batches():
-                    if FAULT in batch.columns and (faults := batch.drop_nulls(FAULT)).height:
-                        cause = f"Row {faults[ROW][0]} of a page cannot be read. {faults[FAULT][0]}"
-                        raise HeadraceError("reply_damaged", cause)
-                    lines += batch[table.columns].write_ndjson().encode().splitlines()
+                    names = [*table.columns, *([FAULT_VALUE] if FAULT_VALUE in batch else [])]
+                    lines += batch[names].write_ndjson().encode().splitlines()
         except HeadraceError as error:
             if error.code == "no_records":
                 return []

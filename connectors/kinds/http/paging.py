@@ -73,6 +73,10 @@ class Pager:
         """Whether this refusal of `call` stands for an empty page."""
         return False
 
+    def has_started_over(self, page: Page) -> bool:
+        """Whether the page before was the last, and this one is the first again."""
+        return False
+
     def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
         """Of a page that only repeats the end of the one before: whether the API has nothing else to give."""
         raise NotImplementedError
@@ -82,13 +86,17 @@ class Pager:
 
 
 class Follower(Pager):
-    """Each reply says where the next page is."""
+    """Each reply says where the next page is.
+
+    The number 0 is a token to some APIs, and the end to others. Sending it tells which.
+    """
 
     _paging: TokenPaging | NextLinkPaging | LinkHeaderPaging
 
     def __init__(self, paging: Paging, call: Call) -> None:
         super().__init__(paging, call)
         self._asked = {_identity(self.call)}
+        self._first, self._is_at_zero = self.call, False
 
     def _following(self, page: Page) -> Call | None:
         paging = self._paging
@@ -96,13 +104,25 @@ class Follower(Pager):
             token = page.field(paging.token_path)
             if token and paging.send_in == "query" and (token is True or isinstance(token, dict | list)):
                 raise broken(f'"{paging.token_path}" in the reply is no token.')
-            return self.call.sending(paging.parameter, token, paging.send_in) if token else None
+            call = self.call.sending(paging.parameter, token, paging.send_in)
+            return call if token or (self._gives_zero(page) and call != self._first) else None
         link = page.field(paging.link_path) if isinstance(paging, NextLinkPaging) else page.reply.next_link
         if isinstance(link, dict):
             link = link.get("href", link.get("url", link))
         if link and not isinstance(link, str):
             raise broken("The field for the next link holds no link.")
         return replace(self.call, url=linked(page.reply.url, link)) if link else None
+
+    def _gives_zero(self, page: Page) -> bool:
+        token = page.field(self._paging.token_path) if isinstance(self._paging, TokenPaging) else None
+        return type(token) is int and token == 0
+
+    def is_past_the_end(self, status: int) -> bool:
+        return self._is_at_zero and status in (400, 404, 422)
+
+    def has_started_over(self, page: Page) -> bool:
+        call = self._following(page) if self._is_at_zero else None
+        return call is not None and _identity(call) in self._asked
 
     def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
         if (call := self._following(page)) is None or _is_set(page.field(self._paging.has_more_path)):
@@ -120,7 +140,7 @@ class Follower(Pager):
         if (identity := _identity(call)) in self._asked:
             raise broken(f"Page {self.pages} repeats an earlier {noun}, so the pages would never end.")
         self._asked.add(identity)
-        self.call = call
+        self.call, self._is_at_zero = call, self._gives_zero(page) and not has_more
         return True
 
 

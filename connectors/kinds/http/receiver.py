@@ -45,9 +45,7 @@ class Receiver:
 
     def post(self, key: str, body: bytes, rows: int) -> Answer:
         try:
-            reply = self._client.send(
-                replace(self._call, body=body), stamp=lambda: self._stamp(key, body), follow=False
-            )
+            reply = self._client.send(replace(self._call, body=body), stamp=lambda: self.stamp(key, body), follow=False)
         except Refused as refusal:
             if refusal.reply.status in (400, 422) and (errors := self._row_errors(refusal.reply, rows)):
                 return Answer(errors, took_the_others=False)
@@ -60,7 +58,7 @@ class Receiver:
     def _said_in(self, reply: Reply) -> str:
         return self._client.secrets.said_in(reply)
 
-    def _stamp(self, key: str, body: bytes) -> dict[str, str]:
+    def stamp(self, key: str, body: bytes) -> dict[str, str]:
         """As Standard Webhooks has it, so that receivers can verify with a library."""
         now = str(int(time.time()))
         headers = {"idempotency-key": key, "webhook-id": key, "webhook-timestamp": now}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from config.core.options import Options
-from connectors.kinds.http.config import ADVANCED, Headers
+from connectors.kinds.http.config import ADVANCED, Headers, Value
 
 
 class _Paging(Options):
@@ -54,8 +54,8 @@ class HttpRequest(Options):
     operation_id: str | None = Field(None, description="The operation of the API's description that it was made from.")
     endpoint: str = Field("", title="Path", description="Below the connector's base address, such as /v1/orders.")
     method: Literal["GET", "POST"] = Field("GET", title="Method")
-    path_parameters: dict[str, str] = Field({}, title="Path parameters", description="For each {name} in the path.")
-    parameters: dict[str, str | list[str]] = Field({}, title="Query parameters")
+    path_parameters: dict[str, Value] = Field({}, title="Path parameters", description="For each {name} in the path.")
+    parameters: dict[str, Value | list[Value]] = Field({}, title="Query parameters")
     headers: Headers = Field({}, title="Headers")
     body: JsonValue = Field(None, title="JSON body")
     records_path: str | None = Field(None, title="Field with the records", description="Found if not set.")

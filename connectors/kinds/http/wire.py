@@ -1,6 +1,7 @@
 """One request and its reply, over sockets that the site allows."""
 
 import logging
+import re
 import socket
 import ssl
 import time
@@ -22,6 +23,7 @@ from connectors.kinds.site import Site
 
 HEAD_BYTES = 4 * MB
 _SLOWEST_BYTES_A_SECOND = 1_000
+_NEXT_LINK = re.compile(r'<([^<>]*)>(?:"[^"]*"|[^<"])*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?next(?![^\s";,])', re.IGNORECASE)
 
 # Its debug lines hold whole headers.
 logging.getLogger("httpcore2").setLevel(logging.INFO)
@@ -102,8 +104,9 @@ class Wire:
 
 
 def _next_link(response: httpx2.Response) -> str | None:
-    links = response.links.values()
-    return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), None)
+    """httpx's own reading stops at a semicolon in an address, and at an equals sign in a title."""
+    found = _NEXT_LINK.search(response.headers.get("link", ""))
+    return found[1] if found else response.links.get("next", {}).get("url")
 
 
 def _paced(response: httpx2.Response, timeout: float, tick: Callable[[], None]) -> Iterator[bytes]:

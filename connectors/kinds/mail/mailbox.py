@@ -113,7 +113,7 @@ def opened(config: ImapConfig, site: Site, folder: str) -> Iterator[Folder]:
         with suppress(OSError, client.error):
             client.logout()
     except (OSError, client.error) as error:
-        cause = f"Reading the mailbox was interrupted ({reason_of(error).replace(secret, '...')})."
+        cause = f"Reading the mailbox was interrupted ({reason_of(error, secret)})."
         raise HeadraceError("source_interrupted", cause, "Run the pipeline again.", retryable=True) from None
     finally:
         with suppress(OSError):
@@ -144,7 +144,7 @@ def _enter(client: _Client, config: ImapConfig, secret: str, folder: str) -> Non
         raise
     except (MailboxLoginError, client.error) as error:
         answer = error.command_result[1][-1] if isinstance(error, MailboxLoginError) else error
-        raise config.login_refused(reason_of(answer), secret) from None
+        raise config.login_refused(reason_of(answer, secret)) from None
     try:
         box.folder.set(folder, readonly=True)
     except MailboxFolderSelectError:

@@ -43,8 +43,9 @@ def _message(config: SmtpConfig, options: MailOutput, file: FinishedFile) -> Ema
     # The newer classes drop a space where they fold between two encoded words.
     message.set_raw("Subject", Header(options.subject, header_name="Subject").encode())
     message["Date"] = utils.formatdate(usegmt=True)
-    # Mailboxes know a repeat by it.
-    message["Message-ID"] = f"<{hashlib.sha256(file.key.encode()).hexdigest()[:24]}@{_domain(config)}>"
+    # Mailboxes drop a repeat by it, and a retry with more rows is none.
+    identity = hashlib.sha256(f"{file.key} {file.rows}".encode()).hexdigest()[:24]
+    message["Message-ID"] = f"<{identity}@{_domain(config)}>"
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(options.text or f"{file.name} holds {counted(file.rows, 'row')}.")
     maintype, _, subtype = (mimetypes.guess_type(file.name)[0] or "application/octet-stream").partition("/")
@@ -110,8 +111,8 @@ def _log_in(client: smtplib.SMTP, config: SmtpConfig, secret: str) -> None:
     else:
         method, answers = "LOGIN", [config.user or "", secret]
     code, words = client.docmd("AUTH", method)
-    for answer in answers:
+    for answer in (encoded := [base64.b64encode(answer.encode()).decode() for answer in answers]):
         if code == 334:
-            code, words = client.docmd(base64.b64encode(answer.encode()).decode())
+            code, words = client.docmd(answer)
     if code != 235:
-        raise config.login_refused(f"{code} {reason_of(words)}", secret)
+        raise config.login_refused(f"{code} {reason_of(words, *encoded, secret)}")

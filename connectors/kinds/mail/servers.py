@@ -61,9 +61,9 @@ class MailServer(Options):
             raise HeadraceError("secret_missing", cause, "Enter it in the connector.")
         return self.password.get_secret_value()
 
-    def login_refused(self, answer: str, secret: str) -> HeadraceError:
+    def login_refused(self, answer: str) -> HeadraceError:
         entered = "access token" if self.auth else "password"
-        cause = f'The mail server refused the user "{self.user}" or its {entered} ({answer.replace(secret, "...")}).'
+        cause = f'The mail server refused the user "{self.user}" or its {entered} ({answer}).'
         fix = "Correct them in the connector. Gmail and Microsoft 365 need an app password or OAuth2."
         return HeadraceError("login_refused", cause, fix)
 
@@ -80,11 +80,13 @@ class MailServer(Options):
         )
 
 
-def reason_of(error: object) -> str:
-    """A server's words, fit for a message."""
+def reason_of(error: object, *secrets: str) -> str:
+    """A server's words, fit for a message. They are cut last, which could leave half a secret."""
     said = (
         error.decode(errors="replace") if isinstance(error, bytes) else getattr(error, "strerror", None) or str(error)
     )
+    for secret in filter(None, secrets):
+        said = said.replace(secret, "...")
     return " ".join(said.replace("\0", "").split())[:500]
 
 

@@ -69,10 +69,11 @@ class Giving:
         self._names.append("/".join(parts_of(fill(options.path, {**target.variables, **names}))))
         return FilePlan(self._names[-1], options.for_spreadsheets)
 
+    def was_put(self, store: Store, key: str) -> bool:
+        return store.was_put(self._notes[key], partial(self._notes.__setitem__, key))
+
     def deliver(self, store: Store, file: FinishedFile) -> None:
         remember = partial(self._notes.__setitem__, file.key)
-        if (remembered := self._notes.get(file.key)) and store.was_put(remembered, remember):
-            return
         has_a_sibling = file.target.is_partial or self._names.count(file.name) > 1
         if_exists = "keep_both" if has_a_sibling else FileOutput.parse(file.target.options).if_exists
         for path in _names_for(file) if if_exists == "keep_both" else [file.name]:

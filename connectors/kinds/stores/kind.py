@@ -60,7 +60,11 @@ class FileStore(Kind[ConfigT]):
             with self._opened() as store:  # Only now, since servers hang up on a connection that idles.
                 giving.deliver(store, file)
 
-        return file_transaction(self.site.notes, execution_id, giving.plan, deliver)
+        def was_put(key: str) -> bool:
+            with self._opened() as store:
+                return giving.was_put(store, key)
+
+        return file_transaction(self.site.notes, execution_id, giving.plan, deliver, was_put)
 
     @contextmanager
     def _opened(self) -> Iterator[Store]:

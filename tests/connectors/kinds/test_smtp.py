@@ -123,3 +123,12 @@ def test_on_a_shared_connector_a_customer_cannot_choose_recipients(api, smtp, ne
     by_variable = set_up_by_staff("{{who}}@example.com", variables=variables(who="eve"))
     assert "cannot come from a variable" in api.deliver(by_variable, "name\nAda\n")["message"]
     assert [recipients for recipients, _ in smtp.received] == [["ada@example.com"], ["acme@example.com"]]
+
+
+def test_a_long_token_that_the_server_repeats_is_not_shown(api, smtp, web, monkeypatch):
+    web.answers({"access_token": "eyJ0" * 200})
+    monkeypatch.setattr("smtplib.SMTP.docmd", lambda _, line, *more: (334 if more else 500, f"What is {line}?"))
+    monkeypatch.setattr("smtplib.SMTP.starttls", lambda *_, **__: None)
+    auth = {"type": "clientCredentials", "tokenUrl": web.url, "clientId": "headrace", "clientSecret": "its own"}
+    output = api.connector("output", "smtp", smtp.config | {"auth": auth})
+    assert "(500 What is ...?)" in api.http.post(f"/v1/connectors/{output}/tests").json()["detail"]

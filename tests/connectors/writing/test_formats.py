@@ -124,16 +124,18 @@ def test_a_retry_delivers_only_the_tables_that_have_not_gone_yet():
             raise failures.pop()
         delivered.append(file.name)
 
-    def attempt():
+    def attempt(rows=1):
         with file_transaction(notes, "execution", lambda to: FilePlan(f"{to.table}.csv"), deliver) as transaction:
             for table in "ab":
                 writer = transaction.open_table(target(STORAGES, table=table))
-                writer.write(pl.DataFrame([PLAIN]))
+                writer.write(pl.DataFrame([PLAIN] * rows))
                 writer.publish()
             transaction.commit("receipt")
 
     with pytest.raises(OSError):
         attempt()
+    with pytest.raises(HeadraceError, match="has sent a file of 1 row"):
+        attempt(rows=2)
     attempt()
     with pytest.raises(LoadedMeanwhile):
         attempt()

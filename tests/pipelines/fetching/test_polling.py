@@ -238,3 +238,28 @@ def test_a_failed_fetch_shows_on_the_home_page_until_one_works(feeds, web, staff
     assert [each.pk for each in staff.get("/").context["troubled"]] == [pipeline]
     feeds.run(pipeline)
     assert not staff.get("/").context["troubled"]
+
+
+def test_a_pipeline_that_shares_a_fetch_is_told_what_was_left_out(feeds, web):
+    web.answers({"data": [{"id": "1"}], "has_more": True})
+    first, second = (feeds.add(name) for name in "ab")
+    feeds.run(first)
+    assert "Only the first page" in Execution.unscoped.get(pipeline=second).message
+
+
+@pytest.mark.parametrize("joined", [{"joinOn": {"id": "home"}}, {}])
+def test_a_second_api_without_records_is_an_empty_table(feeds, web, joined):
+    web.answers([{"id": "1"}], [], [{"id": "2"}], [{"home": "2", "price": "9"}], [{"id": "3"}], [])
+    source = {"connectionId": feeds.input, "type": "api", "config": {"endpoint": "/homes"}}
+    steps = [
+        {"type": "source"},
+        {"type": "source", "config": {"endpoint": "/prices"} | joined},
+        {"type": "load", "config": {"tableName": "a"}},
+    ]
+    body = {"name": "Homes", "source": source, "destination": {"connectionId": feeds.output}, "steps": steps}
+    pipeline = feeds.api.post("/v1/sdk/import-pipeline", **body)["data"]["pipelineId"]
+    executions = [feeds.run(pipeline) for _ in range(3)]
+    assert [each["status"] for each in executions] == ["succeeded"] * 3
+    assert ("The API has no records" in executions[2]["message"], [*filter(None, feeds.rows("a"))]) == (True, [*"123"])
+    last = Execution.unscoped.get(pk=executions[2]["id"])
+    assert last.report["sources"][1]["columns"] == ["home", "price"]

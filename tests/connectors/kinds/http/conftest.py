@@ -6,7 +6,7 @@ import pytest
 from config.core.errors import HeadraceError
 from connectors.formats.reading import open_table
 from connectors.formats.sample import take_sample
-from connectors.kinds.fetches import Fetch
+from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http import Http
 from connectors.kinds.http.config import HttpConfig
 from connectors.kinds.http.request import HttpRequest
@@ -31,8 +31,9 @@ class Puller:
     def rows(self, **request):
         fetch = Fetch(self._folder, self.variables, {}, self.sample_rows, self.notes.append, self.pause)
         for arrival in self.kind.fetch(HttpRequest.parse({"endpoint": "/orders"} | request), fetch):
-            with open_table(arrival.path, arrival.name) as table:
-                return take_sample(table, None).frame[table.columns].to_dicts()
+            if isinstance(arrival, Arrival):
+                with open_table(arrival.path, arrival.name) as table:
+                    return take_sample(table, None).frame[table.columns].to_dicts()
         return []
 
     def ids(self, **request):

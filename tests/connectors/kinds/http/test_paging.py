@@ -24,6 +24,40 @@ def test_tokens_lead_past_an_empty_page_and_a_late_field_is_kept(web, pull):
     assert [asked.query.get("cursor") for asked in web.requests] == [None, "a+b/c=", "2"]
 
 
+@pytest.mark.parametrize(
+    ("at_zero", "ids"),
+    [
+        ({"data": records(3)}, [1, 2, 3]),
+        ({"data": records(9, 1), "next": 1}, [1, 2]),
+        ({"data": [], "next": 0}, [1, 2]),
+        (Answer(status=400), [1, 2]),
+    ],
+)
+def test_the_number_0_may_be_a_token_or_the_end(web, pull, at_zero, ids):
+    web.answers({"data": records(1), "next": 1}, {"data": records(2), "next": 0}, at_zero)
+    assert pull.ids(paging=TOKEN) == ids
+
+
+def test_a_single_page_that_ends_with_0_is_read_once(web, pull):
+    web.respond = lambda asked: {"data": [{"id": 1, "servedAt": len(web.requests)}], "next": 0}
+    assert pull.ids(paging=TOKEN) == pull.ids(paging=TOKEN, parameters={"cursor": 0}) == [1]
+
+
+@pytest.mark.parametrize(
+    "link",
+    ['</b;v=2>; rel="next"', '</b;v=2>; title="a=b, c"; REL=next', '</a>; rel="next-x", </b;v=2>;rel="last next"'],
+)
+def test_spellings_of_the_link_header(web, pull, link):
+    web.answers(Answer(records(1), headers={"Link": link}), records(2))
+    assert (pull.ids(paging={"type": "linkHeader"}), web.requests[1].target) == ([1, 2], "/b;v=2")
+
+
+def test_pages_may_be_called_partial_content(web, pull):
+    web.answers(Answer(records(1, 2), 206, {"Content-Range": "0-1/3"}), records(3), Answer(status=416))
+    assert pull.ids(paging=OFFSET, parameters={"active": True, "shop": [7, 8]}) == [1, 2, 3]
+    assert web.requests[0].target == "/orders?active=true&shop=7&shop=8&offset=0"
+
+
 def test_a_token_goes_into_a_body_as_the_value_that_it_was(web, pull):
     web.answers({"hits": records(1), "page": {"after": [17, "x"]}}, {"hits": records(2)})
     paging = TOKEN | {"tokenPath": "page.after", "parameter": "from.after", "sendIn": "body"}
@@ -87,6 +121,8 @@ def test_the_request_may_name_the_page_to_start_at(web, pull):
         (PAGE | {"totalPath": "n"}, [{"data": records(1)}], 'no number at "n"'),
         (TOKEN | {"hasMorePath": "more"}, [{"data": records(1), "more": True}], "has no token"),
         (TOKEN, [{"data": records(1), "next_cursor": "a"}], '"next_cursor" says that more follows'),
+        (PAGE, [{"columns": ["a", "b"], "rows": [[1, 2]]}, {"columns": ["b", "a"], "rows": [[4, 3]]}], "other columns"),
+        (PAGE, [Answer(records(1), 206, {"Content-Range": "bytes 0-10/99"})], "not whole"),
         (TOKEN, [{"data": records(1), "next": "a"}, {}], 'no field "data"'),
         (TOKEN, [{"data": records(1), "next": "a"}, "Slow down"], "other than JSON"),
     ],
@@ -135,6 +171,7 @@ def test_a_preview_stops_early_and_a_request_without_paging_says_what_it_left(we
 def test_pages_can_be_taken_whole_and_up_to_a_number(web, pull):
     web.answers(first := '{"rate": 1.10, "next": "a"}', second := '{"next": "b"}', '{"next": "c"}')
     assert pull.rows(paging=TOKEN, wholePages=True, mostPages=2) == [{"response": first}, {"response": second}]
+    assert "stopped after 2 pages" in pull.notes[0]
     web.respond = numbered([1], [2])
     assert len(pull.rows(paging=PAGE, wholePages=True)) == 2
     web.answers("pong")
@@ -150,8 +187,6 @@ def test_pages_of_csv(web, pull):
     ]
     web.answers("id,name\n1,Ann\n", "2,Bob\n3,Cy\n")
     assert "no header" in pull.failure(paging=PAGE)
-    web.answers("id,name\n1,Ann\n2,Bob\n3,Cy,surplus\n4,Di\n", "")
-    assert "Row 4" in pull.failure(paging=PAGE)
 
 
 def test_pages_of_xml_and_of_json_lines(web, pull):

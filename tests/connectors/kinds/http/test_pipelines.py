@@ -5,7 +5,8 @@ from base64 import b64encode
 
 import pytest
 
-from connectors.models import Note
+from connectors.models import Connector, Note
+from connectors.saving import ConnectorDocument, save_connector
 from tests.connectors.kinds.http.conftest import records
 from tests.support.web_server import Answer
 
@@ -39,6 +40,35 @@ def test_all_pages_load_or_none_and_each_refresh_token_is_used_once(api, postgre
         assert postgres.run("select id from orders order by 1") == [(1,), (2,)]
     assert [asked.form["refresh_token"] for asked in other_web.requests] == ["fresh-0", "fresh-1", "fresh-2"]
     assert "fresh-" not in str(api.get(f"/v1/connectors/{source}"))
+
+
+def test_a_row_of_a_page_with_surplus_fields_is_rejected_alone(api, postgres, web):
+    web.answers("id,name\n1,Ann\n", "id,name\n2,Bob\n3,Cy,surplus\n4,Di\n", "")
+    pipeline = api.pipeline(
+        ID,
+        api.connector("output", "postgresql", postgres.config),
+        inputConnectorId=api.connector("input", "http", {"baseUrl": web.url}),
+        source={"paging": {"type": "page"}},
+        errorConfig={"errorThreshold": 50},
+    )
+    execution = run(api, pipeline)
+    assert (execution["counts"]["rowsLoaded"], api.errors(execution)) == (3, [(3, None, "surplus")])
+
+
+@pytest.mark.parametrize("is_saved_first", [True, False])
+def test_renaming_a_connector_while_its_token_is_renewed_keeps_the_new_one(api, web, is_saved_first):
+    auth = {"type": "refreshToken", "tokenUrl": web.url, "clientId": "app", "refreshToken": "old"}
+    id = api.connector("input", "http", {"baseUrl": web.url, "auth": auth})
+    read_earlier = Connector.unscoped.get(pk=id)
+    with Connector.unscoped.get(pk=id).site.renewing() as secrets:
+        secrets["auth.refreshToken"] = "new"
+        if is_saved_first:
+            api.patch(f"/v1/connectors/{id}", name="Shop", config={"signingSecret": "other"})
+    if not is_saved_first:
+        document = ConnectorDocument(name="Shop", direction="input", kind="http", config=read_earlier.config)
+        save_connector(read_earlier.customer.as_actor, document, read_earlier)
+    connector = Connector.unscoped.get(pk=id)
+    assert (connector.name, connector.open().config.auth.refresh_token.get_secret_value()) == ("Shop", "new")
 
 
 @pytest.mark.parametrize(

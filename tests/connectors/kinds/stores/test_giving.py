@@ -49,7 +49,7 @@ def test_a_name_that_is_taken_is_overwritten_only_when_asked(place, link):
 @only("folder", "sftp", "ftps", *BUCKETS)
 @pytest.mark.parametrize("stored", [True, False])
 def test_a_crash_at_any_step_leaves_one_whole_file_after_the_retry(place, stored):
-    steps = range(1, 4 if place.kind in BUCKETS else 5)
+    steps = range(1, 5 if place.kind in BUCKETS else 6)
     for step in steps:
         crash_at_note(link := Link(place), step, stored=stored)
         with pytest.raises(Crash):
@@ -60,7 +60,7 @@ def test_a_crash_at_any_step_leaves_one_whole_file_after_the_retry(place, stored
 
 @only("folder", "sftp", "ftp")
 def test_a_file_that_was_collected_between_crash_and_retry_is_not_sent_again(place, link):
-    crash_at_note(link, 3, stored=False)
+    crash_at_note(link, 4, stored=False)
     with pytest.raises(Crash):
         link.load("1", "Ada")
     place.remove("people-1.csv")
@@ -68,9 +68,19 @@ def test_a_file_that_was_collected_between_crash_and_retry_is_not_sent_again(pla
     assert place.files() == {}
 
 
+@only("folder", "s3")
+def test_a_retry_with_other_rows_reports_the_file_that_went_out(place, link):
+    crash_at_note(link, 3 if place.kind in BUCKETS else 4, stored=False)
+    with pytest.raises(Crash):
+        link.load("1", "Ada")
+    with link.kind.begin("execution 1", None) as transaction:
+        assert transaction.receipt() == "receipt"
+    assert (place.files(), link.kind.site.notes) == ({"people-1.csv": ADA}, {"execution 1": "receipt"})
+
+
 @only(*DIRECTORIES)
 def test_no_input_sees_a_file_before_it_is_complete(place, link):
-    crash_at_note(link, 2, stored=False)
+    crash_at_note(link, 3, stored=False)
     with pytest.raises(Crash):
         link.load("1", "Ada")
     assert [name.endswith(".part") for name in place.files()] == [True]
@@ -88,7 +98,7 @@ def test_a_file_of_several_parts_goes_out_and_comes_back(place, link):
 def test_a_name_that_is_taken_at_the_last_moment_is_not_overwritten(place, link):
     class Ledger(dict):
         def __setitem__(self, key, value):
-            if not self:
+            if len(self) == 1 and not place.files():
                 place.put("all.csv", ADA)
             super().__setitem__(key, value)
 
