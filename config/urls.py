@@ -5,22 +5,25 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from config.server.health import healthz
 
-admin.site.site_header = admin.site.site_title = "Headrace admin"
-
 urlpatterns = [
     path("healthz", healthz),
     path("login", auth_views.LoginView.as_view(template_name="login.html"), name="login"),
     path("logout", auth_views.LogoutView.as_view(), name="logout"),
     path("admin/", admin.site.urls),
-    path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi"), name="api-docs"),
+    path(
+        "docs", SpectacularSwaggerSplitView.as_view(url_name="openapi", template_name="api_docs.html"), name="api-docs"
+    ),
     path("v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("v1/", include("pipelines.api.urls")),
+    path("", include("config.web.audit.urls")),
     path("", include("config.web.customers.urls")),
     path("", include("connectors.urls")),
     path("", include("pipelines.pages.urls")),
     path("", include("tdm.urls")),
     path("", include("pipelines.wizard.urls")),
     path("", include("pipelines.embed.urls")),
+    path("", include("pipelines.monitoring.urls")),
+    path("", include("notifications.urls")),
 ]
 
 handler400 = "config.web.error_pages.bad_request"

@@ -1,4 +1,4 @@
-"""Connectors' secrets at rest."""
+"""Secrets at rest. Keep them in a field whose name begins with `sealed_`, and key rotation will find it."""
 
 import json
 
@@ -8,9 +8,9 @@ from django.conf import settings
 from config.core.errors import HeadraceError
 
 
-def _cipher() -> MultiFernet:
+def _cipher(most_keys: int | None = None) -> MultiFernet:
     try:
-        return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+        return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS[:most_keys]])
     except ValueError:
         raise HeadraceError(
             "encryption_key_unusable",
@@ -32,3 +32,11 @@ def unseal(sealed: str) -> dict[str, str]:
             "The connector's secrets were stored under an encryption key that this server does not have.",
             "Restore that key, or enter the secrets again.",
         ) from None
+
+
+def is_current(sealed: str) -> bool:
+    """It needs no key but the first."""
+    try:
+        return bool(_cipher(most_keys=1).decrypt(sealed))
+    except InvalidToken:
+        return False

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from config.access.actors import Actor
 from config.web.admin_base import PartAdmin, RecordAdmin, SavingAdmin, admin_actor
+from config.web.json_field import BoundedJSONField
 from pipelines.executions.queueing import pause, resume
 from pipelines.models import Delivery, Execution, Pipeline, Template, Version
 from pipelines.saving import DIALECTS, save_pipeline
@@ -17,7 +18,7 @@ from pipelines.templating import TemplateDocument
 
 class PipelineForm(forms.ModelForm[Pipeline]):
     dialect = forms.ChoiceField(choices=Version.Dialect.choices)
-    document = forms.JSONField(help_text="As the API takes it. Saving a change makes a new version.")
+    document = BoundedJSONField(help_text="As the API takes it. Saving a change makes a new version.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -25,6 +25,9 @@ class Actor:
     """For an embed token, the site whose pages may use it."""
     template_id: str | None = None
     """For an embed token, the template that binds its pipelines."""
+    role: str | None = None
+    """For a log-in."""
+    key_id: str | None = None
 
     @property
     def is_staff(self) -> bool:
@@ -43,5 +46,7 @@ class Actor:
             return
         if self.is_embedded:
             raise Forbidden("permission_missing", f"You are not allowed to {_PARTS_OF_WRITE.get(right, 'do this')}.")
+        if self.role:
+            raise Forbidden("role_missing", f"A {self.role} cannot do this.", "Ask an admin for another role.")
         scope = "write" if right in _PARTS_OF_WRITE else right
         raise Forbidden("scope_missing", f'This needs the scope "{scope}".', "Use a key that has it.")

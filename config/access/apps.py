@@ -9,6 +9,7 @@ class AccessConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_create_default_customer, sender=self)
+        post_migrate.connect(_create_roles, sender=self)
 
 
 def _create_default_customer(using: str, **_: Any) -> None:
@@ -16,3 +17,12 @@ def _create_default_customer(using: str, **_: Any) -> None:
 
     defaults = {"name": "Our company", "external_id": DEFAULT_CUSTOMER}
     Customer.unscoped.using(using).get_or_create(id=DEFAULT_CUSTOMER, defaults=defaults)
+
+
+def _create_roles(using: str, **_: Any) -> None:
+    from django.contrib.auth.models import Group
+
+    from config.access.roles import RIGHTS
+
+    for role in RIGHTS:
+        Group.objects.using(using).get_or_create(name=role)

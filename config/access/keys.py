@@ -38,4 +38,4 @@ def actor_for_key(secret: str) -> Actor:
     now = timezone.now()
     if key.last_used_at is None or key.last_used_at < now - _USE_RESOLUTION:
         ApiKey.unscoped.filter(pk=key.pk).update(last_used_at=now)
-    return Actor(f"key {key.name}", key.customer_id, rights_of(key.scopes))
+    return Actor(f"key {key.name}", key.customer_id, rights_of(key.scopes), key_id=key.id)

@@ -1,6 +1,8 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.db import models
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
 from config.access.actors import Actor
@@ -80,3 +82,47 @@ class ApiKey(Scoped):
     @property
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class AuditEntry(Scoped):
+    """Who did what. It outlives what it speaks of."""
+
+    id_prefix = "aud"
+
+    class Action(models.TextChoices):
+        CREATED = "created"
+        CHANGED = "changed"
+        DELETED = "deleted"
+        RAN = "ran"
+        FIXED = "fixed"
+        DOWNLOADED = "downloaded"
+        LOG_IN = "log_in", "Logged in or out"
+        OTHER = "other"
+
+    class Via(models.TextChoices):
+        PAGE = "page", "Pages"
+        EMBED = "embed"
+        API = "api", "API"
+        PUSH = "push"
+        ADMIN = "admin"
+
+    customer = models.ForeignKey(Customer, models.SET_NULL, null=True, related_name="audit_entries")
+    actor = models.CharField(max_length=250)
+    is_by_staff = models.BooleanField()
+    via = models.CharField(max_length=5, choices=Via)
+    address = models.CharField(max_length=45)
+    action = models.CharField(max_length=10, choices=Action)
+    subject_id = models.CharField(max_length=64, db_index=True)
+    summary = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@receiver(pre_delete, sender=Customer)
+def _forget_details(instance: Customer, **_: Any) -> None:
+    instance.audit_entries.filter(is_by_staff=False).update(actor="a deleted customer", address="")
+    instance.audit_entries.update(summary="The details went with the customer", subject_id=instance.pk)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from django.core import signing
+from django.dispatch import Signal
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
@@ -16,6 +17,8 @@ from config.core.options import Name, Options
 PREFIX = "hre_"
 _SALT = "headrace.embed-token"
 _ORIGIN = re.compile(r"(https?)://([a-z0-9_.-]{1,253})(?::([0-9]{1,5}))?/?")
+
+minted = Signal()
 
 Permission = Literal["view", "upload", "fix", "edit"]
 
@@ -40,6 +43,7 @@ class Grant(Options):
 def mint(customer: Customer, grant: Grant, seconds: int) -> tuple[str, datetime]:
     expires_at = timezone.now().replace(microsecond=0) + timedelta(seconds=seconds)
     content = {"customer": customer.id, "expires": expires_at.timestamp(), "grant": grant.as_json()}
+    minted.send(Customer, customer=customer, grant=grant)
     return PREFIX + signing.dumps(content, salt=_SALT), expires_at
 
 

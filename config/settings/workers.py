@@ -22,12 +22,15 @@ CELERY_WORKER_PROC_ALIVE_TIMEOUT = 120
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_BEAT_SCHEDULE = {
-    "tick": {"task": "pipelines.tasks.tick", "schedule": 5, "options": {"expire_seconds": 30}},
-    "sweep the embedded broker": {
-        "task": "config.server.tasks.sweep_broker",
-        "schedule": 60,
-        "options": {"expire_seconds": 60},
-    },
+    name: {"task": task, "schedule": seconds, "options": {"expire_seconds": max(seconds, 30)}}
+    for name, task, seconds in [
+        ("tick", "pipelines.tasks.tick", 5),
+        ("sweep the embedded broker", "config.server.tasks.sweep_broker", 60),
+        ("send notifications", "notifications.tasks.send_due", 10),
+        ("forget old notifications", "notifications.tasks.forget_old", 3600),
+        ("expire old data", "pipelines.retention.tasks.expire", 600),
+        ("remove orphaned files", "pipelines.retention.tasks.remove_orphans", 6 * 3600),
+    ]
 }
 
 EXECUTIONS_PER_CUSTOMER = int(os.environ.get("HEADRACE_WORKERS_PER_CUSTOMER") or max(1, CELERY_WORKER_CONCURRENCY - 1))

@@ -2,6 +2,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -11,7 +13,35 @@ from config.access import keys
 from config.access.actors import SCOPES, Actor
 from config.access.customers import CustomerDocument, save_customer
 from config.access.models import DEFAULT_CUSTOMER, ApiKey, Customer
-from config.web.admin_base import SavingAdmin
+from config.access.roles import RIGHTS, role_of
+from config.web.admin_base import AuditedAdmin, SavingAdmin
+
+# A role's rights are fixed, so there is nothing to edit in a group.
+admin.site.unregister([Group, User])
+
+
+@admin.register(User)
+class UserAdmin(AuditedAdmin, auth_admin.UserAdmin[User]):
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        ("Access", {"fields": ["is_active", "groups", "is_superuser", "last_login"]}),
+    ]
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
+    readonly_fields = ["last_login"]
+    list_display = ["username", "role", "email", "is_active", "last_login"]
+    list_filter = ["groups", "is_active"]
+
+    def role(self, user: User) -> str | None:
+        return role_of(user)
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return forms.ModelMultipleChoiceField(
+            Group.objects.filter(name__in=RIGHTS),
+            widget=forms.CheckboxSelectMultiple,
+            required=False,
+            label="Role",
+            help_text="A viewer only looks. An operator does all on the pages. An admin also manages users and keys.",
+        )
 
 
 @admin.register(Customer)
@@ -36,7 +66,7 @@ class ApiKeyForm(forms.ModelForm[ApiKey]):
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
+class ApiKeyAdmin(AuditedAdmin):
     form = ApiKeyForm
     list_display = ["name", "prefix", "customer", "works", "expires_at", "last_used_at"]
     list_filter = [("revoked_at", admin.EmptyFieldListFilter), "expires_at", "customer"]
@@ -50,8 +80,10 @@ class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
 
     @admin.action(description="Revoke selected API keys", permissions=["change"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiKey]) -> None:
-        revoked = chosen.filter(revoked_at=None).update(revoked_at=timezone.now())
-        self.message_user(request, f"Revoked: {revoked}.")
+        for key in (working := list(chosen.filter(revoked_at=None))):
+            key.revoked_at = timezone.now()
+            key.save(update_fields=["revoked_at"])
+        self.message_user(request, f"Revoked: {len(working)}.")
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if change:

@@ -5,16 +5,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db import transaction
-from django.http import HttpRequest
+from django.contrib.admin.utils import unquote
+from django.db import models, transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from config.access.actors import Actor
+from config.access.roles import actor_for_user
 from config.core.errors import HeadraceError
 from config.web.api.parsers import storable_object
+from config.web.json_field import BoundedJSONField
 
 
 def admin_actor(request: HttpRequest) -> Actor:
-    return Actor(request.user.get_username(), customer_id=None)
+    return actor_for_user(request.user)
 
 
 class _Indented(json.JSONEncoder):
@@ -23,7 +28,21 @@ class _Indented(json.JSONEncoder):
         self.indent = 2
 
 
-class SavingAdmin(admin.ModelAdmin[Any]):
+class AuditedAdmin(admin.ModelAdmin[Any]):
+    """The audit log stands in for Django's own, in which a customer's names would outlive the customer."""
+
+    formfield_overrides = {models.JSONField: {"form_class": BoundedJSONField}}
+
+    def _leave_to_audit_log(self, *args: Any, **kwargs: Any) -> Any:
+        return None
+
+    log_addition = log_change = log_deletions = _leave_to_audit_log
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        return redirect(reverse("audit", query={"subjectId": unquote(object_id)}))
+
+
+class SavingAdmin(AuditedAdmin):
     def save_values(self, actor: Actor, values: dict[str, Any], item: Any) -> Any:
         raise NotImplementedError
 
@@ -58,7 +77,7 @@ class SavingAdmin(admin.ModelAdmin[Any]):
         return self.save_values(admin_actor(request), storable_object(form.cleaned_data), stored)
 
 
-class RecordAdmin(admin.ModelAdmin[Any]):
+class RecordAdmin(AuditedAdmin):
     """For history, which is looked at and never edited."""
 
     ordering = ["-created_at"]

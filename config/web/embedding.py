@@ -1,8 +1,11 @@
 """Requests from the iframe. They carry a token, and neither send nor get a cookie."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
+
+from config.access.roles import role_of
 
 HOST_ORIGIN_HEADER = "X-Host-Origin"
 
@@ -30,6 +33,10 @@ def cookieless_embed(respond: Callable[[HttpRequest], HttpResponseBase]) -> Call
     return middleware
 
 
-def layout(request: HttpRequest) -> dict[str, str]:
+def layout(request: HttpRequest) -> dict[str, Any]:
     """A context processor: the iframe changes only the outer shell of a page."""
-    return {"layout": "layouts/embedded.html" if is_embedded(request) else "layouts/site.html"}
+    return {
+        "layout": "layouts/embedded.html" if is_embedded(request) else "layouts/site.html",
+        # An error page can be drawn before the log-in has been looked at.
+        "staff_role": lambda: role_of(request.user) if hasattr(request, "user") else None,
+    }

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 
-from config.web.api.problems import Problem, problem, respond
+from config.web.api.problems import Problem, headers_of, problem, problem_of, respond
 
 
 def error_page(request: HttpRequest, found: Problem) -> HttpResponse:
     if request.path.startswith("/v1/"):
         return respond(found)
-    return render(request, "error.html", {"problem": found}, status=found.status)
+    page = render_to_string("error.html", {"problem": found}, request)
+    return HttpResponse(page, status=found.status, headers=headers_of(found))
 
 
 def refuse_nul(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
@@ -26,6 +28,8 @@ def refuse_nul(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig) and (found := problem_of(exception)):
+        return error_page(request, found)
     detail = "The request is malformed or too large, or names a host that HEADRACE_URL does not."
     return error_page(request, problem(400, "bad_request", detail))
 

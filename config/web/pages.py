@@ -13,13 +13,16 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
+from rest_framework.permissions import SAFE_METHODS
 
 from config.access.actors import Actor
 from config.access.keys import NotAuthenticated
+from config.access.rates import count_request_of
+from config.access.roles import actor_for_user
 from config.access.scoping import Scoped
 from config.access.tokens import actor_for_token
 from config.core.errors import HeadraceError
-from config.web.api.problems import problem_of
+from config.web.api.problems import headers_of, problem_of
 from config.web.embedding import HOST_ORIGIN_HEADER, bearer, is_embedded
 from config.web.error_pages import error_page
 
@@ -42,13 +45,21 @@ class PageRequest(HttpRequest):
     htmx: HtmxDetails
 
 
+token_readers: dict[str, Callable[[PageRequest], Actor]] = {}
+"""By prefix, other tokens than the embed's. Each judges the page that is asked for."""
+
+
+def _read_embed_token(request: PageRequest) -> Actor:
+    return actor_for_token(bearer(request), request.headers[HOST_ORIGIN_HEADER])
+
+
 def page(view: View) -> View:
-    """For staff alone."""
+    """For staff alone. A viewer can only GET it."""
     return _guarded(view, lambda actor: actor.require_staff("see this page"))
 
 
 def embeddable(right: str) -> Callable[[View], View]:
-    """For staff, and in the iframe for a token with this right."""
+    """For staff, and in the iframe for a token, with this right."""
     return lambda view: _guarded(view, lambda actor: actor.require(right))
 
 
@@ -60,9 +71,11 @@ def _guarded(view: View, admit: Callable[[Actor], None]) -> View:
             return HttpResponseClientRedirect(login.url) if request.htmx else login
         try:
             if is_embedded(request):
-                request.actor = actor_for_token(bearer(request), request.headers[HOST_ORIGIN_HEADER])
+                request.actor = token_readers.get(bearer(request)[:4], _read_embed_token)(request)
+                count_request_of(request.actor)
             else:
-                request.actor = Actor(request.user.get_username(), customer_id=None)
+                request.actor = actor_for_user(request.user)
+                request.actor.require("read" if request.method in SAFE_METHODS else "write")
             admit(request.actor)
             response = view(request, *args, **kwargs)
         except HeadraceError as error:
@@ -70,6 +83,7 @@ def _guarded(view: View, admit: Callable[[Actor], None]) -> View:
         add_never_cache_headers(response)
         return response
 
+    guarded.is_guarded = True  # type: ignore[attr-defined]
     return guarded
 
 
@@ -83,6 +97,8 @@ def _refusal(request: PageRequest, error: HeadraceError) -> HttpResponse:
     response = render(
         request, "parts/refusal.html", {"text": _FOR_THE_EMBEDDED.get(found.code, plain)}, status=found.status
     )
+    for name, value in headers_of(found).items():
+        response[name] = value
     response["HX-Retarget"], response["HX-Reselect"] = "#notices", ".notice"
     response["HX-Reswap"], response["HX-Push-Url"] = "innerHTML show:window:top", "false"
     response["X-Problem"] = json.dumps({"code": found.code, "detail": found.detail[:1000]})

@@ -1,9 +1,11 @@
+from datetime import datetime
 from typing import Any
 
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from pydantic import Field
 from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -31,6 +33,7 @@ class DeliveryResource(Resource):
     file_name: str
     size: int
     sha256: str
+    expired_at: datetime | None = Field(description="When its file and its rejected rows were removed.")
 
 
 @documented("delivery", "deliveries")
@@ -43,6 +46,7 @@ class Deliveries(ReadOnlyCollection[Delivery]):
     @action(detail=True)
     def file(self, request: Request, pk: str) -> FileResponse:
         delivery = self.get_object()
+        delivery.require_kept()
         return stored_download(delivery.stored_as, delivery.file_name)
 
 

@@ -25,6 +25,7 @@ class ExecutionResource(Resource):
     customer_id: str
     pipeline_id: str
     delivery_id: str | None
+    is_expired: bool = Field(description="Its file, bad cells and rejected rows are no longer kept.")
     parent_id: str | None = Field(description="The execution whose rejected rows it loads.")
     developer_mode: bool
     created_by: str
@@ -81,6 +82,7 @@ class Executions(ReadOnlyCollection[Execution]):
     model = Execution
     resource = ExecutionResource
     filters = {"customerId": "customer_id", "pipelineId": "pipeline_id", "status": "status"}
+    related = ("delivery",)
 
     def present(self, item: Execution) -> Resource:
         return present_execution(self.actor, item)

@@ -50,11 +50,18 @@ def _slice(batches: Iterator[pl.DataFrame], limit: int) -> pl.DataFrame:
 
 def errors_page(execution: Execution, offset: int, limit: int) -> pl.DataFrame:
     """Bad cells and warnings, in row order."""
+    if execution.counts.error_cells or execution.counts.warning_cells:
+        execution.require_kept()
     return records.with_full_message(_slice(_batches(execution, records.ERRORS, offset), limit))
 
 
 def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
     """The rejected rows as they arrived, each with its row number and its reasons."""
+    execution.require_kept()  # At once, and not after the download has begun.
+    return _rejected_rows(execution)
+
+
+def _rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
     report = execution.parsed_report
     columns = report.sources[0].columns if report and report.sources else []
     row_title, reasons_title = (_unused(title, columns) for title in ("Row", "Problems"))

@@ -50,6 +50,7 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
     if earlier := taken_by(pipeline, execution.delivery, execution.parent):
         state = "is taking" if earlier.is_unfinished else "has loaded"
         raise Conflict("already_loaded", f"Execution {earlier.number} {state} this delivery.")
+    execution.require_kept()
     _check_answers(execution, wanted.answers)
     version = execution.version if execution.parent else pipeline.version
     # What was said of this delivery's spellings holds until the pipeline changes.
@@ -87,7 +88,8 @@ def run_now(actor: Actor, pipeline: Pipeline) -> Execution:
     lock_unpaused(pipeline)
     if pipeline.input_connector.is_fetched:
         return enqueue_fetch(pipeline, Execution.Trigger.REQUEST, actor.name)
-    delivery = latest_delivery(pipeline)
+    if (delivery := latest_delivery(pipeline)) and delivery.expired_at:
+        delivery = None
     last = pipeline.executions.filter(delivery=delivery, parent=None).order_by("-number").first() if delivery else None
     if delivery is None or last is None:
         return enqueue(pipeline, delivery, Execution.Trigger.REQUEST, actor.name)
@@ -103,6 +105,7 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
     """The rows that a successful execution rejected, as a child execution. What is still bad waits in the child."""
     lock_unpaused(execution.pipeline)
     execution.refresh_from_db()
+    execution.require_kept()
     report = execution.parsed_report
     if execution.status != Status.SUCCEEDED or not execution.is_fixable or not execution.delivery or not report:
         cause = "Rejected rows load this way only after a success, with one load, and outside developer mode."

@@ -108,8 +108,16 @@ class Execution(Reviewable):
         return f"{self.version_id if self.developer_mode else self.pipeline_id}/{self.parent_id or self.delivery_id}"
 
     @property
+    def is_expired(self) -> bool:
+        return bool(self.delivery and self.delivery.expired_at)
+
+    def require_kept(self) -> None:
+        if self.delivery:
+            self.delivery.require_kept()
+
+    @property
     def is_fixable(self) -> bool:
-        if not self.counts.rows_rejected:
+        if not self.counts.rows_rejected or self.is_expired:
             return False
         if self.status == self.Status.SUCCEEDED:
             # With several loads, a rejected row may have reached the first, and would be appended to it again.

@@ -32,7 +32,9 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
     report, counts = execution.parsed_report, execution.counts
     numbers = paged(request, range(counts.error_cells + counts.warning_cells))
     successor = reviewing.successor_of(execution)
-    is_open = (execution.delivery or execution.can_fetch_again) and not successor and "fix" in request.actor.rights
+    is_kept, offset = not execution.is_expired, (numbers.number - 1) * ROWS_PER_PAGE
+    can_run = (execution.delivery and is_kept) or execution.can_fetch_again
+    is_open = can_run and not successor and "fix" in request.actor.rights
     context = {
         "execution": execution,
         "pipeline": execution.pipeline,
@@ -42,7 +44,7 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "counts": counts,
         "error_rate": percent(report.error_rate) if report else "",
         "page": numbers,
-        "errors": results.errors_page(execution, (numbers.number - 1) * ROWS_PER_PAGE, ROWS_PER_PAGE).to_dicts(),
+        "errors": results.errors_page(execution, offset, ROWS_PER_PAGE).to_dicts() if is_kept else [],
         "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
         "can_fix": is_open and execution.is_fixable,
         "successor": successor,
@@ -68,4 +70,5 @@ def rejected_rows(request: PageRequest, pk: str) -> HttpResponseBase:
 @embeddable("read")
 def delivery_file(request: PageRequest, pk: str) -> HttpResponseBase:
     delivery = visible(request, Delivery, pk)
+    delivery.require_kept()
     return stored_download(delivery.stored_as, delivery.file_name)

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from config.access.actors import Actor
 from config.web.forms import DocumentForm
+from config.web.json_field import BoundedJSONField
 from config.web.pages import PageRequest, editable, embeddable, page, paged, visible
 from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
@@ -127,7 +128,7 @@ def loaded_rows(request: PageRequest, pk: str) -> HttpResponseBase:
 def edit_document(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = editable(request, Pipeline, pk)
     form = DocumentForm(request.POST or None, initial={"document": pipeline.version.document})
-    form.fields["document"] = forms.JSONField(
+    form.fields["document"] = BoundedJSONField(
         encoder=_Indented, widget=forms.Textarea({"rows": 30, "class": "code", "spellcheck": "false"})
     )
     if form.is_valid():

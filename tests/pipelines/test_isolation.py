@@ -14,7 +14,7 @@ PARAMETER = re.compile(r"<[^<>]+>|\(\?P<\w+>[^)]+\)")
 
 
 def routes(patterns=None, prefix=""):
-    for pattern in patterns or get_resolver().url_patterns:
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
         route = prefix + str(pattern.pattern).strip("^$")
         if not isinstance(pattern, URLResolver):
             yield f"/{route}"

@@ -4,11 +4,14 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
 
 from config.access import tokens
 from config.access.actors import Actor
 from config.access.keys import NotAuthenticated, actor_for_key
+from config.access.rates import count_request, count_request_of
 from config.web.embedding import bearer
+from config.web.limits import address_of
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -44,4 +47,14 @@ class HasScope(BasePermission):
         actor_of(request).require(
             getattr(view, "scope", None) or ("read" if request.method in SAFE_METHODS else "write")
         )
+        return True
+
+
+class RateLimit(BaseThrottle):
+    def allow_request(self, request: Request, view: Any) -> bool:
+        if isinstance(request.auth, Actor):
+            count_request_of(request.auth)
+        else:
+            # With the address, so that one who guesses at a push secret does not use up the true sender's share.
+            count_request("push", f"{address_of(request)}:{view.kwargs.get('id', '')[:32]}")
         return True

@@ -79,11 +79,14 @@ class ReadOnlyCollection(GenericViewSet[ModelT], Generic[ModelT]):
             raise Forbidden("shared", "This is shared with all customers, and only staff can change it.")
         return item
 
+    def filtered(self) -> models.QuerySet[ModelT]:
+        asked = self.request.query_params
+        return self.get_queryset().filter(
+            **{field: asked[name] for name, field in self.filters.items() if name in asked}
+        )
+
     def list(self, request: Request) -> Response:
-        wanted = {
-            field: request.query_params[name] for name, field in self.filters.items() if name in request.query_params
-        }
-        page = self.paginate_queryset(self.get_queryset().filter(**wanted)) or []
+        page = self.paginate_queryset(self.filtered()) or []
         return self.get_paginated_response([self.present(item).model_dump(mode="json") for item in page])
 
     def retrieve(self, request: Request, pk: str) -> Response:

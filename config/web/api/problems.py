@@ -10,6 +10,7 @@ from django.http import Http404, JsonResponse
 from rest_framework.exceptions import APIException
 
 from config.access.keys import NotAuthenticated
+from config.access.rates import TooOften
 from config.core.errors import Conflict, Forbidden, HeadraceError, Invalid
 from config.core.options import Options
 
@@ -26,10 +27,11 @@ class Problem(Options):
     detail: str
     code: str
     errors: list[FaultView] | None = None
+    retry_after: int | None = None
 
 
 _STATUS_OF_CLASS = {NotAuthenticated: 401, Forbidden: 403, Conflict: 409}
-_STATUS_OF_CODE = {"file_gone": 410, "length_required": 411, "too_large": 413}
+_STATUS_OF_CODE = {"file_expired": 410, "file_gone": 410, "length_required": 411, "too_large": 413}
 
 
 def problem(status: int, code: str, detail: str, errors: list[FaultView] | None = None) -> Problem:
@@ -39,6 +41,8 @@ def problem(status: int, code: str, detail: str, errors: list[FaultView] | None 
 def problem_of(error: Exception) -> Problem | None:
     if isinstance(error, Invalid):
         return problem(400, error.code, str(error), [FaultView(path=f.path, message=f.message) for f in error.faults])
+    if isinstance(error, TooOften):
+        return problem(429, error.code, str(error)).model_copy(update={"retry_after": error.seconds})
     if isinstance(error, HeadraceError):
         statuses = (status for kind, status in _STATUS_OF_CLASS.items() if isinstance(error, kind))
         return problem(next(statuses, _STATUS_OF_CODE.get(error.code, 400)), error.code, str(error))
@@ -56,10 +60,14 @@ def problem_of(error: Exception) -> Problem | None:
     return None
 
 
+def headers_of(found: Problem) -> dict[str, str]:
+    return {"Retry-After": str(found.retry_after)} if found.retry_after else {}
+
+
 def respond(
     found: Problem, body: dict[str, Any] | None = None, content_type: str = "application/problem+json"
 ) -> JsonResponse:
-    headers = {"WWW-Authenticate": "Bearer"} if found.status == 401 else {}
+    headers = headers_of(found) | ({"WWW-Authenticate": "Bearer"} if found.status == 401 else {})
     return JsonResponse(body or found.as_json(), status=found.status, content_type=content_type, headers=headers)
 
 

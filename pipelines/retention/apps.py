@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class RetentionConfig(AppConfig):
+    name = "pipelines.retention"
+
+    def ready(self) -> None:
+        from pipelines.retention import erasing, tasks  # noqa: F401 (they listen for deletions, and register tasks)
