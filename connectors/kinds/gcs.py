@@ -133,7 +133,7 @@ class Gcs(FileStore[GcsConfig]):
             key = json.loads(revealed(self.config.service_account_key))
             credentials = Credentials.from_service_account_info(key, scopes=[_SCOPE])  # type: ignore[no-untyped-call]
             session = stack.enter_context(guarded_session(self.site, key["token_uri"], self.config.certificate))
-        except (ValueError, TypeError, AttributeError, KeyError):
+        except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
             fix = "Paste all of the JSON file that Google Cloud gave for the service account."
             raise HeadraceError("key_unreadable", "The service account key cannot be read.", fix) from None
 

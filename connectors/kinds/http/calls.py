@@ -24,21 +24,28 @@ class Call:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: Any = None
     """JSON, or bytes that are sent as they are."""
+    is_form: bool = False
+    """The body's fields are sent as a browser would."""
 
     @property
     def content(self) -> bytes | None:
+        if self.is_form:
+            return urlencode(self.body, doseq=True).encode()
         return self.body if self.body is None or isinstance(self.body, bytes) else msgspec.json.encode(self.body)
+
+    def _path(self, name: str) -> list[str]:
+        return [name] if self.is_form else name.split(".")
 
     def value_of(self, name: str, place: str) -> str:
         if place != "body":
             return str(self.url.params.get(name, ""))
         return str(
-            reduce(lambda node, key: node.get(key) if isinstance(node, dict) else "", name.split("."), self.body)
+            reduce(lambda node, key: node.get(key) if isinstance(node, dict) else "", self._path(name), self.body)
         )
 
     def sending(self, name: str, value: object, place: str) -> "Call":
         if place == "body":
-            return replace(self, body=_with_field(self.body, name.split("."), value))
+            return replace(self, body=_with_field(self.body, self._path(name), value))
         return replace(self, url=with_parameter(self.url, name, [str(value)]))
 
 
@@ -112,7 +119,8 @@ def first_call(base_url: str, request: HttpRequest, variables: Mapping[str, str]
     for name, given in request.parameters.items():
         values = [given] if isinstance(given, str) else given
         url = with_parameter(url, name, [fill(value, variables) for value in values])
-    return Call(request.method, url, filled_headers(request.headers, variables), _filled(request.body, variables))
+    body = _filled(request.form or request.body, variables)
+    return Call(request.method, url, filled_headers(request.headers, variables), body, bool(request.form))
 
 
 def _escaped(value: str) -> str:

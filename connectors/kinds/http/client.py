@@ -95,7 +95,7 @@ class Client:
     def _request(self, call: Call) -> httpx2.Request:
         headers = {"accept": "application/json, */*;q=0.8"}
         if call.body is not None:
-            headers["content-type"] = "application/json"
+            headers["content-type"] = "application/x-www-form-urlencoded" if call.is_form else "application/json"
         if self._is_own(call.url):
             call = self._credentials.signed(call)
             given = [*self._config.headers.items(), *call.headers.items()]

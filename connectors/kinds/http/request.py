@@ -58,6 +58,9 @@ class HttpRequest(Options):
     parameters: dict[str, Value | list[Value]] = Field({}, title="Query parameters")
     headers: Headers = Field({}, title="Headers")
     body: JsonValue = Field(None, title="JSON body")
+    form: dict[str, Value | list[Value]] = Field(
+        {}, title="Form body", description="In place of the JSON body.", json_schema_extra=ADVANCED
+    )
     records_path: str | None = Field(None, title="Field with the records", description="Found if not set.")
     records_optional: bool = Field(
         False, title="The API leaves that field out when there are no records", json_schema_extra=ADVANCED
@@ -75,6 +78,8 @@ class HttpRequest(Options):
     def _body_needs_post(self) -> Self:
         if self.method == "GET" and self.paging and self.paging.send_in == "body":
             raise ValueError("Paging can be sent in the body only with the method POST")
+        if self.form and (self.method == "GET" or self.body is not None):
+            raise ValueError("A form can be sent only with the method POST, and without a JSON body")
         return self
 
 

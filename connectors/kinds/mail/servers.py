@@ -5,12 +5,13 @@ import ssl
 from contextlib import closing
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr
 
 from config.core.errors import HeadraceError
 from config.core.options import Name, Options
 from connectors.kinds.http.config import ClientCredentialsAuth, RefreshTokenAuth
 from connectors.kinds.site import Site
+from connectors.kinds.stores.pem import Certificate, tls_context
 
 _CONNECT_SECONDS = 15
 SILENCE_SECONDS = 120
@@ -27,26 +28,10 @@ class MailServer(Options):
     auth: Annotated[ClientCredentialsAuth | RefreshTokenAuth, Field(discriminator="type")] | None = Field(
         None, title="Instead of a password, sign in with"
     )
-    ca_certificate: str | None = Field(
-        None,
-        title="Certificate authority",
-        description="In PEM, for a server whose certificate no public authority has signed.",
-        max_length=100_000,
-        json_schema_extra={"multiline": True, "advanced": True},
-    )
-
-    @field_validator("ca_certificate")
-    @classmethod
-    def _is_certificate(cls, text: str | None) -> str | None:
-        try:
-            if text:
-                ssl.create_default_context(cadata=text)
-        except (ssl.SSLError, TypeError, ValueError):
-            raise ValueError("This is no certificate in PEM, which starts with -----BEGIN CERTIFICATE-----") from None
-        return text or None
+    ca_certificate: Certificate = None
 
     def tls(self) -> ssl.SSLContext:
-        return ssl.create_default_context(cadata=self.ca_certificate)
+        return tls_context(self.ca_certificate)
 
     def connect(self, site: Site) -> socket.socket:
         link = site.connect(self.host, self.port, _CONNECT_SECONDS)
@@ -70,7 +55,7 @@ class MailServer(Options):
     def unreachable(self, error: Exception) -> HeadraceError:
         if isinstance(error, ssl.SSLCertVerificationError):
             cause = f"The certificate of {self.host} is not trusted ({error.verify_message})."
-            fix = "Check the host's name, or enter the server's certificate authority in the connector."
+            fix = "Check the host's name, or enter a trusted certificate in the connector."
             return HeadraceError("destination_unreachable", cause, fix)
         return HeadraceError(
             "destination_unreachable",

@@ -2,6 +2,7 @@ import io
 
 import openpyxl
 import pytest
+import trustme
 
 from tests.support.smtp import PASSWORD, TOKEN, smtp  # noqa: F401
 from tests.support.web_server import web  # noqa: F401
@@ -132,3 +133,10 @@ def test_a_long_token_that_the_server_repeats_is_not_shown(api, smtp, web, monke
     auth = {"type": "clientCredentials", "tokenUrl": web.url, "clientId": "headrace", "clientSecret": "its own"}
     output = api.connector("output", "smtp", smtp.config | {"auth": auth})
     assert "(500 What is ...?)" in api.http.post(f"/v1/connectors/{output}/tests").json()["detail"]
+
+
+def test_a_private_key_that_was_pasted_with_the_certificate_is_not_stored(api, smtp):
+    authority = trustme.CA()
+    config = smtp.config | {"caCertificate": (authority.cert_pem.bytes() + authority.private_key_pem.bytes()).decode()}
+    with pytest.raises(AssertionError, match="holds a private key"):
+        api.connector("output", "smtp", config)

@@ -65,6 +65,16 @@ def test_a_token_goes_into_a_body_as_the_value_that_it_was(web, pull):
     assert web.requests[1].json == {"from": {"shop": 1, "after": [17, "x"]}}
 
 
+def test_a_form_takes_variables_and_the_token(web, pull):
+    web.answers({"data": records(1), "next": 17}, {"data": records(2)})
+    pull.variables = {"shop": "A&B=ü"}
+    paging = TOKEN | {"parameter": "page.after", "sendIn": "body"}
+    assert pull.ids(method="POST", form={"shop": "{{shop}}"}, paging=paging) == [1, 2]
+    asked = web.requests[1]
+    assert (asked.form, "urlencoded" in asked.headers["Content-Type"]) == ({"shop": "A&B=ü", "page.after": "17"}, True)
+    assert "only with the method POST" in pull.failure(form={"shop": 1})
+
+
 def test_the_last_id_can_be_the_token(web, pull):
     web.answers({"data": records(1, 2), "has_more": True}, {"data": records(3), "has_more": False})
     assert pull.ids(paging=TOKEN | {"tokenPath": "data[-1].id", "hasMorePath": "has_more"}) == [1, 2, 3]
