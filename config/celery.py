@@ -1,13 +1,35 @@
+import logging.config
 import os
+from typing import Any
 
 from celery import Celery
-from kombu.transport.sqlalchemy import Transport
+from celery.signals import setup_logging, task_success, worker_init
+from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
-# The embedded broker's default of a second would be most of a small delivery's time. It is no transport option.
-Transport.polling_interval = 0.05
-
 app = Celery("headrace")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["pipelines", "config.server"])
+app.autodiscover_tasks(["pipelines", "notifications", "config.server"])
+
+
+@worker_init.connect  # type: ignore[untyped-decorator]
+def _poll_often(**_: Any) -> None:
+    from kombu.transport.sqlalchemy import Transport
+
+    # The embedded broker's default of a second would be most of a small delivery's time. It is no transport option.
+    Transport.polling_interval = 0.05
+
+
+@setup_logging.connect  # type: ignore[untyped-decorator]
+def _log_as_the_rest_does(loglevel: int | None, **_: Any) -> None:
+    logging.config.dictConfig(settings.LOGGING)
+    logging.getLogger("celery").setLevel(loglevel or logging.WARNING)
+
+
+@task_success.connect  # type: ignore[untyped-decorator]
+def _note_the_tick(sender: Any, **_: Any) -> None:
+    from config.server.models import TICK, Pulse  # Django is not set up when this module is imported.
+
+    if sender.name == TICK:
+        Pulse.note(TICK)

@@ -1,11 +1,13 @@
 """Where files, mail and logs go."""
 
+import logging
 import os
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+from config.server.logs import JsonFormatter, TextFormatter
 from config.server.service_urls import bucket_options, mail_options
 from config.settings.base import DATA_DIR, PUBLIC_URL
 
@@ -28,11 +30,16 @@ _SMTP_URL = os.environ.get("HEADRACE_SMTP_URL")
 MAIL_SERVER = mail_options(_SMTP_URL) if _SMTP_URL else None
 DEFAULT_FROM_EMAIL = os.environ.get("HEADRACE_MAIL_FROM") or f"headrace@{urlsplit(PUBLIC_URL).hostname or 'localhost'}"
 
+_LOG_FORMAT = os.environ.get("HEADRACE_LOG_FORMAT") or ("text" if os.isatty(2) else "json")
+if _LOG_FORMAT not in ("json", "text"):
+    raise ImproperlyConfigured("HEADRACE_LOG_FORMAT is json or text.")
+LOG_FORMATTER = JsonFormatter if _LOG_FORMAT == "json" else TextFormatter
+logging.captureWarnings(True)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"own": {"()": LOG_FORMATTER}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "own"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"pipelines": {"level": "INFO"}, "django.request": {"level": "ERROR"}},
 }

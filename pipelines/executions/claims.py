@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from datetime import timedelta
 from typing import Any
 
@@ -78,7 +79,7 @@ class Claim:
                     connections.close_all()
             connections.close_all()
 
-        thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
+        thread = threading.Thread(target=copy_context().run, args=(beat,), name="heartbeat", daemon=True)
         thread.start()
         try:
             yield

@@ -13,6 +13,7 @@ from django.utils import timezone
 from config.access.models import Customer
 from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.sources import Table
+from config.server import logs
 from config.web.storage import local_path, replace_file
 from connectors.formats.reading import open_table
 from connectors.models import Connector
@@ -33,6 +34,12 @@ logger = logging.getLogger(__name__)
 
 
 def run(claim: Claim) -> None:
+    execution = claim.execution
+    with logs.about(execution=execution.pk, pipeline=execution.pipeline_id, customer=execution.customer_id):
+        _run(claim)
+
+
+def _run(claim: Claim) -> None:
     logger.info("Execution %s begins.", claim.execution.pk)
     try:
         with claim.heartbeat():

@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from pipelines.monitoring.metrics import Metrics
+from pipelines.monitoring.readiness import readyz
+
+urlpatterns = [path("readyz", readyz), path("metrics", Metrics.as_view())]

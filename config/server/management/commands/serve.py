@@ -12,7 +12,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connections
 
 from config import data_folder
-from config.server import broker
+from config.server import broker, gunicorn
 from config.server.supervisor import Supervisor
 
 
@@ -86,9 +86,8 @@ def _commands(listener: socket.socket) -> dict[str, list[str]]:
         "worker": [*worker, "--queues", "executions", "--hostname", "executions@%h"],
         "worker for chores": [*worker, "--queues", "chores", "--hostname", "chores@%h", "--pool", "threads", "-c", "8"],
         "web server": [
-            *(sys.executable, "-m", "gunicorn", "config.wsgi", "--chdir", str(settings.SOURCE_DIR)),
-            *("--bind", f"fd://{listener.fileno()}", "--worker-class", "gthread", "--threads", "16"),
-            *("--graceful-timeout", "5", "--timeout", "120", "--log-level", "warning", "--no-control-socket"),
+            *(sys.executable, "-m", "gunicorn", "--config", gunicorn.__file__, "--chdir", str(settings.SOURCE_DIR)),
+            *("--bind", f"fd://{listener.fileno()}", "--graceful-timeout", "5"),
         ],
         "scheduler": [*celery, "beat"],
     }
