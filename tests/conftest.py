@@ -2,6 +2,7 @@ import httpx
 import pytest
 from django.core.wsgi import get_wsgi_application
 
+import notifications.tasks  # noqa: F401
 import pipelines.tasks  # noqa: F401 (only registered tasks run in this process)
 from config.access import keys
 from config.access.actors import SCOPES
