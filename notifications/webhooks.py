@@ -40,7 +40,7 @@ def send(id: str, subscription: Subscription, news: News) -> None:
         call = Call("POST", URL(url), body=body)
         receiver = Receiver(client, call, secrets.get("secret"))
         try:
-            client.send(call, stamp=lambda: receiver._stamp(id, body), follow=False)
+            client.send(call, stamp=lambda: receiver.stamp(id, body), follow=False)
         except Refused as refusal:  # Its own words would give away the path, which is a secret.
             fix = "Enter the address that it redirects to." if refusal.reply.status < 400 else ""
             raise HeadraceError("webhook_refused", f"{host} answered {refusal.reply.status}.", fix) from None

@@ -69,7 +69,7 @@ def _text(execution: Execution, reader: Actor) -> str:
         said = f"Nothing was loaded: {_objection(report)}. {_bad_columns(report)}"
     else:
         said = f"It failed ({_in_words(report.code)}). The details may quote data, so only its page has them."
-    return f'The file "{execution.delivery}": {said}'.strip() if execution.delivery else said.strip()
+    return f'The file "{execution.delivery}" arrived. {said}'.strip() if execution.delivery else said.strip()
 
 
 def _objection(report: Report) -> str:
