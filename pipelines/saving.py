@@ -77,7 +77,7 @@ def save_pipeline(
     return pipeline
 
 
-def checked_against_tables(save: Callable[[], Pipeline]) -> Pipeline:
+def checked_against_tables(actor: Actor, save: Callable[[], Pipeline]) -> Pipeline:
     """Saves on trial, asks the destination whether that fits its tables, and then saves for good.
 
     Call it outside any transaction, which would hold SQLite's one write lock while another server answers."""
@@ -87,7 +87,8 @@ def checked_against_tables(save: Callable[[], Pipeline]) -> Pipeline:
         version, customer = pipeline.version, pipeline.customer.external_id
         connectors = {connector.id: connector for connector in pipeline.connectors.all()}
         transaction.set_rollback(True)
-    if version.created_at >= began and (faults := table_faults(version.parsed_definition, connectors, customer)):
+    is_new = version.created_at >= began
+    if is_new and (faults := table_faults(actor, version.parsed_definition, connectors, customer)):
         raise Invalid(*faults)
     with transaction.atomic():
         return save()
@@ -159,7 +160,9 @@ def _table(connector: Connector, load: LoadOptions) -> tuple[Any, ...]:
     config = connector.config
     if "database" not in config:
         return (connector.id, load.table_name.lower())
-    return (config["host"], config["port"], config["database"], load.schema_name or config["schema"], load.table_name)
+    # In MySQL, a schema is a database.
+    place = (config["database"], config["schema"]) if "schema" in config else (None, config["database"])
+    return (config["host"], config["port"], place[0], load.schema_name or place[1], load.table_name)
 
 
 def _schedule(pipeline: Pipeline, translation: Translation, previous: Version | None) -> None:

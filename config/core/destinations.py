@@ -112,6 +112,14 @@ class Published:
     """What the destination said only now. The other rows stay loaded, and these can be fixed as a child execution."""
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """The customer's rows in a table, without those that are marked as absent."""
+
+    before: int
+    after: int
+
+
 class TableWriter(ABC):
     existing: Mapping[str, ExistingColumn] = MappingProxyType({})
     """Empty where the table is new. Batches arrive in these columns' storage."""
@@ -131,6 +139,10 @@ class TableWriter(ABC):
 
     def foresee(self) -> Published | None:
         """After `screen`: what `publish` would do, where that can be told."""
+        return None
+
+    def sizes(self) -> Sizes | None:
+        """After `screen`, for a replace or a sync: how many rows there are, and how many `publish` would leave."""
         return None
 
     @abstractmethod

@@ -105,7 +105,7 @@ class Pipelines(Collection[Pipeline]):
 
     def create(self, request: Request) -> Response:
         data = json_object(request)
-        pipeline = checked_against_tables(lambda: save_pipeline(self.actor, filled_in(self.actor, data)))
+        pipeline = checked_against_tables(self.actor, lambda: save_pipeline(self.actor, filled_in(self.actor, data)))
         return answer(self.present(pipeline), 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
@@ -115,7 +115,7 @@ class Pipelines(Collection[Pipeline]):
             (pipeline := self.get_object()).lock()
             return self.patch_item(pipeline, dict(changes))
 
-        return answer(self.present(checked_against_tables(save)))
+        return answer(self.present(checked_against_tables(self.actor, save)))
 
     def patch_item(self, item: Pipeline, changes: dict[str, Any]) -> Pipeline:
         state = _State.parse({name: changes.pop(name) for name in ("status", "pinnedFormats") if name in changes})

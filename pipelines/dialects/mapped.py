@@ -10,6 +10,7 @@ from config.core.destinations import Identifier, TableName
 from config.core.errors import Fault, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
+from config.core.storage_types import Storage
 from config.core.words import quoted
 from connectors.formats.base import ReadOptions
 from connectors.models import Connector
@@ -210,6 +211,9 @@ class MappedPipeline(Document):
     ) -> LoadOptions:
         key_fields = destination.key_fields or (keys[0] if len(keys) == 1 else [])
         window = [destination.window_column] if destination.window_column else []
+        if destination.mode == "replace_window" and not window:
+            dates = [c.key for c in columns if c.key in written and c.storage in (Storage.DATE, Storage.TIMESTAMP)]
+            window = [name for name in dates if name in key_fields] or dates
         for field, names in {
             "keyFields": key_fields,
             "sortKeys": destination.sort_keys,
@@ -225,6 +229,7 @@ class MappedPipeline(Document):
             "connector": self.output_connector_id,
             "mode": destination.mode or ("upsert" if key_fields else "append"),
             "keyFields": key_fields,
+            "windowColumn": window[0] if len(window) == 1 else None,
             "customerColumn": stamp,
             "rowLimit": DEVELOPER_ROWS if self.developer_mode else None,
             "layout": [(column.key, column.storage) for column in columns],

@@ -1,6 +1,6 @@
 """What the steps share during one pass over a delivery."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,16 +10,22 @@ from config.core.sources import ROW
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate, Fates, rows_by_file
 from pipelines.engine.fixes import FixedTable, Fixes
+from pipelines.engine.hindsight import Hindsight, Refused
 from pipelines.engine.keys import TWIN_ROW
 from pipelines.engine.quarantine import Finding, Quarantine
-from pipelines.engine.schema import FILE, REJECTED, Field
+from pipelines.engine.schema import BOOKKEEPING, FILE, REJECTED, Field
 from pipelines.engine.spellings import Spellings
 from tdm.types.base import Problem
 
 
 class Attempt:
     def __init__(
-        self, environment: Environment, transactions: Mapping[str, Transaction], spellings: Spellings, hash_seed: int
+        self,
+        environment: Environment,
+        transactions: Mapping[str, Transaction],
+        spellings: Spellings,
+        hash_seed: int,
+        hindsight: Hindsight | None = None,
     ) -> None:
         self.environment = environment
         self.transactions = transactions
@@ -30,11 +36,14 @@ class Attempt:
         self.tables += [FixedTable(table, Fixes()) for table in others]
         self.fates = Fates(environment.folder, environment.only_rows)
         self.quarantine = Quarantine(self.tables, environment.folder)
-        self.is_careful = False
-        """A destination has asked to start again."""
+        self.hindsight = hindsight or Hindsight()
+        self.refused: list[Refused] = []
         self.warnings: list[str] = []
         self.sections: dict[str, Any] = {}
         """Any step may add to these two until its `publish` ends. They go into the report, so must suit JSON."""
+        for each in self.hindsight.barred:
+            every_row = pl.repeat(True, each.rows.height, eager=True)
+            self.flag(each.rows, each.column, each.field, [Problem(every_row, each.message)])
 
     def flag(
         self, batch: pl.DataFrame, column: str | None, field: Field, problems: Iterable[Problem], level: str = "error"
@@ -56,7 +65,19 @@ class Attempt:
                 batch = batch.clone().replace_column(batch.get_column_index(REJECTED), batch[REJECTED] | mask)
         return batch
 
+    def refuse(
+        self, batch: pl.DataFrame, column: str | None, field: Field, problems: Sequence[Problem]
+    ) -> pl.DataFrame:
+        """Like `flag`, for what the destination does not take."""
+        for problem in problems:
+            if problem.rows.any() and self.fates.counts(batch):
+                rows = pl.DataFrame([batch[name] for name in BOOKKEEPING]).filter(problem.rows)
+                self.refused.append(Refused(rows, column, field, problem.message))
+        return self.flag(batch, column, field, problems)
+
     def good_rows(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if self.hindsight.barred:
+            batch = batch.with_columns(batch[REJECTED] | self.hindsight.bars(batch))
         rejected = batch[REJECTED]
         if not rejected.any():
             return batch

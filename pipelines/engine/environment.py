@@ -35,6 +35,8 @@ class Environment:
     """Hand edits of the first source."""
     good_rows_only: bool = False
     """A person has waived the threshold, and the rule that a replace has no rejected rows."""
+    shrinking_confirmed: bool = False
+    """A person has agreed that a replace or a sync leaves fewer than half of the rows."""
     only_rows: pl.Series | None = None
     """In a child execution, the rows of the first source that its parent rejected. Only these are counted, reported
     and loaded, and nothing is deleted. The other rows are loaded already, so they win wherever keys are the same."""

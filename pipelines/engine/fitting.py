@@ -110,7 +110,7 @@ class TableFitting:
     def apply(self, batch: pl.DataFrame) -> pl.DataFrame:
         batch, problems = self._fitted(batch)
         for name, found in problems.items():
-            batch = self._attempt.flag(batch, name, self.schema[name], found)
+            batch = self._attempt.refuse(batch, name, self.schema[name], found)
         return batch
 
     def without_unfit(self, batch: pl.DataFrame) -> pl.DataFrame:

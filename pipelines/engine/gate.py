@@ -1,12 +1,16 @@
 """Whether a delivery may load."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
+from config.core.destinations import Sizes
 from config.core.errors import ReviewNeeded
 from config.core.words import counted, quoted
 from pipelines.engine.report import Counts, ProblemGroup, Question
+
+# In a smaller table, half of the rows may well go at once.
+_FEWEST_GUARDED_ROWS = 10
 
 
 def error_rate(counts: Counts, output_columns: int) -> Fraction:
@@ -23,6 +27,8 @@ class Gate:
     """Of rejected rows too, which a sync can spare."""
     unreadable_key: int | None = None
     """The first rejected row that a sync could not tell from an absent one."""
+    sizes: Mapping[str, Sizes] = field(default_factory=dict)
+    """Of the tables that may not lose most of their rows unasked."""
 
     def objection(
         self, counts: Counts, rate: Fraction, problems: list[ProblemGroup], questions: list[Question]
@@ -37,6 +43,13 @@ class Gate:
         if counts.rows_read and (emptied := [table for table, rows in self.replacements.items() if not rows]):
             cause = f"Nothing was changed: no row of the delivery is left to replace those of {quoted(emptied)}."
             return ReviewNeeded("replace_with_nothing", cause, "Check the row filters and the file.")
+        for table, rows in self.sizes.items():
+            if rows.before >= _FEWEST_GUARDED_ROWS and 2 * rows.after < rows.before:
+                return ReviewNeeded(
+                    "shrinks",
+                    f'Nothing was changed: only {rows.after:,} of the {rows.before:,} rows in "{table}" would be left.',
+                    "The file may be cut off. Send all of it, or confirm that the other rows are to go.",
+                )
         return None
 
     def _to_errors(self, counts: Counts, rate: Fraction, worst: ProblemGroup) -> ReviewNeeded | None:

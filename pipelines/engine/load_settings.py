@@ -25,7 +25,9 @@ class LoadSettings(Options):
         None, title="Newest by", description="Of two rows with one key, that with the higher values here is kept."
     )
     window_column: str | None = Field(
-        None, title="Window column", description="replace_window replaces the rows within its delivered range."
+        None,
+        title="Window column",
+        description="replace_window replaces the rows in its delivered range. By default, the only date.",
     )
     absent_rows: Literal["mark", "delete"] | None = Field(
         None, title="Absent rows", description="What sync does to rows that the delivery lacks. By default, mark."
@@ -91,8 +93,10 @@ class LoadOptions(LoadSettings):
             raise ValueError(
                 "Only upsert and sync compare rows, so only they take sortKeys or leave out updates or inserts."
             )
-        if (self.mode == "replace_window") != bool(self.window_column):
-            raise ValueError("The mode replace_window needs a windowColumn, and no other mode takes one.")
+        if self.mode == "replace_window" and not self.window_column:
+            raise ValueError("The mode replace_window needs a windowColumn: the one whose delivered range it replaces.")
+        if self.mode != "replace_window" and self.window_column:
+            raise ValueError("Only replace_window takes a windowColumn.")
         marking = (self.mark_column, self.absent_value, self.present_value)
         if self.mode != "sync" and self.absent_rows:
             raise ValueError("Only sync takes absentRows.")

@@ -27,7 +27,8 @@ _MOST_ROWS_PER_GROUP, _BYTES_PER_GROUP = 20_000, 2**20
 
 
 def write_record(folder: Path, name: str, batches: Iterable[pl.DataFrame]) -> None:
-    """Leaves no file where there are no rows."""
+    """Leaves no file where there are no rows, not even an earlier attempt's."""
+    (folder / name).unlink(missing_ok=True)
     empty = pl.DataFrame(schema=SCHEMAS[name])
     with contextlib.ExitStack() as stack:
         writer = None

@@ -5,38 +5,39 @@ from typing import Any
 
 from config.core.destinations import REMOVING_MODES, StartAgain, Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
-from config.core.words import counted
 from pipelines.engine.absence import spare_unwritten_rows
 from pipelines.engine.attempt import Attempt
+from pipelines.engine.counting import changes_of, counts_of, summary_of
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
 from pipelines.engine.flow import Flow
 from pipelines.engine.gate import Gate, error_rate, nothing_left
+from pipelines.engine.hindsight import Hindsight
 from pipelines.engine.keys import HashCollision
 from pipelines.engine.remembering import RememberingConverter
-from pipelines.engine.report import Counts, ProblemGroup, Report, SourceSummary
+from pipelines.engine.report import Counts, Report, SourceSummary
 from pipelines.engine.spellings import Converter, Spellings, Verdict
 from pipelines.engine.steps.load import Load, LoadOptions
 
 MOST_PROBLEM_GROUPS = 100
-_MOST_ATTEMPTS = 10
+_MOST_ATTEMPTS = 12
 
 
 def execute(definition: Definition, environment: Environment) -> Report:
     spellings = Spellings(
         environment.pinned, environment.answers, RememberingConverter if environment.is_sample else Converter
     )
-    is_careful = False
+    hindsight = Hindsight()
     try:
         for number in range(_MOST_ATTEMPTS):
             try:
-                if report := _attempt(definition, environment, spellings, number, is_careful):
+                if report := _attempt(definition, environment, spellings, number, hindsight):
                     return report
             except HashCollision:
                 continue
             except StartAgain:
-                is_careful = True
+                hindsight.is_careful = True
         cause = f"The delivery was read {_MOST_ATTEMPTS} times, and its dates, numbers or keys are still not settled."
         raise HeadraceError("unsettled", cause, "State the format of its date and number columns.")
     except HeadraceError as error:
@@ -44,17 +45,16 @@ def execute(definition: Definition, environment: Environment) -> Report:
 
 
 def _attempt(
-    definition: Definition, environment: Environment, spellings: Spellings, hash_seed: int, is_careful: bool
+    definition: Definition, environment: Environment, spellings: Spellings, hash_seed: int, hindsight: Hindsight
 ) -> Report | None:
-    """None where a spelling was guessed wrongly, and all is rolled back."""
+    """None where a spelling was guessed wrongly or a refused row held a key, and all is rolled back."""
     with ExitStack() as stack:
         transactions = _begin(definition, environment, stack)
         receipts = {connector: transaction.receipt() for connector, transaction in transactions.items()}
         uncommitted = {connector: transactions[connector] for connector in receipts if not receipts[connector]}
         if transactions and not uncommitted:
             return Report.model_validate_json(next(filter(None, receipts.values())))
-        attempt = Attempt(environment, uncommitted, spellings, hash_seed)
-        attempt.is_careful = is_careful
+        attempt = Attempt(environment, uncommitted, spellings, hash_seed, hindsight)
         flow = Flow(definition, attempt)
         flow.run()
         verdict = spellings.settle()
@@ -79,15 +79,18 @@ def _begin(definition: Definition, environment: Environment, stack: ExitStack) -
     return transactions
 
 
-def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Verdict) -> Report:
+def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Verdict) -> Report | None:
     every_load = [step for step in flow.steps.values() if isinstance(step, Load)]
     loads = [load for load in every_load if not load.options.is_stage]
     columns = len({column for load in loads for column in load.schema})
     _screen(definition, every_load, attempt, verdict)
-    gate = _gate(definition, loads, attempt.environment)
     attempt.fates.save()
     problems = attempt.quarantine.save()
-    counts = _counts(attempt, problems, loads)
+    counts = counts_of(attempt, problems, loads)
+    may_bar = attempt.refused and not verdict.questions and _is_row_for_row(loads, counts)
+    if may_bar and attempt.hindsight.bar_holders(attempt.refused, attempt.environment.folder):
+        return None
+    gate = _gate(definition, loads, attempt.environment)
 
     def findings() -> dict[str, Any]:
         return {
@@ -112,85 +115,56 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             step.publish()
         if any(load.published.refusals for load in loads):
             problems = attempt.quarantine.save()
-            counts = _counts(attempt, problems, loads)
+            counts = counts_of(attempt, problems, loads)
             # The receiver has the other rows by now, so the threshold can no longer hold them back.
             if not any(load.rows_taken for load in loads):
                 raise nothing_left(problems[0])
-        counts = counts.model_copy(update=_changes(loads))
+        counts = counts.model_copy(update=changes_of(loads))
         reconciled = is_due and all(load.reconciled for load in loads)
         report = Report(
-            status="succeeded", code="loaded", message=_summary(counts), counts=counts, reconciled=reconciled
+            status="succeeded", code="loaded", message=summary_of(counts), counts=counts, reconciled=reconciled
         ).model_copy(update=findings())
         if is_due:
             attempt.environment.before_commit()
             for transaction in attempt.transactions.values():
                 transaction.commit(report.model_dump_json())
     except HeadraceError as error:
-        changes = {name: number if is_trial else 0 for name, number in _changes(loads).items()}
+        changes = {name: number if is_trial else 0 for name, number in changes_of(loads).items()}
         unloaded = counts.model_copy(update=changes | {"rows_loaded": 0})
         return stopped(error).model_copy(update=findings() | {"counts": unloaded})
     return report
 
 
 def _screen(definition: Definition, loads: list[Load], attempt: Attempt, verdict: Verdict) -> None:
-    rows_read = sum(attempt.fates.totals().values())
+    totals = attempt.fates.totals()
+    rows_read = sum(totals.values())
     # Ahead of any screening, whose refusals the destination spares by itself.
     for load in loads:
-        if load.target.mode == "sync" and 0 < load.sent.rows < rows_read and not attempt.environment.is_sample:
+        # After a step that makes rows, the number that was sent says nothing.
+        lacks_some = load.sent.rows < rows_read or totals[Fate.READ] < rows_read
+        if load.target.mode == "sync" and load.sent.rows and lacks_some and not attempt.environment.is_sample:
             load.unreadable_key = spare_unwritten_rows(load, definition, verdict)
     for load in sorted(loads, key=lambda load: load.options.table_name) if rows_read else ():
         load.screen()
 
 
+def _is_row_for_row(loads: list[Load], counts: Counts) -> bool:
+    """Otherwise, leaving a row out early would change what others become, or what another table gets."""
+    return len(loads) == 1 and not counts.rows_merged and not loads[0].written.rows().is_duplicated().any()
+
+
 def _gate(definition: Definition, loads: list[Load], environment: Environment) -> Gate:
     removing = [load for load in loads if load.target.mode in REMOVING_MODES and load.target.if_exists == "load"]
+    guarded = [] if environment.shrinking_confirmed else removing
     return Gate(
         definition.error_threshold,
         environment.good_rows_only,
         replacements={load.options.table_name: load.rows_taken for load in removing},
         deletes_old_copies=any(load.target.mode != "sync" for load in removing),
         unreadable_key=next((load.unreadable_key for load in loads if load.unreadable_key is not None), None),
-    )
-
-
-def _changes(loads: list[Load]) -> dict[str, int]:
-    names = ("inserted", "updated", "unchanged", "removed")
-    return {f"rows_{name}": sum(getattr(load.published, name) for load in loads) for name in names}
-
-
-def _counts(attempt: Attempt, problems: list[ProblemGroup], loads: list[Load]) -> Counts:
-    totals = attempt.fates.totals()
-    if totals[Fate.READ]:
-        raise HeadraceError(
-            "rows_unaccounted",
-            f"Nothing was loaded, because {counted(totals[Fate.READ], 'row')} reached no load step.",
-            "End each branch of the pipeline with a load.",
-        )
-    return Counts(
-        rows_read=sum(totals.values()),
-        rows_rejected=totals[Fate.REJECTED],
-        rows_deduplicated=totals[Fate.DEDUPLICATED],
-        rows_filtered=totals[Fate.FILTERED],
-        rows_merged=totals[Fate.MERGED],
-        # A step that makes rows writes more than were read.
-        rows_loaded=max(totals[Fate.LOADED], *(load.rows_taken for load in loads), 0),
-        error_cells=sum(group.cells for group in problems if group.level == "error"),
-        warning_cells=sum(group.cells for group in problems if group.level == "warning"),
+        sizes={load.options.table_name: sizes for load in guarded if (sizes := load.sizes())},
     )
 
 
 def _sources(environment: Environment) -> list[SourceSummary]:
     return [SourceSummary(name=table.name, columns=table.columns) for table in environment.sources.values()]
-
-
-def _summary(counts: Counts) -> str:
-    if not counts.rows_read:
-        return "The delivery has a header and no rows, so nothing changed."
-    others = {
-        "rejected": counts.rows_rejected,
-        "left out as duplicates": counts.rows_deduplicated,
-        "filtered out": counts.rows_filtered,
-        "merged into others": counts.rows_merged,
-    }
-    rest = "".join(f", {number:,} {fate}" for fate, number in others.items() if number)
-    return f"{counted(counts.rows_loaded, 'row')} loaded{rest}."

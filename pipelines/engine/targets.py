@@ -25,7 +25,9 @@ def target_of(options: LoadOptions, given: Mapping[str, Storage], customer: str,
     if mode in REMOVING_MODES and (is_partial or options.row_limit is not None):
         mode = "upsert" if options.key_fields else "append"
     columns = stamp | dict(given) | {value.column: value.storage for value in values}
-    layout = stamp | dict(options.layout) | columns
+    # A reference's column has the type of the id, which is looked up only once it is mapped.
+    known = {name: storage for name, storage in options.layout if name in given or name not in options.references}
+    layout = stamp | known | columns
     return Target(
         options.schema_name,
         options.table_name,

@@ -48,7 +48,7 @@ class WrittenRows:
                 self._attempt.fates.drop(rows, Fate.FILTERED, self._step)
             else:
                 problem = Problem(pl.repeat(True, rows.height, eager=True), message)
-                self._attempt.flag(rows, column, self._schema.get(column or "", Field()), [problem])
+                self._attempt.refuse(rows, column, self._schema.get(column or "", Field()), [problem])
 
     def _rows_by_reason(self, refusals: Sequence[Refusal]) -> Iterator[tuple[str | None, str | None, pl.DataFrame]]:
         alike: dict[tuple[str | None, str | None], list[Refusal]] = defaultdict(list)

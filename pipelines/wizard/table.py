@@ -15,9 +15,8 @@ from config.core.errors import Fault, HeadraceError, Invalid
 from config.core.sources import Table
 from config.web.storage import local_path
 from connectors.formats.reading import open_table
-from connectors.models import Connector
 from pipelines.dialects.base import Resolver, Translation
-from pipelines.dialects.table_checks import table_faults
+from pipelines.dialects.table_checks import may_see_table, table_faults
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
 from pipelines.engine.preview import FrameTable, dry_run
@@ -27,8 +26,6 @@ from pipelines.wizard import checking, sampling
 from pipelines.wizard.destination_form import asks_for_destination, constant_text
 from pipelines.wizard.outlook import outlook_of
 from pipelines.wizard.screens import Wizard, screen
-
-_UNFIT = "The destination's table does not fit these columns. Please tell the site's support."
 
 
 def value_rows(values: Iterable[dict[str, Any]], unfilled: Mapping[str, ExistingColumn]) -> list[dict[str, Any]]:
@@ -57,7 +54,7 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
     output, (load,) = translation.output, translation.definition.options_of(LoadOptions).values()
     if output.kind_class.output_model:
         return wizard.render("_table")
-    may_see = _may_see(wizard, output)
+    may_see = may_see_table(wizard.request.actor, output)
     try:
         existing = output.open().describe(load.table_name, load.schema_name)
     except HeadraceError as error:
@@ -84,15 +81,10 @@ def refuse_unfit_table(wizard: Wizard) -> None:
         raise Invalid(*(Fault("", message) for message in faults))
 
 
-def _may_see(wizard: Wizard, output: Connector) -> bool:
-    """A customer learns nothing of a shared database, but what becomes of their own rows."""
-    return wizard.request.actor.is_staff or not output.shared
-
-
 def _faults(wizard: Wizard, translation: Translation) -> list[str]:
-    output = translation.output
-    faults = table_faults(translation.definition, {output.id: output}, wizard.draft.customer.external_id)
-    return [fault.message for fault in faults] if _may_see(wizard, output) else [_UNFIT] * bool(faults)
+    output, customer = translation.output, wizard.draft.customer.external_id
+    faults = table_faults(wizard.request.actor, translation.definition, {output.id: output}, customer)
+    return [fault.message for fault in faults]
 
 
 def _trial(wizard: Wizard, translation: Translation) -> tuple[Report | None, bool]:

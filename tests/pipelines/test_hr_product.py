@@ -151,7 +151,7 @@ def test_deleting_a_paid_employee_changes_nothing(api, postgres, pipeline_for):
     postgres.run("insert into payroll (employee_id) select id from employee")
     execution = api.deliver(acme, roster("1 Ada 10 Board"))
     assert (execution["status"], postgres.run("select hours from employee")) == ("failed", [(40,), (40,)])
-    assert '"payroll"' in execution["message"]
+    assert 'rows of "payroll" point at' in execution["message"]
 
 
 def test_saving_tells_what_the_table_lacks_and_what_does_not_fit(api, postgres, pipeline_for):
@@ -183,3 +183,20 @@ def test_only_staff_declare_references(api, new_key):
     assert theirs.http.post("/v1/tdms", json={"name": "Mine", "columns": prying}).status_code == 403
     assert theirs.http.patch(f"/v1/tdms/{tdm}", json={"columns": COLUMNS + prying}).status_code == 403
     assert len(theirs.patch(f"/v1/tdms/{tdm}", columns=[*COLUMNS, {"key": "x"}])["columns"]) == 7
+
+
+def test_a_customer_is_not_told_what_a_shared_table_holds(api, postgres, pipeline_for, new_key):
+    pipeline = pipeline_for("1")
+    postgres.run("alter table employee add salary int not null")
+    theirs, change = api.using(new_key(pipeline["customerId"])), {"errorConfig": {"errorThreshold": 5}}
+    answers = [each.http.patch(f"/v1/pipelines/{pipeline['id']}", json=change) for each in (api, theirs)]
+    assert [(each.status_code, "salary" in each.text) for each in answers] == [(400, True), (400, False)]
+
+
+def test_only_one_pipeline_replaces_a_table_in_mysql(api):
+    config = {"host": "127.0.0.1", "port": free_port(), "database": "hr", "user": "loader"}
+    output = api.connector("output", "mysql", config)
+    api.pipeline(COLUMNS[:2], output, destination={"tableName": "people", "mode": "replace"})
+    other = api.pipeline(COLUMNS[:2], output, destination={"tableName": "others", "mode": "sync"})
+    change = {"destination": {"schemaName": "hr", "tableName": "people", "mode": "sync"}}
+    assert "already replaces" in api.http.patch(f"/v1/pipelines/{other['id']}", json=change).text

@@ -1,6 +1,7 @@
 """Loading into MySQL or MariaDB. Temporary tables commit nothing, but any other DDL does."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -14,7 +15,14 @@ from config.core.storage_types import Storage, as_text
 from config.core.tables import ExistingColumn
 from connectors.kinds.mysql import catalog
 from connectors.kinds.sql.catalog import MADE_HERE, Column, Table, listed, quote
-from connectors.kinds.sql.session import NOT_PERMITTED, Session, declarations, no_ledger, table_declarations
+from connectors.kinds.sql.session import (
+    NOT_PERMITTED,
+    Session,
+    declarations,
+    no_ledger,
+    still_pointed_at,
+    table_declarations,
+)
 
 # Strict, whatever the server's own mode: it would otherwise cut and round with a mere warning.
 _MODES = "STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO,ANSI_QUOTES,NO_BACKSLASH_ESCAPES"
@@ -43,6 +51,8 @@ def _reported() -> Iterator[None]:
         if number in _PASSING or number in _CLIENT_ERRORS or isinstance(error, pymysql.InterfaceError):
             cause = f"The load was interrupted: {reason or 'the connection is gone'}."
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
+        if number == ER.ROW_IS_REFERENCED_2 and (child := re.search(r'"\."(.+?)", CONSTRAINT', reason)):
+            raise still_pointed_at([child[1]]) from None
         code, fix = "destination_refused", "Correct the file or the table, and run the delivery again."
         if number in _DENIED:
             code, fix = NOT_PERMITTED, "Grant the connector's user that right, and run the delivery again."
@@ -50,6 +60,8 @@ def _reported() -> Iterator[None]:
 
 
 class MysqlSession(Session):
+    checks_keys_row_by_row = True
+
     def __init__(self, connection: "pymysql.Connection[Any]", database: str) -> None:
         self._connection = connection
         self._is_mariadb = "MariaDB" in self.rows("select version()")[0][0]

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from config.core.destinations import Published, Refusal, StartAgain, TableWriter, Totals
+from config.core.destinations import Published, Refusal, Sizes, StartAgain, TableWriter, Totals
 from connectors.kinds.postgresql.binary_copy import ENCODED_TYPES
 from connectors.kinds.postgresql.errors import ConstraintBroken
 from connectors.kinds.sql.catalog import ForeignKey, quote
 from connectors.kinds.sql.layout import Layout
-from connectors.kinds.sql.writer import delete_rows, totals
+from connectors.kinds.sql.verifying import delete_rows, totals
 
 if TYPE_CHECKING:
     from connectors.kinds.postgresql.session import PostgresSession
@@ -48,8 +48,11 @@ class DirectWriter(TableWriter):
         self._session, self._layout, self._table = session, layout, layout.table
         if layout.found:
             self.existing = layout.existing
-        elif not session.create(layout.table):
-            raise StartAgain
+        else:
+            # A staged load of this table would otherwise wait for it while holding a new ledger, which this one needs.
+            session.take_turn(layout.table)
+            if not session.create(layout.table):
+                raise StartAgain
         self._columns = {name: layout.table.columns[name] for name in layout.target.columns}
         self._rows = self._removed = 0
 
@@ -63,6 +66,9 @@ class DirectWriter(TableWriter):
         with _optimistically():
             self._session.settle()
         return ()
+
+    def sizes(self) -> Sizes:
+        return Sizes(self._removed, self._rows)
 
     def publish(self) -> Published:
         self._make_room()

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import errors
 
 from config.core.errors import HeadraceError
-from connectors.kinds.sql.session import NOT_PERMITTED
+from connectors.kinds.sql.session import NOT_PERMITTED, still_pointed_at
 
 _FIXES: dict[type[psycopg.Error], str] = {
     errors.InsufficientPrivilege: "Grant the connector's user that right, and run the delivery again.",
@@ -37,6 +37,8 @@ def reported(rows: pl.Series | None = None) -> Iterator[None]:
         if isinstance(error, psycopg.OperationalError) and not (error.sqlstate or "").startswith("54"):
             cause = f"The load was interrupted: {reason}."
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
+        if isinstance(error, psycopg.IntegrityError) and reason.startswith("update or delete on table"):
+            raise still_pointed_at([error.diag.table_name or ""]) from None
         place = ""
         if rows is not None and (
             found := re.search(r"^COPY .*?, line (\d+)(?:, column (.+))?", error.diag.context or "", re.M)

@@ -90,6 +90,10 @@ class Table:
     def primary_key(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.limits.in_primary_key]
 
+    @property
+    def foreign_keys(self) -> list[ForeignKey]:
+        return [each for each in self.constraints if isinstance(each, ForeignKey)]
+
     def spelt_as(self, names: Iterable[str]) -> "Table":
         """For a database that ignores the letter case of columns."""
         wanted = {name.lower(): name for name in names}

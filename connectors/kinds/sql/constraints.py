@@ -84,8 +84,9 @@ class Screening:
         pairs = {f"w.{stage.slot(name)}": theirs for name, theirs in zip(key.columns, key.parent_columns, strict=True)}
         found = [f"t.{quote(theirs)} = {ours}" for ours, theirs in pairs.items()]
         # Another customer's row is as good as none. A row that belongs to nobody is everybody's.
-        for name in owner.keys() & parent.columns.keys():
-            found.append(f"(t.{quote(name)} is null or {stage.layout.owned('t', parent)})")
+        is_the_stamp = set(key.columns) == owner.keys()
+        for name, customer in () if is_the_stamp else stage.layout.owner_in(parent).items():
+            found.append(f"(t.{quote(name)} is null or {stage.layout.owned('t', parent, {name: customer})})")
         missing = [f"{ours} is not null" for ours in pairs]
         if parent.sql == self._table.sql:
             found.append(f"not {stage.is_deleted}")

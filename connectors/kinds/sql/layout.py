@@ -9,7 +9,7 @@ from config.core.errors import HeadraceError
 from config.core.registry import unknown_name
 from config.core.tables import MAX_NAME_BYTES, ExistingColumn
 from config.core.words import quoted
-from connectors.kinds.sql.catalog import Column, ForeignKey, Table, all_of, quote
+from connectors.kinds.sql.catalog import Column, Table, all_of, quote
 from connectors.kinds.sql.session import Session
 
 
@@ -71,6 +71,19 @@ class Layout:
         """The condition that confines a statement to the customer's rows."""
         return all_of(self._owned(alias, table or self.table, self.target.owner if owner is None else owner))
 
+    def owner_in(self, other: Table) -> dict[str, str]:
+        """Its column for the customer: that of the same name, or else the only one that points where ours does."""
+
+        def pointers(table: Table) -> dict[str, tuple[object, ...]]:
+            return {k.columns[0]: (k.parent, *k.parent_columns) for k in table.foreign_keys if len(k.columns) == 1}
+
+        ours, theirs, owner = pointers(self.table), pointers(other), {}
+        for name, customer in self.target.owner.items():
+            alike = [name] if name in other.columns else [each for each in theirs if theirs[each] == ours.get(name)]
+            if len(alike) == 1:
+                owner[alike[0]] = customer
+        return owner
+
     def _owned(self, alias: str, table: Table, owner: Mapping[str, str]) -> Iterator[str]:
         for name, customer in owner.items():
             column, stored = table.columns[name], f"{alias}.{quote(name)}"
@@ -94,7 +107,7 @@ class Layout:
             raise HeadraceError("name_too_long", cause, "Map it to a shorter name.")
         _require(table, target.columns, "Add it to the table, or change the mapping.")
         if target.mark:
-            fix = "Name the column that marks absent rows in markColumn, add it to the table, or have them deleted."
+            fix = 'A sync marks absent rows there. Add it, name another markColumn, or set absentRows to "delete".'
             _require(table, [target.mark.column], fix)
         self.session.refuse_unsafe(table)
         dependants = self.session.dependants(table) if self.deletes and self.found else []
@@ -108,15 +121,12 @@ class Layout:
     def _references(self) -> Iterator[tuple[str, Reference]]:
         yield from self.target.references.items()
         # A foreign key to the table itself is filled in the same way, so that the order of the rows does not matter.
-        for key in self._foreign_keys() if self.target.keys else ():
+        for key in self.table.foreign_keys if self.target.keys else ():
             name, *others = key.columns
             is_free = name in self.target.columns and name not in (*self.target.references, *self.target.keys)
             is_own = key.parent == (self.table.schema, self.table.name)
             if is_free and is_own and not others and not self.table.columns[name].limits.required:
                 yield name, Reference(column=key.parent_columns[0], id_column=key.parent_columns[0])
-
-    def _foreign_keys(self) -> list[ForeignKey]:
-        return [each for each in self.table.constraints if isinstance(each, ForeignKey)]
 
     def _link(self, name: str, reference: Reference) -> Link:
         target, fix = self.target, f'Correct the reference of the model\'s column "{name}".'
@@ -131,7 +141,7 @@ class Layout:
             raise HeadraceError("reference_unusable", cause, "Change the mode, the key or the reference.")
         _require(parent, _mentioned(reference), fix)
         _require(parent, owner, f'{fix} It takes a customerColumn, or "common" if all customers may name all its rows.')
-        keys = [each for each in self._foreign_keys() if list(each.columns) == [name] and each.parent[1] == parent.name]
+        keys = [key for key in self.table.foreign_keys if list(key.columns) == [name] and key.parent[1] == parent.name]
         ids = [reference.id_column] if reference.id_column else keys[0].parent_columns if keys else parent.primary_key
         if len(ids := [id for id in ids if id not in owner]) != 1:
             raise HeadraceError("reference_unusable", f'"{parent.name}" has no single id. Name it in idColumn.', fix)

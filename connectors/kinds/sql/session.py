@@ -12,12 +12,15 @@ from config.core.destinations import TableWriter
 from config.core.errors import HeadraceError
 from config.core.storage_types import Storage, as_text
 from config.core.tables import ExistingColumn
+from config.core.words import quoted
 from connectors.kinds.sql.catalog import Column, Table, listed, quote
 
 if TYPE_CHECKING:
     from connectors.kinds.sql.layout import Layout
 
 NOT_PERMITTED = "destination_not_permitted"
+ONCE = "(select 1 as one) once"
+"""The source of an update that needs none."""
 
 
 class Session(ABC):
@@ -27,6 +30,8 @@ class Session(ABC):
 
     until_commit = ""
     """What a temporary table is declared with."""
+    checks_keys_row_by_row = False
+    """Then one statement cannot delete a manager ahead of a report."""
 
     def __init__(self, default_schema: str) -> None:
         self.default_schema = default_schema
@@ -190,6 +195,14 @@ def table_declarations(table: Table) -> str:
         for name, column in table.columns.items()
     }
     return declarations(columns) + (f", primary key ({listed(table.primary_key)})" if table.primary_key else "")
+
+
+def still_pointed_at(tables: Sequence[str]) -> HeadraceError:
+    return HeadraceError(
+        "rows_pointed_at",
+        f"Nothing was changed: rows of {quoted(tables)} point at a row that the load would delete or give another id.",
+        "Use upsert, or a sync that marks absent rows. Or first remove what points at that row.",
+    )
 
 
 def no_ledger(ledger: Table, definition: str) -> HeadraceError:

@@ -26,7 +26,7 @@ class Stage:
         self.spared = self._scratch(self.target.keys) if self.target.mode == "sync" else None
         """The keys of rows that came, and are not to be loaded."""
         self.spares_all = False
-        self.written = 0
+        self.written = self.dropped = 0
         self.refusals: list[Refusal] = []
         self._refused: list[pl.Series] = []
         self.stored = _NO_ROWS
@@ -128,13 +128,15 @@ class Stage:
             self.refusals.append(Refusal(places, column, message))
             self._refused.append(places)
 
-    def drop_refused(self, *further: str) -> bool:
-        """From the stage, and from `further` tables. Returns whether there were any."""
+    def drop_refused(self, *further: str) -> None:
+        """From the stage, and from `further` tables."""
         if not self._refused:
-            return False
+            return
         columns = {"place": self.session.number}
         refused = self.session.scratch(columns, ["place"])
-        self.session.copy(refused, pl.DataFrame({"place": pl.concat(self._refused).unique()}), columns)
+        places = pl.concat(self._refused).unique()
+        self.dropped += len(places)
+        self.session.copy(refused, pl.DataFrame({"place": places}), columns)
         self.session.filled(refused)
         self._refused.clear()
         among = f"t.place in (select place from {refused})"
@@ -143,7 +145,6 @@ class Stage:
             self.session.run(f"insert into {self.spared} ({slots}) select {slots} from {self.name} t where {among}")
         for scratch in (self.name, *further):
             self.session.delete(scratch, among)
-        return True
 
     def blamed(self, names: Sequence[str]) -> str | None:
         """Of a constraint's columns, the one whose cell a person is likeliest to have to correct."""

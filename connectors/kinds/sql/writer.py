@@ -4,15 +4,15 @@ from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from config.core.destinations import Published, Refusal, StartAgain, TableWriter, Totals
-from config.core.errors import HeadraceError
+from config.core.destinations import Published, Refusal, Sizes, StartAgain, TableWriter, Totals
 from connectors.kinds.sql.catalog import quote
 from connectors.kinds.sql.changes import Changes
 from connectors.kinds.sql.constraints import Screening, foreseeable
 from connectors.kinds.sql.layout import Layout
 from connectors.kinds.sql.references import Resolver
-from connectors.kinds.sql.session import Session
+from connectors.kinds.sql.session import ONCE
 from connectors.kinds.sql.stage import Stage
+from connectors.kinds.sql.verifying import delete_rows, totals
 
 # Refusals that bring about further ones mostly end after two or three. Beyond this the database has the last word.
 _MOST_ROUNDS = 50
@@ -59,13 +59,13 @@ class StagedWriter(TableWriter):
         for _ in range(_MOST_ROUNDS):
             if inward:
                 stage.drop_refused()
-            known = len(stage.refusals)
+            dropped = stage.dropped
             for resolver in inward:
                 resolver.resolve()
             stage.measure_window()
             changes.find()
             screening.run()
-            if len(stage.refusals) == known or not (inward or screening.looks_across_rows):
+            if stage.dropped == dropped or not (inward or screening.looks_across_rows):
                 break
         stage.measure_window()
         self._planned = self._count_changes()
@@ -77,6 +77,17 @@ class StagedWriter(TableWriter):
         stage, planned = self._stage, self._planned
         removed = self._session.count(f"{stage.stored} t where {self._to_remove}") if stage.written else 0
         return Published(planned.inserted, planned.updated, planned.unchanged, removed)
+
+    def sizes(self) -> Sizes:
+        stage, planned = self._stage, self._planned
+        present = f"{stage.stored} t where {stage.owned}"
+        present += f" and not {self._changes.is_marked}" if self._target.mark else ""
+        after = planned.inserted + planned.updated + planned.unchanged
+        before = self._session.count(present)
+        if stage.spared and after < before:
+            is_spared = "true" if stage.spares_all else stage.holds_key(stage.spared)
+            after += self._session.count(f"{present} and {is_spared} and not {stage.holds_key(stage.name)}")
+        return Sizes(before, after)
 
     def make_room(self) -> None:
         layout = self._layout
@@ -186,22 +197,4 @@ class StagedWriter(TableWriter):
             return delete_rows(self._session, layout, self._to_remove)
         values = [mark.absent, *(each for each in self._target.values if each.when == "write" and each.kind != "uuid")]
         changes = {value.column: layout.value(value) for value in reversed(values)}
-        return self._session.update(layout.table.sql, changes, "(select 1 as one) once", self._to_remove)
-
-
-def delete_rows(session: Session, layout: Layout, condition: str) -> int:
-    """Unlike TRUNCATE, this lets readers see the old rows until the commit."""
-    table = layout.table
-    deleted = session.delete(table.sql, condition)
-    if not table.is_plain and session.count(f"{table.sql} t where {condition}"):
-        cause = f'The table "{table.name}" kept old rows that were to be deleted, so nothing was changed.'
-        raise HeadraceError("rows_not_deleted", cause, "Look for triggers, rules or row security on the table.")
-    return deleted
-
-
-def totals(session: Session, rows: str, values: dict[str, str]) -> Totals:
-    counts = [*(f"count({value})" for value in values.values()), "count(*)"]
-    # SQLite returns no more columns than a table can have.
-    parts = (counts[start : start + 1000] for start in range(0, len(counts), 1000))
-    *filled, total = (count for part in parts for count in session.rows(f"select {', '.join(part)} from {rows}")[0])
-    return Totals(total, dict(zip(values, filled, strict=True)))
+        return self._session.update(layout.table.sql, changes, ONCE, self._to_remove)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import adbc_driver_sqlite.dbapi as adbc
 import polars as pl
 
 from config.core.destinations import LEDGER
@@ -13,7 +12,7 @@ from config.core.options import Options
 from connectors.kinds.base import Kind, kinds
 from connectors.kinds.sql.catalog import all_of, quote
 from connectors.kinds.sql.output import SqlOutput
-from connectors.kinds.sqlite.session import SqliteSession, reported
+from connectors.kinds.sql.session import Session
 
 _ROWS_PER_READ = 10_000
 
@@ -33,10 +32,13 @@ class BuiltIn(SqlOutput, Kind[Options]):
         return self.site.folder / "rows.sqlite3"
 
     @contextmanager
-    def session(self) -> Iterator[SqliteSession]:
+    def session(self) -> Iterator[Session]:
+        # The driver imports pandas, which would slow down every start.
+        from connectors.kinds.sqlite.session import opened
+
         self.site.folder.mkdir(parents=True, exist_ok=True)
-        with reported(), adbc.connect(str(self.path)) as connection, connection.cursor() as cursor:
-            yield SqliteSession(connection, cursor)
+        with opened(self.path) as session:
+            yield session
 
     def tables(self) -> list[str]:
         if not self.path.exists():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import adbc_driver_sqlite.dbapi as adbc
@@ -12,7 +13,7 @@ from config.core.errors import HeadraceError
 from config.core.storage_types import Storage, as_text
 from config.core.tables import ExistingColumn
 from connectors.kinds.sql.catalog import Column, Table, listed, quote
-from connectors.kinds.sql.session import Session, table_declarations
+from connectors.kinds.sql.session import Session, still_pointed_at, table_declarations
 from connectors.kinds.sqlite import catalog
 
 _LOCK_WAIT_MS = 600_000
@@ -29,6 +30,12 @@ def reported() -> Iterator[None]:
             raise HeadraceError("destination_interrupted", cause, "Run the delivery again.", retryable=True) from None
         cause = f"The built-in database refused the load: {reason}."
         raise HeadraceError("destination_refused", cause, "Correct that, and run the delivery again.") from None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Session]:
+    with reported(), adbc.connect(str(path)) as connection, connection.cursor() as cursor:
+        yield SqliteSession(connection, cursor)
 
 
 class SqliteSession(Session):
@@ -71,10 +78,21 @@ class SqliteSession(Session):
         return found.spelt_as(spelling) if found else None
 
     def dependants(self, table: Table) -> list[str]:
+        return self._pointing_at(table.sql, "k.on_delete not in ('NO ACTION', 'RESTRICT')")
+
+    def delete(self, table: str, condition: str) -> int:
+        try:
+            return super().delete(table, condition)
+        except HeadraceError as error:
+            if "FOREIGN KEY constraint failed" in str(error):  # It does not say which.
+                raise still_pointed_at(self._pointing_at(table, "true")) from None
+            raise
+
+    def _pointing_at(self, table: str, condition: str) -> list[str]:
+        parent = f"""printf('"{catalog.SCHEMA}"."%w"', k."table")"""
         found = self.rows(
             "select distinct t.name from sqlite_schema t, pragma_foreign_key_list(t.name) k where t.type = 'table'"
-            f""" and k."table" = {self.text(table.name)} collate nocase"""
-            " and k.on_delete not in ('NO ACTION', 'RESTRICT')"
+            f" and {parent} = {self.text(table)} collate nocase and {condition}"
         )
         return [name for (name,) in found]
 

@@ -38,5 +38,5 @@ def import_yaml(
             saved.save()
         return saved
 
-    saved = checked_against_tables(save)
+    saved = checked_against_tables(actor, save)
     return saved, saved.created_at >= began

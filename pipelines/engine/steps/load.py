@@ -1,10 +1,11 @@
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import polars as pl
 
-from config.core.destinations import Published, Refusal, Totals
+from config.core.destinations import Published, Sizes, TableWriter, Totals
 from config.core.errors import HeadraceError
 from config.core.words import counted
 from pipelines.engine.fates import Fate
@@ -19,6 +20,8 @@ from pipelines.engine.targets import target_of
 from pipelines.engine.written import WrittenRows
 
 __all__ = ["Load", "LoadOptions"]
+
+AnswerT = TypeVar("AnswerT")
 
 
 @steps.register("load")
@@ -38,7 +41,7 @@ class Load(Step[LoadOptions]):
             target_of(options, storages, environment.customer, is_child),
             variables=dict(environment.variables) | variables,
             is_trial=environment.is_trial,
-            is_careful=self.attempt.is_careful,
+            is_careful=self.attempt.hindsight.is_careful,
         )
         transaction = None if options.is_stage and is_child else self.attempt.transactions.get(options.connector)
         self.writer = transaction.open_table(self.target) if transaction else None
@@ -87,7 +90,7 @@ class Load(Step[LoadOptions]):
         """The spellings are settled, and the gate is next."""
         if self.unreadable_key is not None:
             self.spare(None)
-        refusals = self._screened()
+        refusals = self._ask(lambda writer: writer.screen()) or ()
         if self.options.is_stage:
             self.written.count(refusals)
             if left_out := self._left_out + self.written.refused:
@@ -104,6 +107,10 @@ class Load(Step[LoadOptions]):
     @property
     def rows_taken(self) -> int:
         return self.sent.rows - self.written.refused
+
+    def sizes(self) -> Sizes | None:
+        is_whole = self.target.mode in ("replace", "sync") and self.rows_taken
+        return self._ask(lambda writer: writer.sizes()) if is_whole else None
 
     def foresee(self) -> None:
         if self._write_error:
@@ -137,12 +144,13 @@ class Load(Step[LoadOptions]):
         unique = [before.options.keys, *before.options.further_keys] if isinstance(before, Unique) else []
         return any(set(each) <= keys for each in unique) and not self._fitting.converts(keys)
 
-    def _screened(self) -> Sequence[Refusal]:
+    def _ask(self, call: Callable[[TableWriter], AnswerT]) -> AnswerT | None:
+        """An error is raised only after the gate, since the rows may rest on a spelling that is still a guess."""
         try:
-            return self.writer.screen() if self.writer and not self._write_error else ()
+            return call(self.writer) if self.writer and not self._write_error else None
         except HeadraceError as error:
             self._write_error = error
-            return ()
+            return None
 
     def _write(self, batch: pl.DataFrame) -> pl.DataFrame:
         if not self.attempt.fates.counts(batch):
@@ -156,10 +164,5 @@ class Load(Step[LoadOptions]):
         complete = self._fitting.completed(batch)
         self.written.add(batch)
         self.sent.add(complete)
-        if self.writer and not self._write_error:
-            try:
-                self.writer.write(complete)
-            except HeadraceError as error:
-                # Raised only after the gate, since the refused rows may rest on a spelling that is still a guess.
-                self._write_error = error
+        self._ask(lambda writer: writer.write(complete))
         return batch

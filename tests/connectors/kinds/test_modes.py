@@ -1,7 +1,10 @@
 """What each mode changes, and what it must leave alone."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from config.core.errors import Invalid
 from pipelines.engine.definition import Definition
 from pipelines.engine.fixes import CellFix, Fixes
 from pipelines.engine.preview import dry_run
@@ -200,3 +203,52 @@ def test_a_stage_takes_a_copy_and_has_no_say(place):
         outcome = place.load("id,plan\n1,a\nx,b\n", definition=definition)
     assert (outcome.counts, outcome.changes) == ({"read": 2, "rejected": 1, "loaded": 1}, {"inserted": 1})
     assert (place.rows(source="copy"), place.rows()) == ("1a", "1a 1a")
+
+
+def numbered(count, plan="a"):
+    return "id,plan\n" + "".join(f"{id},{plan}\n" for id in range(count))
+
+
+@pytest.mark.parametrize("mode", [{"mode": "replace"}, SYNC, DELETING], ids=["replace", "mark", "delete"])
+def test_a_cut_off_file_waits_until_a_person_confirms_it(place, mode):
+    def load(count, customer="x", **environment):
+        return place.load(numbered(count), mode, customer=customer, **environment)
+
+    load(20)
+    assert load(2, "y").code == "loaded"
+    waiting = load(9, good_rows_only=True).report
+    assert (waiting.status, waiting.code, "9 of the 20" in waiting.message) == ("needs_review", "shrinks", True)
+    assert load(10).changes["removed"] == (20 if mode["mode"] == "replace" else 10)
+    assert [load(4).code, load(4, shrinking_confirmed=True).code, load(1).code] == ["shrinks", "loaded", "loaded"]
+
+
+def test_rows_that_a_sync_spares_do_not_count_as_lost(place):
+    place.load(numbered(12), SYNC)
+    definition = mapped(COLUMNS, destination=SYNC, filters=[{"column": "plan", "operator": "is_not_empty"}])
+    assert place.load(numbered(5, "") + "11,b\n", definition=definition).changes == {"updated": 1, "removed": 6}
+
+
+def test_a_sync_spares_a_rejected_row_also_where_a_join_makes_up_for_its_number(place):
+    place.load("id,plan\n1,a\n2,a\n", DELETING)
+    document = mapped(COLUMNS, destination=DELETING, threshold=50).as_json()
+    document["steps"][1]["inputs"] = ["twice"]
+    document["steps"].insert(1, {"name": "twice", "type": "union", "inputs": ["Read the file"] * 2, "options": {}})
+    place.load("id,plan\n1,b\n2,\0\n", definition=Definition.parse(document))
+    assert place.rows() == "1b 2a"
+
+
+def test_the_only_date_is_the_window_unless_another_is_named(place):
+    mode, columns = {"mode": "replace_window"}, [*COLUMNS, {"key": "day", "type": "date"}]
+    place.load("id,plan,day\n1,a,2024-03-01\n2,a,2024-03-02\n", mode, columns=columns)
+    place.load("id,plan,day\n3,b,2024-03-02\n", mode, columns=columns)
+    assert place.rows() == "1a 3b"
+    with pytest.raises(Invalid, match="needs a windowColumn"):
+        mapped([*columns, SEEN], destination=mode)
+
+
+@pytest.mark.parametrize("mode", [SYNC, {"mode": "replace"}, {"mode": "append"}], ids=lambda mode: mode["mode"])
+def test_customers_make_the_first_load_of_their_table_at_once(place, mode):
+    with ThreadPoolExecutor(3) as pool:
+        reports = list(pool.map(lambda customer: place.load(numbered(2), mode, customer=customer).report, "xyz"))
+    assert [report.message for report in reports] == ["2 rows loaded."] * 3
+    assert place.rows("customer_id, id") == "x0 x1 y0 y1 z0 z1"

@@ -7,6 +7,7 @@ import pytest
 from config.core.storage_types import Storage
 from config.core.tables import ExistingColumn
 from pipelines.engine.fixes import CellFix, Fixes
+from pipelines.engine.records import DROPPED
 from tests.pipelines.engine.jobs import mapped
 from tests.support.places import COLUMNS
 
@@ -160,3 +161,53 @@ def test_a_created_table_is_described_as_it_was_asked_for_and_holds_rows_to_that
         "id,plan\na,1.5\nlong,1\nb,1.005\nc,\na,2\n", columns=["id", {"key": "plan", "type": "decimal"}]
     )
     assert [error[:2] for error in outcome.errors] == [(3, "id"), (4, "plan"), (5, "plan"), (6, "id")]
+
+
+def test_a_row_that_the_table_refuses_yields_its_key_to_a_good_one(office):
+    badge = {"key": "badge", "unique": True}
+    outcome = office.staff("name,badge,team_id\nFar too long,1,\nBo,1,Void\nCy,1,Sales\nDi,1,\n", badge, TEAM)
+    assert outcome.errors == [(2, "name", "Far too long"), (3, "team_id", "Void"), (5, "badge", "1")]
+    outcome = office.staff("name,team_id\nEd,Sales\nEd,Void\n", TEAM)
+    assert (outcome.counts, outcome.errors) == ({"read": 2, "rejected": 1, "loaded": 1}, [(3, "team_id", "Void")])
+    assert (outcome.records[DROPPED].height, office.rows("name, team_id")) == (0, "Cy1 Ed1")
+
+
+def test_a_row_that_is_refused_does_not_hand_on_its_unique_value(office):
+    office.staff("name,badge\nBo,2\n", "badge")
+    outcome = office.staff("name,badge,team_id\nBo,4,Void\nDi,2,\nEd,5,\n", "badge", TEAM)
+    assert (outcome.errors, office.rows("name, badge")) == ([(2, "team_id", "Void"), (3, "badge", "2")], "Bo2 Ed5")
+
+
+def test_a_manager_and_a_report_can_leave_together(office):
+    settings = {"mode": "sync", "absentRows": "delete"}
+    office.staff("name,boss_id\nAda,\nBo,Ada\nCy,\n", BOSS, **settings)
+    assert office.staff("name,boss_id\nCy,\n", BOSS, **settings).changes == {"unchanged": 1, "removed": 2}
+
+
+@pytest.mark.parametrize("mode", [{"mode": "replace"}, {"mode": "sync", "absentRows": "delete", "keyFields": ["id"]}])
+def test_deleting_a_row_that_is_pointed_at_names_the_other_table(place, mode):
+    place.query(
+        "create table people (id integer primary key, plan text); insert into people values (1, 'a');"
+        "create table pay (person integer, foreign key (person) references people (id)); insert into pay values (1)"
+    )
+    report = place.load("id,plan\n2,b\n", mode).report
+    assert (report.code, 'rows of "pay" point at' in report.message, place.rows()) == ("rows_pointed_at", True, "1a")
+
+
+def test_an_id_is_the_customers_also_where_the_other_table_calls_customers_otherwise(place):
+    owner = "bigint, foreign key ({}) references firm (id)".format
+    place.query(
+        f"create table firm (id NUMBERED); create table team (id NUMBERED, firm_id {owner('firm_id')});"
+        f"create table people (team_id bigint, customer_id {owner('customer_id')},"
+        " foreign key (team_id) references team (id));"
+        "insert into firm values (1), (2); insert into team values (1, 1), (2, 2)"
+    )
+    outcome = place.load("team_id\n1\n2\n", customer="1", columns=[{"key": "team_id", "type": "integer"}])
+    assert outcome.errors == [(3, "team_id", "2")]
+
+
+def test_a_reference_that_is_mapped_later_gets_a_column_for_ids(place):
+    place.query("create table team (id NUMBERED, title varchar(10)); insert into team (title) values ('Sales')")
+    place.load("name\nAda\n", definition=mapped(["name", TEAM], mappings=[{"source": "name", "target": "name"}]))
+    place.load("name,team_id\nBo,Sales\n", columns=["name", TEAM])
+    assert place.query("select team_id from people where name = 'Bo'")[0] == (1,)
