@@ -176,7 +176,8 @@ class PageReader:
             raise self._no_data(reply, "an error")
         if records is None and not self._request.records_optional:
             cause = f'The reply has no field "{self._path}"{self._secrets.said_in(reply)}.'
-            raise HeadraceError("records_not_found", cause, document.advice())
+            optional = 'If the API leaves it out when there are no records, set "recordsOptional".'
+            raise HeadraceError("records_not_found", cause, f"{document.advice()} {optional}")
         return Page(reply, records or [], document.field, document.column_names(self._path or ""))
 
     def _is_blank(self, reply: Reply, body: Path) -> bool:
