@@ -25,6 +25,8 @@ class Fetch:
     """Adds a sentence to the execution's message, such as why something was left where it is."""
     pause: Callable[[float], None] = time.sleep
     """Waits, and raises once the fetch should stop. Call it with 0 between pages and batches."""
+    needs_all: bool = False
+    """Stored rows that the delivery lacks will be removed, so a part of the input must not pass for the whole."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ def attachment(claim: Claim, step: str, read: ReadOptions, connector: Connector)
 
 def _fetched(claim: Claim, step: str, read: ReadOptions, connector: Connector) -> StoredFile | None:
     execution, note = claim.execution, noting(claim, f'Step "{step}": ')
-    with asking(connector, read.request, variables=execution.variables, pause=claim.pause, note=note) as results:
+    more = {"variables": execution.variables, "needs_all": execution.version.removes_rows}
+    with asking(connector, read.request, pause=claim.pause, note=note, **more) as results:
         file = first_arrival(results, lambda: _empty_table(_known_columns(execution, step, read)))
         if file and any(isinstance(result, Arrival) for result in results):
             default_storage.delete(file.stored_as)

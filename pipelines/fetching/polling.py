@@ -43,6 +43,8 @@ class Poll:
             with explaining(execution):
                 self._find_others()
                 more = {"variables": execution.variables, "marks": dict(self._marks), "note": noting(self._claim)}
+                versions = [execution.version, *(pipeline.version for pipeline in self._sharers)]
+                more["needs_all"] = any(version.removes_rows for version in versions)
                 with asking(self._connector, self._request, pause=self._claim.pause, **more) as results:
                     for result in results:
                         self._take(result) if isinstance(result, Arrival) else self._pass(result)

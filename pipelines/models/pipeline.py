@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from config.access.models import Owned
+from config.core.destinations import REMOVING_MODES
 from connectors.models import Connector
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
@@ -123,3 +124,7 @@ class Version(Owned):
     @property
     def loads(self) -> list[LoadOptions]:
         return list(self.parsed_definition.options_of(LoadOptions).values())
+
+    @property
+    def removes_rows(self) -> bool:
+        return any(load.mode in REMOVING_MODES and not load.is_stage for load in self.loads)

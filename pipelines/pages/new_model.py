@@ -26,7 +26,7 @@ _LARGEST_SCHEMA_BYTES = 20 * MB
 
 class NewModelForm(DocumentForm):
     def __init__(self, request: PageRequest, way: str) -> None:
-        super().__init__(request.POST or None, request.FILES or None)
+        super().__init__(request.POST or None, files=request.FILES or None)
         self._way = way
         self.add_options(TdmDocument, only=["name"])
         self.add_customer(request.actor)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -43,7 +44,7 @@ def submit(actor: Actor, pipeline: Pipeline, details: DatasetDetails) -> Provisi
     return job
 
 
-def _unordered(mappings: list[object]) -> list[str]:
+def _unordered(mappings: list[dict[str, Any]]) -> list[str]:
     return sorted(json.dumps(mapping, sort_keys=True) for mapping in mappings)
 
 

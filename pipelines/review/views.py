@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from config.core.destinations import REMOVING_MODES
 from config.core.errors import Conflict
 from config.web.pages import PageRequest, editable, embeddable
 from pipelines.executions import endings, reviewing
@@ -29,7 +28,7 @@ def fix_rows(request: PageRequest, pk: str) -> HttpResponse:
         "execution": execution,
         "pipeline": execution.pipeline,
         "report": problems.report,
-        "replaces": not execution.parent_id and any(load.mode in REMOVING_MODES for load in execution.version.loads),
+        "replaces": not execution.parent_id and execution.version.removes_rows,
     }
     return render(request, "review/fix.html", context | grid.grid_context(request, problems))
 

@@ -47,11 +47,12 @@ def start_editing(actor: Actor, pipeline: Pipeline, execution: Execution | None 
     version = pipeline.version
     if version.dialect != MappedPipeline.dialect:
         raise Conflict("not_mapped", "This pipeline has no target data model.", "Edit it as a document.")
+    delivery = execution.delivery if execution else queueing.latest_delivery(pipeline)
     draft = Draft(
         customer=pipeline.customer,
         pipeline=pipeline,
         document=version.document,
-        delivery=execution.delivery if execution else queueing.latest_delivery(pipeline),
+        delivery=None if delivery and delivery.expired_at else delivery,
         state={"edits": version.document},
         created_by=actor.name,
     )

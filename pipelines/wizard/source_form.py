@@ -47,10 +47,9 @@ class ApiForm(RequestForm):
     def _arranged(self, connector: Connector, stored: dict[str, Any]) -> dict[str, Any]:
         del self.fields["source.operationId"]
         self._ask_about_paging(stored)
-        if "body" not in stored:
-            self.only_when(["source.body"], "source.method", "POST")
+        self.only_when([f"source.{name}" for name in ("body", "form") if name not in stored], "source.method", "POST")
         self.fields["source.recordsPath"].help_text = f"Found if not set. {WHOLE_REPLY} takes the reply as one record."
-        folded = ["pathParameters", "headers", "recordsOptional"]
+        folded = ["pathParameters", "headers", "form", "recordsOptional"]
         if self.operation:
             stored = self._add_operation(self.operation, connector.config["baseUrl"], stored)
             folded += ["endpoint", "method", "parameters", *["body"] * (self.operation.body is None)]
@@ -106,7 +105,7 @@ class ApiForm(RequestForm):
 
     @property
     def groups(self) -> dict[str, Any]:
-        names = ("endpoint", "method", "pathParameters", "parameters", "headers", "body")
+        names = ("endpoint", "method", "pathParameters", "parameters", "headers", "body", "form")
         request = self.group("parameter-", *(f"source.{name}" for name in names))
         request["main"].sort(key=lambda field: field.name not in self._parameters)
         paging = self.group(_PAGING)

@@ -36,7 +36,10 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
             return Arrival(body, file_name(reply, client.secrets))
         page = reader.read(reply, body)
         if sign := sign_of_more(page):
-            fetch.note(f"Only the first page was read: {sign} says that more follows, but no paging is set.")
+            cause = f"Only the first page was read: {sign} says that more follows, but no paging is set."
+            if fetch.needs_all:
+                raise HeadraceError("not_whole", cause, "Set it, or the other pages' rows would be removed.")
+            fetch.note(cause)
         pages = iter([(page, page.records)])
     path, count, name = fetch.folder / "records", 0, ""
     header: Raw | None = None

@@ -89,6 +89,7 @@ class PageReader:
         self._path = request.records_path
         self._shape: Literal["document", "lines", "table"] | None = None
         self._columns: list[str] = []
+        self._has_had_records = False
 
     def is_whole_file(self, reply: Reply, body: Path) -> bool:
         """Whether the reply is the delivery as it stands, to be read like an upload."""
@@ -174,11 +175,17 @@ class PageReader:
             records = None
         if not is_asked_for and document.reports_failure(has_records=bool(records)):
             raise self._no_data(reply, "an error")
-        if records is None and not self._request.records_optional:
+        self._has_had_records |= records is not None
+        if records is None and not self._request.records_optional and not self._is_an_empty_page(document):
             cause = f'The reply has no field "{self._path}"{self._secrets.said_in(reply)}.'
             optional = 'If the API leaves it out when there are no records, set "recordsOptional".'
             raise HeadraceError("records_not_found", cause, f"{document.advice()} {optional}")
         return Page(reply, records or [], document.field, document.column_names(self._path or ""))
+
+    def _is_an_empty_page(self, document: JsonReply) -> bool:
+        """Many APIs leave an empty list out. On the first page, that cannot be told from a misspelt name."""
+        onward = getattr(self._request.paging, "token_path", None) or getattr(self._request.paging, "link_path", None)
+        return self._has_had_records and (not document.root or bool(onward and document.field(onward)))
 
     def _is_blank(self, reply: Reply, body: Path) -> bool:
         try:

@@ -263,3 +263,14 @@ def test_a_second_api_without_records_is_an_empty_table(feeds, web, joined):
     assert ("The API has no records" in executions[2]["message"], [*filter(None, feeds.rows("a"))]) == (True, [*"123"])
     last = Execution.unscoped.get(pk=executions[2]["id"])
     assert last.report["sources"][1]["columns"] == ["home", "price"]
+
+
+def test_an_empty_page_may_leave_its_list_out(feeds, web):
+    web.answers({"data": [{"id": 1}], "next": "a"}, {"next": "b"}, {"data": [{"id": 2}], "next": "c"}, {})
+    feeds.run(feeds.add("a", source={"paging": {"type": "token", "tokenPath": "next", "parameter": "after"}}))
+    assert feeds.rows("a") == ["1", "2"]
+
+
+def test_the_first_of_several_pages_does_not_replace_a_table(feeds, web):
+    web.answers({"data": [{"id": 1}], "has_more": True})
+    assert feeds.run(feeds.add("a", destination={"tableName": "a", "mode": "replace"}))["code"] == "not_whole"

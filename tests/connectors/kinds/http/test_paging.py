@@ -133,7 +133,7 @@ def test_the_request_may_name_the_page_to_start_at(web, pull):
         (TOKEN, [{"data": records(1), "next_cursor": "a"}], '"next_cursor" says that more follows'),
         (PAGE, [{"columns": ["a", "b"], "rows": [[1, 2]]}, {"columns": ["b", "a"], "rows": [[4, 3]]}], "other columns"),
         (PAGE, [Answer(records(1), 206, {"Content-Range": "bytes 0-10/99"})], "not whole"),
-        (TOKEN, [{"data": records(1), "next": "a"}, {"next": "b"}], 'set "recordsOptional"'),
+        (TOKEN, [{"data": records(1), "next": "a"}, {"note": "b"}], 'set "recordsOptional"'),
         (TOKEN, [{"data": records(1), "next": "a"}, {}], 'no field "data"'),
         (TOKEN, [{"data": records(1), "next": "a"}, "Slow down"], "other than JSON"),
     ],
