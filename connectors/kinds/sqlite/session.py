@@ -1,5 +1,7 @@
 """Rows gather in temporary tables, so the file's one write lock is held only once all have come."""
 
+import fcntl
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +37,14 @@ def reported() -> Iterator[None]:
 @contextmanager
 def opened(path: Path) -> Iterator[Session]:
     with reported(), adbc.connect(str(path)) as connection, connection.cursor() as cursor:
-        yield SqliteSession(connection, cursor)
+        # Of two that switch a new file to WAL at once, one would fail without waiting.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            session = SqliteSession(connection, cursor)
+        finally:
+            os.close(folder)
+        yield session
 
 
 class SqliteSession(Session):
