@@ -141,6 +141,10 @@ class TableWriter(ABC):
         """After `screen`: what `publish` would do, where that can be told."""
         return None
 
+    def has_absent_rows(self) -> bool:
+        """After `screen`, for a sync that spares every row: whether it would otherwise remove any."""
+        return False
+
     def sizes(self) -> Sizes | None:
         """After `screen`, for a replace or a sync: how many rows there are, and how many `publish` would leave."""
         return None

@@ -75,10 +75,15 @@ class Stage:
         return f"exists (select 1 from {scratch} k where {self.same_key('k')})"
 
     @property
+    def is_absent(self) -> str:
+        assert self.spared
+        return all_of([self.owned, f"not {self.holds_key(self.name)}", f"not {self.holds_key(self.spared)}"])
+
+    @property
     def is_displaced(self) -> str:
         """Whether the mode takes a stored row away, by deleting or by marking it."""
         if self.spared and not self.spares_all:
-            return all_of([self.owned, f"not {self.holds_key(self.name)}", f"not {self.holds_key(self.spared)}"])
+            return self.is_absent
         return {"replace": self.owned, "replace_window": self._window}.get(self.target.mode, "false")
 
     @property

@@ -78,10 +78,12 @@ class StagedWriter(TableWriter):
         removed = self._session.count(f"{stage.stored} t where {self._to_remove}") if stage.written else 0
         return Published(planned.inserted, planned.updated, planned.unchanged, removed)
 
+    def has_absent_rows(self) -> bool:
+        return bool(self._session.count(f"{self._stage.stored} t where {self._unmarked(self._stage.is_absent)}"))
+
     def sizes(self) -> Sizes:
         stage, planned = self._stage, self._planned
-        present = f"{stage.stored} t where {stage.owned}"
-        present += f" and not {self._changes.is_marked}" if self._target.mark else ""
+        present = f"{stage.stored} t where {self._unmarked(stage.owned)}"
         after = planned.inserted + planned.updated + planned.unchanged
         before = self._session.count(present)
         if stage.spared and after < before:
@@ -186,8 +188,10 @@ class StagedWriter(TableWriter):
 
     @property
     def _to_remove(self) -> str:
-        displaced = self._stage.is_displaced
-        return f"{displaced} and not {self._changes.is_marked}" if self._target.mark else displaced
+        return self._unmarked(self._stage.is_displaced)
+
+    def _unmarked(self, condition: str) -> str:
+        return f"{condition} and not {self._changes.is_marked}" if self._target.mark else condition
 
     def _remove(self) -> int:
         layout, mark = self._layout, self._target.mark

@@ -103,6 +103,8 @@ class Load(Step[LoadOptions]):
             if of_keys:
                 self.unreadable_key = self.written.first_row(of_keys)
                 self.spare(None)
+        if self.unreadable_key is not None and not self._ask(lambda writer: writer.has_absent_rows()):
+            self.unreadable_key = None
 
     @property
     def rows_taken(self) -> int:

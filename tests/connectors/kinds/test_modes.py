@@ -162,6 +162,12 @@ def test_a_rejected_row_with_an_unreadable_key_makes_a_sync_wait(place, key):
     assert "the key of row 3 cannot be read" in report.warnings[0]
 
 
+def test_an_unreadable_key_holds_up_no_sync_that_has_nothing_to_remove(place):
+    for plan in "ab":
+        report = place.load(f"id,plan\n1,{plan}\n,c\n", SYNC).report
+        assert (report.message, report.warnings, place.rows()) == ("1 row loaded, 1 rejected.", [], f"1{plan}")
+
+
 @pytest.mark.parametrize("mode", [DELETING, SYNC, {"mode": "replace_window", "windowColumn": "id"}])
 def test_fixed_rows_and_developer_mode_remove_nothing(place, mode):
     place.load("id,plan\n2,a\n", mode)

@@ -61,7 +61,8 @@ def test_a_reference_can_be_part_of_the_key(office):
     settings = {"mode": "sync", "absentRows": "delete", "keyFields": ["team_id"]}
     assert office.staff("name,team_id,age\nAda,Sales,1\n", TEAM, AGE, **settings).changes == {"inserted": 1}
     assert office.staff("name,team_id,age\nBo,Sales,1\n", TEAM, AGE, **settings).changes == {"updated": 1}
-    misspelt = office.staff("name,team_id,age\nBo,Sales,1\nCy,Slaes,1\n", TEAM, AGE, **settings)
+    office.query("insert into team (customer_id, title) values (1, 'Labs')")
+    misspelt = office.staff("name,team_id,age\nBo,Slaes,1\nCy,Labs,1\n", TEAM, AGE, **settings)
     assert misspelt.code == "sync_with_unreadable_key"
 
 
