@@ -13,12 +13,14 @@ _BUFFER_BYTES = 2**18
 
 class BucketStorage(S3Storage):  # type: ignore[misc]
     def get_default_settings(self) -> dict[str, Any]:
+        transfer = TransferConfig(max_concurrency=4)
+        transfer.max_in_memory_upload_chunks = 4  # Of 8 MB each, for every upload at a time.
         return dict(super().get_default_settings()) | {
             "file_overwrite": True,
             # Not the type that the uploader claimed.
             "object_parameters": {"ContentType": "application/octet-stream"},
             "client_config": Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard"}),
-            "transfer_config": TransferConfig(max_concurrency=4),
+            "transfer_config": transfer,
         }
 
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":

@@ -57,7 +57,8 @@ def _fields(record: logging.LogRecord) -> dict[str, str]:
 
 def _message(record: logging.LogRecord, error: BaseException | None) -> str:
     if record.name == "py.warnings":
-        return record.getMessage().partition("Warning: ")[0] + "Warning"
+        place = record.getMessage().partition("Warning: ")[0]
+        return record.getMessage().strip() if place.endswith(("Security", "Deprecation")) else f"{place}Warning"
     if isinstance(record.args, Mapping) and "exc" in record.args:  # Celery's line on a failed task.
         return str(record.msg) % {**record.args, "exc": _named(error) if error else "an error"}
     if isinstance(record.args, tuple) and record.args:

@@ -102,3 +102,11 @@ def test_a_set_up_that_machines_could_not_share_does_not_start(url, advice):
     own = {"HEADRACE_STORAGE_URL": url, "DJANGO_SETTINGS_MODULE": "config.settings"}
     done = subprocess.run([*MANAGE, "migrate"], env=os.environ | own, capture_output=True, text=True)
     assert done.returncode and advice in done.stderr and "hunter2" not in done.stderr
+
+
+def test_the_built_in_database_is_refused_where_machines_share_no_disk(api, request):
+    pipeline = api.pipeline(COLUMNS)
+    request.getfixturevalue("bucket")
+    assert "a file on one machine" in api.deliver(pipeline, FILE)["message"]
+    another = {"name": "Rows", "direction": "output", "kind": "sqlite"}
+    assert api.http.post("/v1/connectors", json=another).json()["code"] == "not_shared"
