@@ -44,4 +44,5 @@ def send(id: str, address: str, news: News, action: str = "Open in Headrace", no
         # Customers read this too, so it does not repeat the server's words.
         reason = getattr(error, "smtp_code", None) or type(error).__name__
         cause, fix = f"The mail server took no mail ({reason}).", "Check HEADRACE_SMTP_URL and HEADRACE_MAIL_FROM."
-        raise HeadraceError("mail_failed", cause, fix) from None
+        is_silent = isinstance(error, TimeoutError | smtplib.SMTPServerDisconnected)
+        raise HeadraceError("timed_out" if is_silent else "mail_failed", cause, fix) from None

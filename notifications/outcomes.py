@@ -34,9 +34,11 @@ def _good_news(execution: Execution) -> list[str]:
     troubles = Trouble.objects.filter(pipeline=execution.pipeline_id)
     if execution.parent_id:  # Rows fixed late say nothing of the deliveries since.
         return ["succeeded"]
-    if not execution.delivery_id:  # Finding nothing new shows only that fetching works.
+    if not execution.delivery:  # Finding nothing new shows only that fetching works.
         return ["recovered"] if troubles.filter(is_of_fetch=True).delete()[0] else []
-    return ["recovered", "succeeded"] if troubles.delete()[0] else ["succeeded"]
+    # An old delivery that is run again does not show it.
+    mended, _ = troubles.exclude(is_of_fetch=True, told_at__gt=execution.delivery.created_at).delete()
+    return ["recovered", "succeeded"] if mended and not troubles.exists() else ["succeeded"]
 
 
 def _bad_news(execution: Execution) -> tuple[list[str], int]:
@@ -45,9 +47,9 @@ def _bad_news(execution: Execution) -> tuple[list[str], int]:
     troubles = Trouble.objects.filter(pipeline=execution.pipeline_id)
     now, code, is_of_fetch = timezone.now(), execution.report["code"], execution.can_fetch_again
     known = troubles.filter(is_of_fetch=True).first()
-    if known and not is_of_fetch:
+    if known and execution.delivery and execution.delivery.created_at > known.told_at:
         known.delete()
-    elif known and known.code == code and now < known.told_at + REMINDER_AFTER:
+    elif known and is_of_fetch and known.code == code and now < known.told_at + REMINDER_AFTER:
         known.untold += 1
         known.save(update_fields=["untold"])
         return [], 0

@@ -28,13 +28,13 @@ def back_up(data: Path, database: Path, target: Path) -> None:
             places[Path("headrace.sqlite3")] = database
             snapshots = {place: stack.enter_context(_snapshot(path)) for place, path in places.items()}
             _hold(data / "files", held)
+            for key in data.glob("*.key"):
+                shutil.copy(key, draft)
         for place, snapshot in snapshots.items():
             (draft / place).parent.mkdir(parents=True, exist_ok=True)
             with closing(snapshot), closing(sqlite3.connect(draft / place)) as copy:
                 snapshot.backup(copy)
         shutil.copytree(held, draft / "files")
-        for key in data.glob("*.key"):
-            shutil.copy(key, draft)
         os.sync()
         draft.rename(target)
 

@@ -13,10 +13,10 @@ class Pulse(models.Model):
     def __str__(self) -> str:
         return self.task
 
-    @classmethod
-    def note(cls, task: str) -> None:
-        cls.objects.bulk_create(
-            [cls(task, timezone.now())], update_conflicts=True, unique_fields=["task"], update_fields=["at"]
+    @staticmethod
+    def note(task: str) -> None:
+        Pulse.objects.bulk_create(
+            [Pulse(task, timezone.now())], update_conflicts=True, unique_fields=["task"], update_fields=["at"]
         )
 
     @classmethod

@@ -69,6 +69,7 @@ def stored_download(name: str, file_name: str) -> FileResponse:
 
 def _require(name: str) -> None:
     if not default_storage.exists(name):
+        logger.warning("%s is not stored here. All processes need one data folder, or HEADRACE_STORAGE_URL.", name)
         raise HeadraceError("file_gone", "The file is no longer in Headrace's storage.", "Upload it again.")
 
 

@@ -63,8 +63,8 @@ def _state() -> Iterator[Metric]:
 
 def _latest_executions() -> Iterator[Metric]:
     latest = Execution.unscoped.order_by("-created_at")[:_LATEST]
-    rows = [row for row in latest.values_list("started_at", "finished_at", "report__counts") if all(row)]
-    seconds = sorted((finished - started).total_seconds() for started, finished, _ in rows)
+    rows = [row for row in latest.values_list("started_at", "finished_at", "report__counts") if row[2]]
+    seconds = sorted((finished - started).total_seconds() for started, finished, _ in rows if started and finished)
     quantiles = {str(share): seconds[round(share * (len(seconds) - 1))] for share in _QUANTILES if seconds}
     yield gauges("latest_execution_seconds", f"Run times among the latest {_LATEST}.", "quantile", quantiles)
     fates = {fate.lower(): sum(row[2][f"rows{fate}"] for row in rows) for fate in ("Read", "Loaded", "Rejected")}

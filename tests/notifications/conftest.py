@@ -7,6 +7,7 @@ from config.server.service_urls import mail_options
 from notifications.models import Notification, Trouble
 from notifications.sending import send_due
 from tests.support.relay import running_relay
+from tests.support.smtp import smtp  # noqa: F401
 
 COLUMNS = [{"key": "id", "type": "integer", "unique": True}, {"key": "seats", "type": "integer"}]
 GOOD, BAD = "id,seats\n1,10\n", "id,seats\n1,10\n2,umpteen\n"

@@ -101,6 +101,15 @@ def test_finding_nothing_new_does_not_mend_a_delivery_that_awaits_review(hook, w
     assert types(web) == ["needs_review"]
 
 
+def test_loading_an_old_delivery_does_not_mend_a_feed_that_still_fails(api, hook, web, feed):
+    hook()
+    waiting = feed([{"id": 1, "seats": "umpteen"}, {"id": 2, "seats": 20}])
+    feed(Answer(status=503))
+    assert api.wait(api.post(f"/v1/executions/{waiting['id']}/retry", goodRowsOnly=True))["status"] == "succeeded"
+    feed(Answer(status=503))
+    assert types(web) == ["needs_review", "failed"]
+
+
 def test_a_feed_that_comes_and_goes_floods_no_mailbox_and_its_last_word_arrives(api, inbox, feed):
     api.post("/v1/subscriptions", channel="email", email="ops@example.com")
     for _ in range(5):

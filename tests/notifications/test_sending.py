@@ -1,8 +1,10 @@
+import threading
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from config.server.service_urls import mail_options
 from notifications import outbox, sending, webhooks
 from notifications.models import Notification, Subscription
 from tests.notifications.conftest import BAD, COLUMNS, SECRET, later
@@ -54,6 +56,21 @@ def test_it_survives_a_lost_message_and_a_sender_that_dies(api, hook, web, monke
     assert web.requests == []
     later(minutes=3)
     assert (states(api), len(web.requests)) == ([("sent", 2)], 1)
+
+
+def test_a_silent_receivers_backlog_rests_while_others_are_served(api, hook, web, other_web, monkeypatch):
+    released = threading.Event()
+    hook()
+    hook(url=other_web.url)
+    web.respond, other_web.respond = lambda asked: released.wait(), lambda asked: "ok"
+    monkeypatch.setattr(outbox, "wake", lambda task: None)
+    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.5)
+    pipeline = api.pipeline(COLUMNS)
+    for _ in range(3):
+        api.deliver(pipeline, BAD)
+    sending.send_due()
+    released.set()
+    assert sorted(states(api)) == [("pending", 0), ("pending", 0), ("pending", 1), *[("sent", 1)] * 3]
 
 
 def test_the_address_and_the_secret_never_come_out(api, staff, hook, web, caplog):
@@ -109,6 +126,16 @@ def test_a_customers_key_has_only_its_own_subscriptions(api, new_key, hook):
 )
 def test_a_subscription_that_could_not_work_is_refused(api, body, path):
     assert [fault["path"] for fault in api.http.post("/v1/subscriptions", json=body).json()["errors"]] == [path]
+
+
+def test_mail_goes_only_to_a_server_whose_certificate_is_trusted(api, smtp, settings, tmp_path, monkeypatch):
+    settings.MAIL_SERVER = mail_options(f"smtp://miller:w%40ter@127.0.0.1:{smtp.config['port']}")
+    monkeypatch.setattr("tests.support.smtp.PASSWORD", "w@ter")
+    path = f"/v1/subscriptions/{api.post('/v1/subscriptions', channel='email', email='ops@example.com')['id']}/test"
+    assert "SSLCertVerificationError" in api.post(path)["error"]
+    (tmp_path / "authority.pem").write_text(smtp.config["caCertificate"])
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    assert (api.post(path)["status"], [to for to, _ in smtp.received]) == ("sent", [["ops@example.com"]])
 
 
 def test_staff_subscribe_on_the_page_and_send_a_test(api, staff, inbox, settings):
