@@ -4,11 +4,11 @@ from pydantic import Field
 
 from config.core.options import Name
 from pipelines.dialects.base import Document, Resolver, Translation
-from pipelines.dialects.imported.parts import ImportDestination, ImportSchedule, ImportSource, ImportStep
+from pipelines.dialects.imported.parts import ImportDestination, ImportSchedule, ImportSource, ImportStep, Part
 from pipelines.dialects.imported.translator import PayloadTranslator
 
 
-class ImportPayload(Document):
+class ImportPayload(Part, Document):
     dialect = "import"
 
     description: str | None = Field(None, max_length=10_000)

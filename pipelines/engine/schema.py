@@ -22,6 +22,8 @@ REJECTED = f"{HIDDEN}rejected"
 """Boolean. A rejected row flows on until a step needs good rows, so that all its bad cells are found at once."""
 IDENTITY = (FILE, ROW)
 BOOKKEEPING = (*IDENTITY, REJECTED)
+WORKING_PREFIX = "#sql "
+"""Of the columns that hold the parts of a statement. No `*` takes them, and no message names them."""
 
 SourceName = Annotated[str, StringConstraints(min_length=1, max_length=10_000, pattern=r"^[^\x00\x1f]*$")]
 
@@ -118,6 +120,7 @@ def require_columns(schema: Schema, wanted: Iterable[str], fix: str) -> None:
 
 
 def missing_columns(missing: list[str], others: list[str], fix: str) -> ReviewNeeded:
+    others = [name for name in others if not name.startswith(WORKING_PREFIX)]
     cause = f"The delivery has no column {quoted(missing)}."
     if closest := get_close_matches(missing[0], others, n=1):
         cause += f' The closest is "{closest[0]}".'

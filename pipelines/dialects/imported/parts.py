@@ -1,15 +1,16 @@
 """The objects of an import payload."""
 
+import re
 from datetime import date, datetime, time, timedelta
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from config.core.destinations import Identifier, TableName
 from config.core.errors import Invalid
-from config.core.options import Name, Options
+from config.core.options import Name, Options, TimeZone
 from pipelines.engine.load_settings import LoadSettings
 from pipelines.engine.schema import SourceName
 from pipelines.engine.steps.reconcile import ReconcileOptions
@@ -39,32 +40,51 @@ SourceType = Annotated[Literal["api", "database", "file", "s3"], BeforeValidator
 Names = Annotated[list[SourceName], BeforeValidator(_listed)]
 
 
-class ImportSource(Options):
+def _two_digit_hour(value: Any) -> Any:
+    return f"0{value}" if isinstance(value, str) and re.match("[0-9]:", value) else value
+
+
+def _choices(starts: str, ends: str, *others: str) -> AliasChoices:
+    return AliasChoices(*(start + end for start in starts.split() for end in ends.split()), *others)
+
+
+class Part(Options):
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Programs and forms write null or "" for what is not set."""
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None and value != ""}
+
+
+class ImportSource(Part):
     connection_id: str = Field(description="A connector's id or alias.")
     type: SourceType
     config: dict[str, Any] | None = Field(None, description="What is asked of it, and how its files are read.")
 
 
-class ImportDestination(Options):
+class ImportDestination(Part):
     connection_id: str = Field(description="A connector's id or alias.")
     type: Annotated[Literal["database"], BeforeValidator(_lower)] = "database"
     vendor: str | None = Field(None, description="Not needed: the connector knows.")
     schema_name: Identifier | None = None
 
 
-class ImportStep(Options):
+class ImportStep(Part):
     type: str = Field(json_schema_extra={"enum": [*STEP_LABELS]})
     name: Name | None = None
     config: dict[str, Any] = {}
 
 
-class ImportSchedule(Options):
+class ImportSchedule(Part):
     is_enabled: bool = False
     frequency: Frequency | None = None
     interval: int = 1
     cron_expression: str | None = Field(None, validation_alias=AliasChoices("cronExpression", "cron"))
     start_date: datetime | date | None = None
-    start_time: time | None = None
+    start_time: Annotated[time | None, BeforeValidator(_two_digit_hour)] = None
+    timezone: TimeZone | None = Field(None, description="By default the customer's.")
 
     def as_schedule(self, zone: str) -> Schedule | None:
         if not self.is_enabled:
@@ -74,9 +94,10 @@ class ImportSchedule(Options):
             raise Invalid.at("frequency", "This is required.")
         if frequency == "CRON" and not self.cron_expression:
             raise Invalid.at("cronExpression", "This is required.")
+        zone, cron = self.timezone or zone, self.cron_expression if frequency == "CRON" else None
         fields = {"frequency": frequency, "interval": self.interval, "startsOn": self._start(ZoneInfo(zone))}
         try:
-            return Schedule.parse(fields | {"cron": self.cron_expression or None, "timezone": zone})
+            return Schedule.parse(fields | {"cron": cron, "timezone": zone})
         except Invalid as error:
             raise Invalid.at("", " ".join(fault.message for fault in error.faults)) from None
 
@@ -97,7 +118,7 @@ class FieldMapping(Options):
     target: SourceName
 
 
-class RulesConfig(Options):
+class RulesConfig(Part):
     rules: list[dict[str, Any]] = Field([], max_length=2000)
 
 
@@ -105,7 +126,7 @@ class TransformConfig(RulesConfig):
     field_mappings: list[FieldMapping] = []
 
 
-class SourceConfig(Options):
+class SourceConfig(Part):
     """Beside what is asked of the connector."""
 
     connection_id: str | None = None
@@ -115,24 +136,20 @@ class SourceConfig(Options):
     join_type: Literal["left", "inner", "right", "full"] | None = None
 
 
-class LookupConfig(Options):
+class LookupConfig(Part):
     """The spec describes the last three and does not name them, so the likely names all work."""
 
     connection_id: str
     schema_name: Identifier | None = None
     table_name: Identifier = Field(validation_alias=AliasChoices("tableName", "lookupTable"))
-    source_field: SourceName = Field(
-        validation_alias=AliasChoices("sourceField", "sourceKey", "matchField", "localField", "pipelineField")
-    )
-    lookup_field: Identifier = Field(
-        validation_alias=AliasChoices("lookupField", "lookupKey", "joinField", "targetField", "foreignField")
-    )
+    source_field: SourceName = Field(validation_alias=_choices("source match local pipeline input", "Field Key Column"))
+    lookup_field: Identifier = Field(validation_alias=_choices("lookup join target foreign", "Field Key Column"))
     select_fields: Names = Field(
-        [], validation_alias=AliasChoices("selectFields", "returnFields", "lookupFields", "pullFields", "fields")
+        [], validation_alias=_choices("select return lookup pull output enrich", "Fields Columns", "fields", "columns")
     )
 
 
-class StageConfig(Options):
+class StageConfig(Part):
     connection_id: str | None = None
     schema_name: Identifier | None = None
     table_name: TableName = Field(validation_alias=AliasChoices("tableName", "viewName"))
@@ -141,11 +158,11 @@ class StageConfig(Options):
 
 class LoadConfig(LoadSettings):
     connection_id: str | None = None
-    schema_name: Identifier | None = None
+    schema_name: Annotated[Identifier | None, BeforeValidator(lambda name: name or None)] = None
     table_name: TableName
     vendor: str | None = None
 
 
-class ReconcileConfig(ReconcileOptions):
+class ReconcileConfig(Part, ReconcileOptions):
     mapping_source: Literal["default", "custom"] = "default"
     screen_map_enabled: bool = True

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from config.core.errors import Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from config.core.storage_types import Storage
+from pipelines.dialects.imported.params import canonical
 from pipelines.dialects.imported.parts import Names
 from pipelines.engine.schema import SourceName
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
@@ -75,22 +76,21 @@ def _check(params_model: type[_Reported], **fixed: Any) -> Translator:
     return translate
 
 
-def _length(name: str, *other_names: str) -> Translator:
-    """The spec does not name this rule's parameter, so the likely names all work."""
+class _Length(_Reported):
+    length: int = Field(ge=1, strict=True)
 
+
+def _length(name: str) -> Translator:
     def translate(field: str, params: dict[str, Any]) -> Translated:
-        given = [key for key in ("length", "value", name, *other_names) if key in params]
-        if len(given) != 1 or type(params[given[0]]) is not int or params[given[0]] < 1:
-            raise Invalid.at("length", "Give the length, as a whole number from 1.")
-        return _check(_Reported, **{name: params[given[0]]})(
-            field, {key: params[key] for key in params if key not in given}
-        )
+        given = _Length.parse(params)
+        return _check(_Reported, **{name: given.length})(field, given.model_dump(exclude={"length"}))
 
     return translate
 
 
 class _Deduplicate(Options):
     key_fields: Names = []
+    keep: Literal["first"] = "first"
 
 
 class _Judged(Options):
@@ -102,20 +102,18 @@ class _Judged(Options):
 
 
 class _Outliers(_Judged):
-    method: Literal["iqr", "zscore", "z_score", "z-score"] = "iqr"
+    method: Literal["iqr", "zscore"] = "iqr"
     threshold: float | None = Field(None, gt=0)
 
 
 def _outliers(field: str, params: dict[str, Any]) -> Translated:
     given = _Outliers.parse(params)
-    options = {"column": field, "method": "iqr" if given.method == "iqr" else "zscore", "threshold": given.threshold}
+    options = {"column": field, "method": given.method, "threshold": given.threshold}
     return "outliers", options | {"level": given.level_or("warning")}
 
 
 class _Completeness(_Judged):
-    threshold: Decimal = Field(
-        Decimal(1), ge=0, le=100, validation_alias=AliasChoices("threshold", "min", "minCompleteness", "minShare")
-    )
+    threshold: Decimal = Field(Decimal(1), ge=0, le=100)
 
 
 def _completeness(field: str, params: dict[str, Any]) -> Translated:
@@ -139,8 +137,8 @@ VALIDATE_RULES: dict[str, Translator] = {
     "not_null": _check(_Reported, required=True),
     "regex": _check(_Regex),
     "range": _check(_Range),
-    "min_length": _length("minLength", "min"),
-    "max_length": _length("maxLength", "max"),
+    "min_length": _length("minLength"),
+    "max_length": _length("maxLength"),
     "email": _conversion("email"),
 }
 QUALITY_RULES: dict[str, Translator] = {
@@ -162,6 +160,6 @@ class Rule(Options):
         if self.rule not in rules:
             raise Invalid.at("rule", unknown_name("rule", self.rule, list(rules)))
         try:
-            return rules[self.rule](self.field, self.params or {})
+            return rules[self.rule](self.field, canonical(self.rule, self.params or {}))
         except Invalid as error:
             raise error.under("params") from None

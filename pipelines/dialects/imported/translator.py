@@ -197,7 +197,17 @@ class PayloadTranslator:
         for index, given in enumerate(config.rules):
             with self._at(f"{self._path}.rules[{index}]"):
                 rule = Rule.parse(given)
-                self._add(*rule.translate(known), f", rule {index + 1} ({rule.rule} {rule.field})")
+                type, options = rule.translate(known)
+                only_observes = type == "completeness" or (
+                    isinstance(options, dict) and options.get("level") == "warning"
+                )
+                if self._is_after_writes() and not only_observes:
+                    raise Invalid.at("rule", "After the last load, this could not keep a row out. Move it before.")
+                self._add(type, options, f", rule {index + 1} ({rule.rule} {rule.field})")
+
+    def _is_after_writes(self) -> bool:
+        later = self._payload.steps[len(self._earlier) :]
+        return "load" in self._earlier and all(step.type not in ("load", "stage") for step in later)
 
     def _stage(self, config: dict[str, Any]) -> None:
         self._write(parts.StageConfig.parse(config), LoadSettings(mode="replace"), isStage=True)

@@ -20,6 +20,8 @@ from pipelines.dialects.yaml.text import YamlText
 from pipelines.engine.definition import Definition, StepSpec
 from pipelines.engine.load_settings import LoadOptions
 
+_ENDS = ("load", "expect", "reconcile", "screens", "completeness", "outliers")
+
 
 @dataclass
 class _Step:
@@ -131,11 +133,11 @@ class Graph:
         return order
 
     def _leading_to_a_write(self, specs: dict[str, StepSpec]) -> list[StepSpec]:
-        """As in Spark, other steps do nothing. Those after a write stay, since they may check it."""
-        loads = {name for name, spec in specs.items() if isinstance(spec.options, LoadOptions)}
-        kept = set(loads)
+        """As in Spark, other steps do nothing: they would reject rows that are written. Checks of a write stay."""
+        written = {name for name, spec in specs.items() if isinstance(spec.options, LoadOptions)}
         for name, spec in specs.items():
-            kept.update([name] if kept.intersection(spec.inputs) else ())
+            written.update([name] if written.intersection(spec.inputs) else ())
+        kept = {name for name in written if specs[name].type in _ENDS}
         for name, spec in reversed(specs.items()):
             kept.update(spec.inputs if name in kept else ())
         for name, spec in specs.items():

@@ -5,34 +5,27 @@ from typing import Any
 from sqlglot import exp
 
 from pipelines.dialects.yaml.branch import Branch
+from pipelines.engine.schema import WORKING_PREFIX
 from pipelines.engine.sql.aggregates import FUNCTIONS as AGGREGATES
 from pipelines.engine.sql.selects import (
+    Copies,
     aliased,
     column_named,
     is_aggregate,
+    is_grouped,
     only_argument,
     refuse_others,
     resolve_aliases,
+    resolve_tables,
 )
+from pipelines.engine.sql.subqueries import as_joins
 from pipelines.engine.sql.syntax import function_name, parse_statement, written
-from pipelines.engine.steps.select_columns import ALL, WORKING_PREFIX
+from pipelines.engine.steps.select_columns import ALL
 
 Tables = dict[str, str]
 """By its name in the statement, the step that gives a table's rows."""
 
-_CLAUSES = {
-    "expressions",
-    "from_",
-    "joins",
-    "where",
-    "group",
-    "having",
-    "qualify",
-    "distinct",
-    "order",
-    "limit",
-    "with_",
-}
+_CLAUSES = "expressions from_ joins where group having qualify distinct order limit with_"
 _RUNNING = "BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
@@ -70,7 +63,7 @@ class Statement:
             )
             if query.args.get("distinct"):
                 self._branch.add("distinct", {})
-            self._sort(query)
+            self._sort(query, self._sort_keys(query))
             self._branch.add("select_columns", {})
         return self._branch.input
 
@@ -85,62 +78,67 @@ class Statement:
         return tables[table.name.casefold()]
 
     def _select(self, select: exp.Select, tables: Tables) -> None:
-        refuse_others(select, _CLAUSES)
+        refuse_others(select, _CLAUSES.split())
         select.set("with_", None)
+        select.set("expressions", [each if each.is_star else aliased(each) for each in select.expressions])
+        as_joins(select, self._new_name)
+        resolve_aliases(select)
         self._from(select, tables)
         if where := select.args.get("where"):
             self._branch.add("where", {"condition": written(where.pop().this)})
-        select.set("expressions", [each if each.is_star else aliased(each) for each in select.expressions])
-        resolve_aliases(select)
-        if select.args.get("group") or any(map(is_aggregate, select.walk())):
+        if is_grouped(select):
             self._group(select)
         if having := select.args.get("having"):
             self._branch.add("where", {"condition": written(having.this)})
         self._windows(select)
         if qualify := select.args.get("qualify"):
             self._branch.add("where", {"condition": written(qualify.this)})
-        include = [
-            {"column": ALL} if each.is_star else {"column": self._held(each.this, copy=True), "name": each.alias}
-            for each in select.expressions
-        ]
-        stars = [star for each in select.expressions if each.is_star for star in each.find_all(exp.Star)]
-        chosen = {
-            "include": include,
-            "exclude": [name.name for star in stars for name in star.args.get("except_") or ()],
-        }
-        if select.args.get("distinct"):
-            self._branch.add("distinct", {"columns": None if stars else [each["column"] for each in include]})
-        self._sort(select)
-        self._branch.add("select_columns", chosen)
+        self._choose(select)
+
+    def _choose(self, select: exp.Select) -> None:
+        include, exclude = list[dict[str, str]](), list[str]()
+        for each in select.expressions:
+            if not each.is_star:
+                include.append({"column": self._held(each.this, copy=True), "name": each.alias})
+                continue
+            star, prefix = (each.this, each.table) if isinstance(each, exp.Column) else (each, "")
+            refuse_others(star, ["except_"])
+            include.append({"column": prefix or ALL})
+            exclude += [f"{prefix}.{name.name}" if prefix else name.name for name in star.args.get("except_") or ()]
+        keys = self._sort_keys(select, copy=True)
+        include += [{"column": key["column"]} for key in keys]
+        self._branch.add("select_columns", {"include": include, "exclude": exclude})
+        if distinct := select.args.get("distinct"):
+            refuse_others(distinct, [])
+            self._branch.add("distinct", {})
+        self._sort(select, keys)
+        if keys:
+            self._branch.add("select_columns", {})
 
     def _from(self, select: exp.Select, tables: Tables) -> None:
         source, joins = select.args.get("from_"), select.args.get("joins") or []
-        if not source or len(joins) > 1:
-            raise ValueError("A SELECT reads FROM {DATA_FRAME}, with at most one JOIN. For more, use WITH.")
+        if not source:
+            raise ValueError("A SELECT reads FROM {DATA_FRAME}.")
         parts = [source.this, *(join.this for join in joins)]
         inputs = [self._source(part.pop(), tables) for part in parts]
-        sides = dict(
-            zip((part.alias_or_name.casefold() for part in parts), ["left", "right"] if joins else [""], strict=True)
-        )
-        if select.find(exp.Subquery, exp.Exists):
-            raise ValueError("A query can stand only after FROM, JOIN or WITH.")
-        for column in list(select.find_all(exp.Column)):
-            first, *rest = (part.name for part in column.parts)
-            if rest and first.casefold() in sides:
-                if column.is_star and joins:
-                    raise ValueError("After a JOIN, select * or name the columns.")
-                names = [*filter(None, [sides[first.casefold()]]), *rest]
-                column.replace(column.this if column.is_star else exp.column(*reversed(names[-4:]), quoted=True))
-        self._branch.rows = inputs[0]
-        for join in joins:
+        copies = resolve_tables(select, [part.alias_or_name for part in parts], self._new_name)
+        first, *others = (self._with_copies(rows, own) for rows, own in zip(inputs, copies, strict=True))
+        self._branch.rows = first
+        for join, other in zip(joins, others, strict=True):
             refuse_others(join, ["this", "on", "using", "side", "kind"])
             kind, on = join.kind.lower(), join.args.get("on")
             keys = [{"left": name.name, "right": name.name} for name in join.args.get("using") or ()]
             how = kind if kind in ("semi", "anti") else join.side.lower() or ("inner" if on or keys else "cross")
-            self._branch.add(
-                "join_tables", {"how": how, "keys": keys, "condition": written(on) if on else None}, inputs
-            )
+            options = {"how": how, "keys": keys, "condition": written(on) if on else None}
+            self._branch.add("join_tables", options, [self._branch.input, other])
         select.set("joins", None)
+
+    def _with_copies(self, rows: str, copies: Copies) -> str:
+        self._branch.rows = rows
+        if copies.prefix:
+            self._branch.add("select_columns", {"include": [{"column": ALL}, {"column": ALL, "name": copies.prefix}]})
+        self._branch.compute({name: written(column) for column, name in copies.names.items()})
+        return self._branch.input
 
     def _group(self, select: exp.Select) -> None:
         group = select.args["group"].pop() if select.args.get("group") else exp.Group()
@@ -154,6 +152,8 @@ class Statement:
         aggregates = []
         for call in [node for node in select.walk() if is_aggregate(node)]:
             argument, name = only_argument(call), self._new_name()
+            if function_name(call) == "count_if":
+                argument = exp.If(this=argument.copy(), true=exp.true())
             is_distinct = isinstance(argument, exp.Distinct)
             column = self._held(only_argument(argument) if is_distinct else argument) if not argument.is_star else None
             aggregates.append(
@@ -170,7 +170,8 @@ class Statement:
         refuse_others(window, ["this", "partition_by", "order", "spec", "over"])
         frame, arguments = window.args.get("spec"), window.this.expressions
         extent = written(frame).upper().split(" ", 1) if frame else ["RANGE", _RUNNING]
-        if extent[1] != _RUNNING or len(arguments) > 2 or (arguments[1:] and not arguments[1].is_int):
+        is_known = function_name(window.this) != "count_if"
+        if not is_known or extent[1] != _RUNNING or len(arguments) > 2 or (arguments[1:] and not arguments[1].is_int):
             raise ValueError(f"{written(window)[:60]} is not among the window functions that can be used.")
         options: dict[str, Any] = {
             "name": self._new_name(),
@@ -184,15 +185,15 @@ class Statement:
         self._branch.add("window", options)
         return str(options["name"])
 
-    def _sort(self, query: exp.Expr) -> None:
+    def _sort(self, query: exp.Expr, keys: list[dict[str, Any]]) -> None:
         limit = query.args["limit"].expression if query.args.get("limit") else None
-        if (keys := self._sort_keys(query)) or limit:
+        if keys or limit:
             self._branch.add("sort", {"by": keys, "limit": written(limit) if limit else None})
 
-    def _sort_keys(self, node: exp.Expr) -> list[dict[str, Any]]:
+    def _sort_keys(self, node: exp.Expr, *, copy: bool = False) -> list[dict[str, Any]]:
         return [
             {
-                "column": self._held(key.this),
+                "column": self._held(key.this, copy=copy),
                 "descending": bool(key.args.get("desc")),
                 "nullsLast": not key.args.get("nulls_first"),
             }

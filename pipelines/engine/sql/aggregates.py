@@ -16,6 +16,7 @@ Function = Literal[
 ]
 FUNCTIONS = {name: name for name in get_args(Function)} | {
     "mean": "avg",
+    "count_if": "count",
     "first_value": "first",
     "any_value": "first",
     "last_value": "last",

@@ -1,6 +1,7 @@
 """Looking at the parts of a SELECT."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
@@ -21,9 +22,14 @@ def is_aggregate(node: exp.Expr) -> bool:
     return function_name(node) in AGGREGATES and not (isinstance(node.parent, exp.Window) and node.arg_key == "this")
 
 
+def is_grouped(select: exp.Select) -> bool:
+    own = select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query))
+    return bool(select.args.get("group")) or any(map(is_aggregate, own))
+
+
 def aliased(item: exp.Expr) -> exp.Expr:
-    name = item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else written(item)
-    return exp.alias_(item.unalias(), name, quoted=True)
+    name = item.alias or (item.name if isinstance(item, exp.Column) else written(item))
+    return exp.Alias(this=item.unalias().copy(), alias=exp.to_identifier(name, quoted=True))
 
 
 def resolve_aliases(select: exp.Select) -> None:
@@ -44,6 +50,57 @@ def resolve_aliases(select: exp.Select) -> None:
                 if any(each.is_star for each in items) or not 1 <= int(number.name) <= len(items):
                     raise ValueError(f"There is no named column {number.name} in the SELECT.")
                 number.replace(items[int(number.name) - 1].this.copy())
+
+
+@dataclass
+class Copies:
+    """What a table's columns are called in a SELECT that joins, where namesakes would clash."""
+
+    names: dict[exp.Expr, str] = field(default_factory=dict)
+    prefix: str | None = None
+    """Of all its columns, for `table.*`."""
+
+
+def resolve_tables(select: exp.Select, tables: list[str], new_name: Callable[[], str]) -> list[Copies]:
+    """Takes the table's name off each column. With several tables, the column becomes a copy that has to be made."""
+    tables, copies = [name.casefold() for name in tables], [Copies() for _ in tables]
+    for column in list(select.find_all(exp.Column)):
+        first, *rest = (part.name for part in column.parts)
+        if not rest or first.casefold() not in tables:
+            continue
+        own = copies[tables.index(first.casefold())]
+        bare = column.this if column.is_star else exp.column(*reversed(rest), quoted=True)
+        if len(tables) == 1:
+            column.replace(bare)
+        elif isinstance(column.parent, exp.Star):
+            raise ValueError("After a JOIN, write it like this: table.* EXCEPT (name).")
+        elif column.is_star:
+            own.prefix = own.prefix or new_name()
+            column.set("table", exp.to_identifier(own.prefix))
+        else:
+            name = next((name for known, name in own.names.items() if _alike(known, bare)), None)
+            column.replace(column_named(name or own.names.setdefault(bare, new_name())))
+    _share_group_keys(select, copies)
+    return copies
+
+
+def _share_group_keys(select: exp.Select, copies: list[Copies]) -> None:
+    """A key may have its table's name in GROUP BY and none in the SELECT, or the other way round."""
+    joins = select.args.get("joins") or []
+    merged = {name.name.casefold() for join in joins for name in join.args.get("using") or ()}
+    seen = [copies[0], *(own for own, join in zip(copies[1:], joins, strict=True) if join.kind not in ("SEMI", "ANTI"))]
+    for column in list(select.find_all(exp.Column)) if select.args.get("group") else ():
+        found = [name for own in seen for known, name in own.names.items() if _alike(known, column)]
+        if len(found) == 1 and column.name.casefold() not in merged and not _is_in_join(column, select):
+            column.replace(column_named(found[0]))
+
+
+def _is_in_join(node: exp.Expr, select: exp.Select) -> bool:
+    return any(isinstance(each, exp.Join) and each.parent is select for each in _ancestors(node))
+
+
+def _alike(one: exp.Expr, other: exp.Expr) -> bool:
+    return written(one).replace("`", "").casefold() == written(other).replace("`", "").casefold()
 
 
 def only_argument(call: exp.Expr) -> exp.Expr:

@@ -5,7 +5,6 @@ from pipelines.engine.schema import Schema, SourceName, renamed, with_values
 from pipelines.engine.sql.expression import Expression, Sql
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.map import find_column
-from pipelines.engine.steps.select_columns import WORKING_PREFIX
 from pipelines.engine.steps.sql_step import SqlStep
 
 
@@ -42,8 +41,5 @@ class Compute(SqlStep[ComputeOptions]):
         for name, expression, schema in self._plans:
             values, failures = expression.evaluate(batch)
             copied = renamed(batch, {name: expression.bare_column}) if expression.bare_column else {}
-            batch = with_values(
-                self.blame(batch, schema, failures, "" if name.startswith(WORKING_PREFIX) else name),
-                {name: values} | copied,
-            )
+            batch = with_values(self.blame(batch, schema, failures, name), {name: values} | copied)
         return batch

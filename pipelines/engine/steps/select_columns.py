@@ -4,19 +4,18 @@ import polars as pl
 
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
-from pipelines.engine.schema import Schema, SourceName, projected
+from pipelines.engine.schema import WORKING_PREFIX, Schema, SourceName, projected
 from pipelines.engine.sql.expression import resolved
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
 
 ALL = "*"
-WORKING_PREFIX = "#sql "
-"""Of the columns that hold the parts of a statement. `ALL` leaves them out."""
 
 
 class Selected(Options):
     column: SourceName
     name: SourceName | None = None
+    """For `ALL`, it is put before each name, with a dot."""
 
 
 class SelectOptions(Options):
@@ -40,7 +39,8 @@ class SelectColumns(SqlStep[SelectOptions]):
         taken: set[str] = set()
         for each in self.options.include:
             for column in (name for name in self._columns(schema, each.column) if name not in excluded):
-                name = each.name or new_names.get(column) or _plain_name(each.column, column, taken)
+                name = f"{each.name}.{column}" if each.name and each.column == ALL else each.name
+                name = name or new_names.get(column) or _plain_name(each.column, column, taken)
                 name = _cleaned(name, schema[column].may_nest) if self.options.clean_names else name
                 if name.casefold() in taken:
                     cause = f'The step "{self.name}" would give two columns the name "{name}".'
@@ -64,7 +64,9 @@ class SelectColumns(SqlStep[SelectOptions]):
 
 
 def _plain_name(asked: str, column: str, taken: set[str]) -> str:
-    """`right.name` comes out as name, unless that is taken."""
+    """`right.name` comes out as name, unless that is taken. So does the column of a statement's `table.*`."""
+    if asked.startswith(WORKING_PREFIX):
+        return column.removeprefix(f"{asked}.")
     bare = asked.removeprefix("right.")
     return bare if bare != asked != column and bare.casefold() not in taken else column
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from config.core.storage_types import Storage
 from pipelines.engine.fates import Fate
-from pipelines.engine.schema import REJECTED, Field, Schema, missing_columns, partner_columns
+from pipelines.engine.schema import REJECTED, WORKING_PREFIX, Field, Schema, missing_columns, partner_columns
 from pipelines.engine.sql.casts import cast, whole_numbers
 from pipelines.engine.sql.expression import Failure, resolved
 from pipelines.engine.steps.base import OptionsT, Step
@@ -24,14 +24,16 @@ class SqlStep(Step[OptionsT]):
         """A cell that a join brought from a right row is reported in that row, and both rows are rejected."""
         for column, problem in failures:
             field = schema[column] if column else Field()
+            names = (target, column, *field.origins.values())
+            shown = next((name for name in names if name and not name.startswith(WORKING_PREFIX)), None)
             partner = partner_columns(field.partner) if field.partner else {}
             if partner and all(name in batch for name in partner.values()):
                 theirs = batch.select(*(pl.coalesce(other, own).alias(own) for own, other in partner.items()), REJECTED)
-                self.attempt.flag(theirs, target or column, field, [problem])
+                self.attempt.flag(theirs, shown, field, [problem])
                 self.attempt.fates.mark(batch.filter(problem.rows), Fate.REJECTED)
                 batch = batch.with_columns(batch[REJECTED] | problem.rows.fill_null(False))
             else:
-                batch = self.attempt.flag(batch, target or column, field, [problem])
+                batch = self.attempt.flag(batch, shown, field, [problem])
         return batch
 
     def numbers(self, batch: pl.DataFrame, schema: Schema, column: str) -> tuple[pl.DataFrame, pl.Series]:

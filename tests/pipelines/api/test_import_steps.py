@@ -197,3 +197,41 @@ def test_a_schedule_is_in_the_customers_time_zone_and_off_unless_enabled(api, im
     api.patch("/v1/customers/default", timezone="Asia/Tokyo")
     assert imported(LOAD, schedule=schedule)["nextRunAt"] is None
     assert imported(LOAD, schedule=schedule | {"isEnabled": True})["nextRunAt"].endswith(first)
+
+
+def test_rules_take_the_names_and_formats_that_people_would_guess(api, imported, postgres):
+    days = {
+        "YYYY-MM-DD": "2024-03-05",
+        "MM/dd/yyyy": "03/05/2024",
+        "dd.mm.yy": "05.03.24",
+        "DD-MON-YYYY": "05-MAR-2024",
+        "YYYYMMDD": "20240305",
+        "MMMM D, YYYY": "March 5, 2024",
+        "yyyy-MM-dd'T'HH:mm:ss": "2024-03-05T00:00:00",
+        "ISO": "2024-03-05",
+    }
+    rules = [(f"d{place}", "to_date", {"inputFormat": format}) for place, format in enumerate(days)]
+    rules += [("price", "to_decimal", {"precision": 9, "scale": 2}), ("price", "to_decimal", {"precision": 2})]
+    rules += [("zip", "pad_trim", {"length": 5, "padChar": 0, "direction": "LEFT"})]
+    checks = [("code", "regex", {"pattern": "^ab$", "flags": "i"}), ("price", "range", {"minValue": 1, "max": None})]
+    steps = [
+        {"type": type, "name": None, "config": {"rules": [{"field": f, "rule": r, "params": p} for f, r, p in listed]}}
+        for type, listed in [("transform", rules), ("validate", checks)]
+    ]
+    schedule = {"isEnabled": True, "frequency": "daily", "startTime": "2:00", "startDate": "", "timezone": "Asia/Tokyo"}
+    pipeline = imported(*steps, LOAD, tags=None, schedule=schedule | {"cronExpression": "0 0 * * *"})
+    header = [f"d{place}" for place in range(len(days))]
+    content = "\n".join(map(";".join, [[*header, "price", "zip", "code"], [*days.values(), "1.25", "213", "AB"]]))
+    assert api.deliver(pipeline, content)["message"] == "1 row loaded."
+    assert pipeline["nextRunAt"].endswith("T17:00:00Z")
+    assert postgres.run(f"select concat_ws(' ', {', '.join(header)}), zip from homes") == [
+        (" ".join(["2024-03-05"] * len(days)), "00213")
+    ]
+
+
+def test_after_the_last_load_a_rule_may_only_observe(api, imported):
+    check = {"type": "validate", "config": {"rules": [{"field": "n", "rule": "range", "params": {"max": 6}}]}}
+    with pytest.raises(AssertionError, match="After the last load"):
+        imported(LOAD, check)
+    pipeline = imported(LOAD, quality("outlier_detection", "n", method="IQR"), quality("completeness_check", "n"))
+    assert api.deliver(pipeline, "n\n5\n7\n")["message"] == "2 rows loaded."

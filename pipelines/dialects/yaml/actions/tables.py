@@ -12,9 +12,11 @@ from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import YamlOptions
 from pipelines.dialects.yaml.table_definition import SparkOnly, TableDefinition
 from pipelines.dialects.yaml.text import YamlText
+from pipelines.engine.load_settings import LoadOptions
+from pipelines.engine.schema import WORKING_PREFIX
 from pipelines.engine.sql.syntax import column_sql, parse_type, text_sql
 from pipelines.engine.sql.types import storage_for
-from pipelines.engine.steps.select_columns import ALL, WORKING_PREFIX
+from pipelines.engine.steps.select_columns import ALL
 from tdm.starters import snake_name
 
 _SaveMode = Annotated[
@@ -63,7 +65,16 @@ class _OnTable(Action):
                 branch.add("where", {"condition": f"assert_true({condition}, {text_sql(message)}) IS NULL"})
             settings["layout"] = [(each.name, storage_for(parse_type(each.data_type))) for each in defined.columns]
         place = {"schemaName": schema, "tableName": table}
-        branch.add("load", branch.places.load(connector, place | settings))
+        load = branch.places.load(connector, place | settings)
+        for name, spec in branch.specs.items():
+            if isinstance(spec.options, LoadOptions) and _table_of(spec.options) == _table_of(load):
+                fix = "Bring the rows together with TRANSFORM_UNION, and write them once."
+                raise Invalid.at("table_identifier", f'The step "{name}" writes to this table too. {fix}')
+        branch.add("load", load)
+
+
+def _table_of(load: LoadOptions) -> tuple[str | None, ...]:
+    return load.connector, load.schema_name, load.table_name
 
 
 @actions.register("READ_CATALOG_TABLE")

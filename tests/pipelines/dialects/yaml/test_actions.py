@@ -335,3 +335,11 @@ def test_an_api_is_read_page_by_page_with_a_secret(shell, web):
     shell.run(document(api, *steps, WRITE), "--secrets", shell.put("secrets", "vault:api=a: {b #c\n"))
     assert shell.table() == ["items_n", "01", "02"]
     assert (web.requests[0].path, web.requests[0].headers["Authorization"]) == ("/v1/items", "Basic c2FtOmE6IHtiICNj")
+
+
+def test_a_step_that_leads_to_no_write_rejects_no_row_and_a_table_takes_one_write(shell):
+    shell.put("rows.csv", "n\n1\nmany\n")
+    cast = "Cast: {action: TRANSFORM_CHANGE_DATATYPE, options: {columns: {n: int}}}"
+    assert shell.run(document(read("Read", "rows.csv"), WRITE, cast)) == "2 rows loaded.\n"
+    again = WRITE.replace("Write:", "Again:")
+    assert "write them once. (line 5)" in shell.refusal(document(read("Read", "rows.csv"), WRITE, again))

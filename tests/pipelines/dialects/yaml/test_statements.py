@@ -1,0 +1,73 @@
+"""Statements over several tables give what PostgreSQL gives."""
+
+import json
+
+import pytest
+
+from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
+
+TABLES = {
+    "orders": "id,buyer,item,n\n1,1,1,2\n2,1,2,5\n3,2,1,1\n4,9,2,7\n5,,3,4\n6,2,1,1\n",
+    "buyers": "id,name\n1,Ada\n2,Bo\n3,Cy\n",
+    "items": "id,name\n1,Tea\n2,Jam\n",
+}
+STATEMENTS = [
+    "select o.id, b.name, i.name as item from {orders} o join {buyers} b on b.id = o.buyer"
+    " left join {items} i on i.id = o.item",
+    "select o.*, i.name from {orders} o left join {buyers} b on b.id = o.buyer join {items} i on i.id = o.item"
+    " where b.id is null",
+    "select distinct b.* from {orders} o join {buyers} b on b.id = o.buyer order by b.id desc limit 1",
+    "select name, sum(o.n) as n, count(*) as c from {orders} o, {buyers} b where b.id = o.buyer group by b.name",
+    "select id, i.id as own from {buyers} b left join {items} i using (id)",
+    "select id from {orders} where buyer in (select id from {buyers} where name != 'Bo') and n > 2",
+    "select id from {orders} where buyer not in (select id from {buyers})",
+    "select id from {buyers} where id not in (select buyer from {orders})",
+    "select id from {orders} where buyer not in (select id from {buyers} where name = 'nobody')",
+    "select * from {buyers} b where not exists (select 1 from {orders} where buyer = b.id and id > 2)",
+    "select id, (select max(n) from {orders}) as most from {orders} where n > (select avg(n) from {orders})",
+    "select item from {orders} group by item having sum(n) > (select max(n) from {orders})",
+]
+
+
+def pipeline(shell, statement):
+    reads = [read(name, shell.put(f"{name}.csv", TABLES[name]).name) for name in TABLES if f"{{{name}}}" in statement]
+    options = {"sql_statement": statement} | {name: f"((step:{name}))" for name in TABLES if f"{{{name}}}" in statement}
+    return document(*reads, f"Ask: {{action: TRANSFORM_SQL, options: {json.dumps(options)}}}", WRITE)
+
+
+def test_joins_and_inner_queries_give_the_rows_that_a_database_gives(shell, postgres):
+    for name, content in TABLES.items():
+        columns = [f"{each} {'text' if each == 'name' else 'int'}" for each in content.split()[0].split(",")]
+        postgres.run(f"create table {name} ({', '.join(columns)})")
+        with postgres.connect() as link, link.cursor().copy(f"copy {name} from stdin csv header") as copy:
+            copy.write(content)
+    for statement in STATEMENTS:
+        postgres.run("drop table if exists result")
+        shell.run(pipeline(shell, statement))
+        header, *rows = shell.table(f"({statement.format(**{name: name for name in TABLES})})")
+        own_header, *own = shell.table()
+        assert (own_header, sorted(own)) == (header, sorted(rows)), statement
+
+
+@pytest.mark.parametrize(
+    ("statement", "table"),
+    [
+        ("select distinct * except (id) from {orders} where item = 1", ["buyer,item,n", "1,1,2", "2,1,1"]),
+        ("select count_if(n > 2) as large from {orders}", ["large", "3"]),
+    ],
+)
+def test_what_only_spark_can_say(shell, statement, table):
+    shell.run(pipeline(shell, statement))
+    assert shell.table() == table
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("select * from {orders} where n = 1 or id in (select id from {items})", "in a part of WHERE"),
+        ("select * from {orders} where id = (select id from {items})", "or LIMIT 1"),
+        ("select sum(b.name) from {orders} o join {buyers} b on b.id = o.buyer", 'in "name"'),
+    ],
+)
+def test_a_statement_that_cannot_be_run_says_why(shell, statement, words):
+    assert words in shell.refusal(pipeline(shell, statement))
