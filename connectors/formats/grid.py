@@ -53,7 +53,8 @@ def plan_layout(
         if merges:
             header_row, headers = _merged_headers(rows, index, merges, options)
         # The values of a row that is longer than the header are surplus: they make no column.
-        rows = [row for row in rows[index + 1 :] if len(row[1]) <= len(cells)]
+        has_gaps = len(headers) < len(cells) or bool(merges)
+        rows = [row for row in rows[index + 1 :] if len(row[1]) <= len(cells)] if has_gaps else []
     used = set(headers) | _used_in_blocks(blocks, header_row or 0, headers)
     if not blocks:
         used.update(position for _, cells in rows for position, cell in enumerate(cells) if cell and cell.strip())

@@ -57,7 +57,8 @@ class Quoting:
         end = text.rfind(b"\n") + 1
         end = text.rfind(b"\r", end, -1) + 1 or end  # A CR at the very end may be half of a CRLF.
         parts: list[bytes] = []
-        copied = position = 0
+        copied, quote = 0, text.find(self._quote, 0, end)  # Far quicker than the pattern, where there is none.
+        position = end if quote < 0 else quote
         while (position := _end_of(self._sound_text, text, position, end)) < end:
             if text[position - 1 : position] == b" " != self.separator.encode():
                 start, cell, position = self._unpad(text, position, end)

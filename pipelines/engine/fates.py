@@ -32,7 +32,7 @@ class Fates:
         self._folder = folder
         self._only_rows = None if only_rows is None else only_rows.cast(pl.UInt32).sort()
         self._by_file: dict[int, NDArray[np.uint8]] = defaultdict(lambda: np.zeros(0, np.uint8))
-        self._dropped = Spool(folder)
+        self._dropped, self._reasons = Spool(folder), list[tuple[Fate, str]]()
         self.consulted_files: set[int] = set()
         """Tables that are only looked up."""
 
@@ -58,9 +58,8 @@ class Fates:
         if batch.height and self.counts(batch):
             self.mark(batch, fate)
             twins = {"twin_file": TWIN_FILE, "twin_row": TWIN_ROW} if TWIN_ROW in batch else {}
-            self._dropped.add(
-                batch.select(file=FILE, row=ROW, fate=pl.lit(fate.name.lower()), step=pl.lit(step), **twins)
-            )
+            self._dropped.add(batch.select(file=FILE, row=ROW, **twins))
+            self._reasons.append((fate, step))
 
     def some_row(self) -> tuple[int, int] | None:
         """The file and number of a row that was read."""
@@ -70,7 +69,11 @@ class Fates:
         return {fate: sum(int(np.count_nonzero(rows == fate)) for rows in self._by_file.values()) for fate in Fate}
 
     def save(self) -> None:
-        write_record(self._folder, DROPPED, self._dropped)
+        batches = (
+            rows.with_columns(fate=pl.lit(fate.name.lower()), step=pl.lit(step))
+            for rows, (fate, step) in zip(self._dropped, self._reasons, strict=True)
+        )
+        write_record(self._folder, DROPPED, batches)
 
 
 def rows_by_file(batch: pl.DataFrame) -> dict[int, pl.DataFrame]:

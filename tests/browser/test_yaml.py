@@ -30,6 +30,7 @@ def test_staff_import_a_branching_file_and_see_its_graph(staff_page, server, pos
     page, api = staff_page, server.api
     api.connector("output", "postgresql", postgres.config, name="cinema")
     uploads = api.connector("input", "manual", pathPrefix="/Volumes/films")
+    page.goto(f"{server.url}/pipelines")
     press(page, "Import YAML", "link")
     page.get_by_label("Values for").fill("CATALOG=cinema")
     upload(page, FILMS, "films.yaml")

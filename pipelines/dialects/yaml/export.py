@@ -63,7 +63,8 @@ def _step(spec: StepSpec, above: str | None, names: dict[str, str], connectors: 
     if "connector" in options:
         options["connector"] = connectors.get(options["connector"], options["connector"])
     options = _literal(options)
-    for pairs in ((options.get("request") or {}).get(part, {}) for part in ("headers", "parameters")):
+    parts = map((options.get("request") or {}).get, ("headers", "parameters", "form", "body"))
+    for pairs in (part for part in parts if isinstance(part, dict)):
         pairs |= {name: f"{{{{connector:{name}}}}}" for name in pairs if CREDENTIAL.fullmatch(name)}
     if others := spec.inputs[1:]:
         options["other_inputs"] = [f"((step:{names[name]}))" for name in others]

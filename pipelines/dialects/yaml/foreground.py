@@ -46,7 +46,7 @@ class ForegroundRun:
         self._pinned = outline.pinned_formats
         self.quarantine: Path | None = None
 
-    def execute(self, on_progress: Callable[[int, float], None]) -> Report:
+    def execute(self, on_progress: Callable[[int, float], None], *, may_shrink: bool) -> Report:
         id, loads = f"run_{uuid.uuid4().hex}", self._definition.options_of(LoadOptions).values()
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -60,6 +60,7 @@ class ForegroundRun:
                 variables=self._variables,
                 pinned=self._pinned,
                 on_progress=on_progress,
+                shrinking_confirmed=may_shrink,
             )
             if any(load.customer_column for load in loads):
                 Customer.unscoped.filter(pk=self._customer.pk).update(has_stamped_rows=True)

@@ -24,6 +24,7 @@ class Command(BaseCommand):
         parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help="repeatable")
         parser.add_argument("--secrets", type=Path, metavar="FILE", help="with lines like scope:key=VALUE")
         parser.add_argument("--customer", metavar="ID", help="whose connectors it uses; default by default")
+        parser.add_argument("--allow-shrinking", action="store_true", help="overwrite a table with far fewer rows")
         parser.add_argument("--check", action="store_true", help="only look for faults in the file")
 
     def handle(self, *args: Any, file: Path, env: list[str], secrets: Path | None, **options: Any) -> None:
@@ -36,7 +37,7 @@ class Command(BaseCommand):
             if options["check"]:
                 self.stdout.write("The file has no faults.")
             else:
-                self._run(run)
+                self._run(run, may_shrink=options["allow_shrinking"])
         except Invalid as error:
             faults = "".join(f"\n  {fault}" for fault in error.faults)
             raise CommandError(self._masked(f"{file} has {counted(len(error.faults), 'fault')}:{faults}")) from None
@@ -45,7 +46,7 @@ class Command(BaseCommand):
         except OSError as error:
             raise CommandError(self._masked(f"{error.filename or 'A file'}: {error.strerror}.")) from None
 
-    def _run(self, run: ForegroundRun) -> None:
+    def _run(self, run: ForegroundRun, *, may_shrink: bool) -> None:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
         with tqdm(total=1.0, desc=run.name, bar_format=layout, file=sys.stderr, mininterval=0.2) as bar:
 
@@ -53,7 +54,7 @@ class Command(BaseCommand):
                 bar.set_postfix_str(counted(rows, "row"), refresh=False)
                 bar.update(min(share, 1) - bar.n)
 
-            report = run.execute(show)
+            report = run.execute(show, may_shrink=may_shrink)
         for warning in report.warnings:
             self.stdout.write(self._masked(warning))
         for line in run.first_bad_cells(_SHOWN_CELLS):
@@ -61,7 +62,8 @@ class Command(BaseCommand):
         if run.quarantine:
             self.stdout.write(f"The rejected rows and all bad cells are in {run.quarantine}")
         if report.status != "succeeded":
-            raise CommandError(self._masked(report.message))
+            how = " To confirm it, add --allow-shrinking." if report.code == "shrinks" else ""
+            raise CommandError(self._masked(report.message + how))
         self.stdout.write(report.message)
 
     def _masked(self, text: str) -> str:

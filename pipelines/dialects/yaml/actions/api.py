@@ -86,7 +86,7 @@ class ReadApi(Action):
     headers: dict[str, Text] | None = None
     params: dict[str, OneOrMore[Text]] | None = None
     json_body: JsonValue = None
-    data: JsonValue = None
+    data: dict[str, OneOrMore[Text]] | None = Field(None, description="The fields of a form.")
     key: str | None = None
     timeout: float = Field(30, gt=0, le=900, description="A stored connector has its own.")
     pagination: _Pagination | None = None
@@ -100,8 +100,11 @@ class ReadApi(Action):
             raise Invalid.at(
                 "requests_from_context", "Inputs are fetched before any row flows, so this cannot be done."
             )
-        if self.data is not None:
-            raise Invalid.at("data", "Only JSON bodies can be sent. Use json_body.")
+        for option in ("data", "json_body") if branch.filler.secrets is None else ():
+            if isinstance(body := getattr(self, option), dict) and (
+                name := next(filter(CREDENTIAL.fullmatch, body), None)
+            ):
+                raise Invalid.at(f"{option}.{name}", "This would be stored in clear. Let the connector sign in.")
         open_headers, secret_headers = self._parted(branch, "default_headers", "headers")
         open_parameters, secret_parameters = self._parted(branch, "params")
         secret_headers |= self._signing_headers(branch)
@@ -121,6 +124,7 @@ class ReadApi(Action):
         url = f"{base}/{self.endpoint.lstrip('/')}" if self.endpoint else base
         connector, endpoint = branch.places.api(url, config if is_whole else None, bool(ways), "base_url")
         request = {"endpoint": endpoint, "method": self.method.upper(), "headers": open_headers, "body": self.json_body}
+        request |= {"form": self.data} if self.data else {}
         if pages := self.pagination:
             request |= {"paging": pages.paging(open_parameters), "recordsPath": pages.check_field or self.key}
             request |= {

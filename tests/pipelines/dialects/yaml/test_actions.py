@@ -343,3 +343,21 @@ def test_a_step_that_leads_to_no_write_rejects_no_row_and_a_table_takes_one_writ
     assert shell.run(document(read("Read", "rows.csv"), WRITE, cast)) == "2 rows loaded.\n"
     again = WRITE.replace("Write:", "Again:")
     assert "write them once. (line 5)" in shell.refusal(document(read("Read", "rows.csv"), WRITE, again))
+
+
+def test_a_form_is_posted_and_a_password_in_it_is_never_stored(api, shell, web):
+    web.answers({"n": 1})
+    form = "data: {region: a&b, year: 2031, password: hunter2}"
+    ask = f"Ask: {{action: READ_API, options: {{base_url: '{web.url}', endpoint: search, method: POST, {form}}}}}"
+    shell.run(document(ask, WRITE))
+    assert web.requests[0].form == {"region": "a&b", "year": "2031", "password": "hunter2"}
+    assert "stored in clear" in api.http.post("/v1/yaml-imports", json={"yaml": document(ask, WRITE)}).text
+
+
+def test_an_overwrite_with_far_fewer_rows_needs_a_flag(shell):
+    shell.result("n\n" + "1\n" * 20)
+    shell.put("rows.csv", "n\n2\n")
+    text = document(read("Read", "rows.csv"), WRITE.replace("result}", "result, mode: overwrite}"))
+    assert "--allow-shrinking" in shell.refusal(text)
+    shell.run(text, "--allow-shrinking")
+    assert shell.table() == ["n", "2"]
