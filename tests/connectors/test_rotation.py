@@ -6,7 +6,8 @@ from django.core.management import CommandError, call_command
 
 from connectors import rotation
 from connectors.models import Connector
-from connectors.secrets import unseal
+from connectors.secrets import seal, unseal
+from notifications.models import Subscription
 
 SECRET, NEW = "a-secret-of-more-than-enough-length", Fernet.generate_key().decode()
 
@@ -27,6 +28,14 @@ def test_after_a_rotation_the_old_key_can_go(api, push, settings, capsys):
     ]
     settings.ENCRYPTION_KEYS = [NEW]
     assert api.using(SECRET).post(f"/v1/connectors/{push}/pushes", name="Ada")["deliveryId"]
+
+
+def test_other_sealed_fields_are_found_by_their_name(db, settings):
+    Subscription.unscoped.create(events=[], channel="webhook", sealed_secrets=seal({"secret": SECRET}))
+    settings.ENCRYPTION_KEYS = [NEW, *settings.ENCRYPTION_KEYS]
+    call_command("rotate_keys")
+    settings.ENCRYPTION_KEYS = [NEW]
+    assert unseal(Subscription.unscoped.get().sealed_secrets) == {"secret": SECRET}
 
 
 def test_what_no_key_opens_is_named_and_left_as_it_is(push, settings):

@@ -194,6 +194,7 @@ def test_a_deleted_customer_leaves_no_trace(api, staff, new_key, settings, door)
         {"name": f"{mark} Ltd", "timezone": "UTC", "external_id": f"{mark}-id"},
     )
     api.post("/v1/templates", name=mark, **owner)
+    api.post("/v1/contacts", email=f"{mark}@example.com", **owner)
     two_sources, second = with_second_source(api, **owner)
     api.upload(second, f"name\n{mark}\n")
     api.deliver(two_sources, f"name\n{mark}\n")

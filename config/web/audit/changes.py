@@ -18,7 +18,7 @@ from config.access.tokens import Grant, minted
 Action = AuditEntry.Action
 
 # These are saved as a consequence of something else, which is recorded.
-_BY_PRODUCTS = {"version", "execution", "provision"}
+_BY_PRODUCTS = {"version", "execution", "provision", "notification"}
 _UNRECORDED = {"draft", "auditentry"}
 _BOOKKEEPING = {"last_login", "updated_at"}
 
@@ -35,7 +35,7 @@ class Subject:
     def of(cls, item: models.Model) -> "Subject":
         pipeline = getattr(item, "pipeline", None) if hasattr(item, "number") else None
         words = f"{str(item).lower()} of “{pipeline}”" if pipeline else f"the {item._meta.verbose_name} “{item}”"
-        return cls(str(item.pk), words, getattr(item, getattr(item, "owner_field", ""), None))
+        return cls(str(item.pk), words, item.pk if isinstance(item, Customer) else getattr(item, "customer_id", None))
 
 
 @dataclass(frozen=True)

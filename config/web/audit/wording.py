@@ -17,7 +17,7 @@ Action = AuditEntry.Action
 _UPLOAD = (Action.RAN, "Uploaded {file} to {subject}")
 _RUN = (Action.RAN, "Ran {subject}")
 _LOAD_FIXED = (Action.FIXED, "Loaded the fixed rows of {subject}")
-_TEST = (Action.RAN, "Tested a connection of {subject}")
+_TEST = (Action.RAN, "Tested {subject}")
 _BY_END_OF_PATH = {
     "cancel": (Action.RAN, "Cancelled {subject}"),
     "children": _LOAD_FIXED,
@@ -34,10 +34,14 @@ _BY_END_OF_PATH = {
     "run": _RUN,
     "source-previews": (Action.RAN, "Previewed what an input holds"),
     "start-over": (Action.CHANGED, "Made {subject} start over"),
+    "test": _TEST,
     "tests": _TEST,
     "upload": _UPLOAD,
 }
-_BY_FORM_FIELD = {"row": (Action.FIXED, "Edited a row of {subject}"), "test": _TEST}
+_BY_FORM_FIELD = {
+    "row": (Action.FIXED, "Edited a row of {subject}"),
+    "test": (Action.RAN, "Tested a connection for {subject}"),
+}
 # They only work something out, or open a page.
 _HARMLESS = ("/previews", "/mapping-suggestions", "/schedule-previews", "/variable-previews", "/embed/open")
 # Where these save nothing that the models tell of, they have done nothing: a dry run, or a step within a draft.
