@@ -129,6 +129,10 @@ def missing_columns(missing: list[str], others: list[str], fix: str) -> ReviewNe
     return ReviewNeeded("missing_column", cause, fix)
 
 
+def no_columns(step: str) -> ReviewNeeded:
+    return ReviewNeeded("no_columns", f'The step "{step}" leaves no column.', "Check their names.")
+
+
 def cells_of(batch: pl.DataFrame, column: str) -> Cells:
     values = batch[column]
     if values.dtype != pl.String:

@@ -43,7 +43,7 @@ def test_staff_import_a_branching_file_and_see_its_graph(staff_page, server, pos
 
     api.wait(*api.upload(uploads, "name,genre\nAda,Drama\nBo,Action\nCy,Comedy\n"))
     page.reload()
-    both = page.get_by_role("region", name="Steps").get_by_role("row", name="Both Union")
+    both = page.get_by_role("region", name="Steps").get_by_role("row", name="Both Append")
     expect(both.get_by_role("cell").nth(2)).to_have_text("2")
     assert_looks_right(page, "yaml-graph")
 

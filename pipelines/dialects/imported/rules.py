@@ -33,11 +33,6 @@ def _conversion(type: str) -> Translator:
         conversion = Conversion.parse(
             {"column": field, "type": type, "typeOptions": options, "format": params.get("format")}
         )
-        try:
-            if conversion.format:
-                column_type.check_format(conversion.format)
-        except ValueError as error:
-            raise Invalid.at("format", str(error)) from None
         return "convert", ConvertOptions(conversions=[conversion])
 
     return translate

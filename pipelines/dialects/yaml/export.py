@@ -63,7 +63,7 @@ def _step(spec: StepSpec, above: str | None, names: dict[str, str], connectors: 
     if "connector" in options:
         options["connector"] = connectors.get(options["connector"], options["connector"])
     options = _literal(options)
-    parts = map((options.get("request") or {}).get, ("headers", "parameters", "form", "body"))
+    parts = map((options.get("request") or options.get("options") or {}).get, ("headers", "parameters", "form", "body"))
     for pairs in (part for part in parts if isinstance(part, dict)):
         pairs |= {name: f"{{{{connector:{name}}}}}" for name in pairs if CREDENTIAL.fullmatch(name)}
     if others := spec.inputs[1:]:

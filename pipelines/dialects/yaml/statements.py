@@ -152,6 +152,8 @@ class Statement:
         aggregates = []
         for call in [node for node in select.walk() if is_aggregate(node)]:
             argument, name = only_argument(call), self._new_name()
+            if argument.is_star and function_name(call) != "count":
+                raise ValueError(f"{written(call)[:60]} needs a column.")
             if function_name(call) == "count_if":
                 argument = exp.If(this=argument.copy(), true=exp.true())
             is_distinct = isinstance(argument, exp.Distinct)

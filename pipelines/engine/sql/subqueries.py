@@ -69,7 +69,7 @@ def _value_as_join(select: exp.Select, query: exp.Subquery, name: str) -> None:
 
 
 def _one_column(query: exp.Subquery, name: str) -> exp.Select:
-    items = query.unnest().selects
+    items = inner.selects if isinstance(inner := query.unnest(), exp.Query) else []
     if len(items) != 1 or items[0].is_star:
         raise ValueError("A query after IN, or for one value, selects one column.")
     return exp.select(column_named(aliased(items[0]).alias).as_(name, quoted=True)).from_(query.copy())

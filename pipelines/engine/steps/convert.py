@@ -2,6 +2,7 @@ from dataclasses import replace
 from typing import Any
 
 import polars as pl
+from pydantic import ValidationInfo, field_validator
 
 from config.core.options import Options
 from pipelines.engine.schema import Schema, cells_of, edited_of, with_values
@@ -17,6 +18,16 @@ class Conversion(Options):
     type_options: dict[str, Any] = {}
     format: str | None = None
     default: str | None = None
+
+    @field_validator("type_options", "format")
+    @classmethod
+    def _suits_the_type(cls, given: Any, info: ValidationInfo) -> Any:
+        if given and "type" in info.data:
+            column_type = column_types[info.data["type"]]
+            (column_type.check_format if info.field_name == "format" else column_type.options_model.model_validate)(
+                given
+            )
+        return given
 
 
 class ConvertOptions(Options):

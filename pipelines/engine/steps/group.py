@@ -7,7 +7,7 @@ from config.core.options import Options
 from config.core.sources import ROW
 from config.core.storage_types import Storage
 from pipelines.engine.fates import Fate
-from pipelines.engine.schema import FILE, IDENTITY, REJECTED, Field, Schema, SourceName, no_rows, stacked
+from pipelines.engine.schema import FILE, IDENTITY, REJECTED, Field, Schema, SourceName, no_columns, no_rows, stacked
 from pipelines.engine.sql.aggregates import OF_NUMBERS, Accumulator, Aggregate
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
@@ -39,6 +39,8 @@ class Group(SqlStep[GroupOptions]):
             if each.name in output:
                 raise HeadraceError("column_clash", f'The step "{self.name}" gives two columns the name "{each.name}".')
             output[each.name] = Field(each.storage(schema[column].storage if each.column else Storage.INTEGER))
+        if not output:
+            raise no_columns(self.name)
         return output
 
     def push(self, batch: pl.DataFrame) -> None:

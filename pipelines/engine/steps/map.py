@@ -1,9 +1,10 @@
 import polars as pl
+from pydantic import field_validator
 
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.words import quoted
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns, renamed
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns, no_columns, renamed
 from pipelines.engine.steps.base import Step, steps
 from tdm.types.reading import nulls
 
@@ -12,6 +13,13 @@ class ColumnMapping(Options):
     source: str | None = None
     """None gives an empty column."""
     target: str
+
+    @field_validator("target")
+    @classmethod
+    def _is_free(cls, name: str) -> str:
+        if not name or name in BOOKKEEPING:
+            raise ValueError("A column cannot have this name.")
+        return name
 
 
 class MapOptions(Options):
@@ -33,6 +41,8 @@ class Map(Step[MapOptions]):
                 cause = f"The delivery has a column {quoted(clashes)}, and a mapping would write over it."
                 raise ReviewNeeded("column_clash", cause, "Map that column to another name.")
             self._sources |= {name: name for name in unmapped}
+        if not self._sources:
+            raise no_columns(self.name)
         return {target: schema[source] if source else Field() for target, source in self._sources.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

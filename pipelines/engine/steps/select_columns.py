@@ -4,7 +4,7 @@ import polars as pl
 
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
-from pipelines.engine.schema import WORKING_PREFIX, Schema, SourceName, projected
+from pipelines.engine.schema import WORKING_PREFIX, Schema, SourceName, no_columns, projected
 from pipelines.engine.sql.expression import resolved
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
@@ -48,7 +48,7 @@ class SelectColumns(SqlStep[SelectOptions]):
                 taken.add(name.casefold())
                 self._sources[name] = column
         if not self._sources:
-            raise ReviewNeeded("no_columns", f'The step "{self.name}" leaves no column.', "Check their names.")
+            raise no_columns(self.name)
         return {name: schema[column] for name, column in self._sources.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

@@ -361,3 +361,16 @@ def test_an_overwrite_with_far_fewer_rows_needs_a_flag(shell):
     assert "--allow-shrinking" in shell.refusal(text)
     shell.run(text, "--allow-shrinking")
     assert shell.table() == ["n", "2"]
+
+
+def test_the_engines_own_steps_explain_what_they_cannot_do(shell):
+    shell.put("rows.csv", "a\n1\n")
+    for action, options, words in [
+        ("CONVERT", "conversions: [{column: a, type: date, format: zz}]", "The format has no year"),
+        ("CONVERT", "conversions: [{column: a, type: decimal, typeOptions: {x: 1}}]", "(line 4)"),
+        ("MAP", r'mappings: [{source: a, target: "\x1frow"}]', "cannot have this name"),
+        ("MAP", "mappings: []", "leaves no column"),
+        ("GROUP", "", "leaves no column"),
+    ]:
+        own = f"Own: {{action: HEADRACE_{action}, options: {{{options}}}}}"
+        assert words in shell.refusal(document(read("Read", "rows.csv"), own, WRITE))

@@ -214,6 +214,8 @@ def test_a_credential_in_a_request_is_not_exported(api, web):
     source = api.connector("input", "http", {"baseUrl": web.url})
     pipeline = api.pipeline([{"key": "a"}], inputConnectorId=source, source={"headers": {"X-Api-Key": "k-123"}})
     assert "X-Api-Key: '{{connector:X-Api-Key}}'" in exported(api, pipeline)
+    output, options = api.connector("output", "http", {"baseUrl": web.url}), {"headers": {"X-Api-Key": "k-123"}}
+    assert "k-123" not in exported(api, api.pipeline([{"key": "a"}], output, destination={"options": options}))
 
 
 def test_staff_import_edit_and_download_on_pages(staff, warehouse, uploads):
