@@ -183,9 +183,9 @@ class PageReader:
         return Page(reply, records or [], document.field, document.column_names(self._path or ""))
 
     def _is_an_empty_page(self, document: JsonReply) -> bool:
-        """Many APIs leave an empty list out. On the first page, that cannot be told from a misspelt name."""
+        """Many APIs leave an empty list out. On the first or the last page, that cannot be told from a fault."""
         onward = getattr(self._request.paging, "token_path", None) or getattr(self._request.paging, "link_path", None)
-        return self._has_had_records and (not document.root or bool(onward and document.field(onward)))
+        return self._has_had_records and bool(onward and document.field(onward))
 
     def _is_blank(self, reply: Reply, body: Path) -> bool:
         try:

@@ -266,7 +266,7 @@ def test_a_second_api_without_records_is_an_empty_table(feeds, web, joined):
 
 
 def test_an_empty_page_may_leave_its_list_out(feeds, web):
-    web.answers({"data": [{"id": 1}], "next": "a"}, {"next": "b"}, {"data": [{"id": 2}], "next": "c"}, {})
+    web.answers({"data": [{"id": 1}], "next": "a"}, {"next": "b"}, {"data": [{"id": 2}]})
     feeds.run(feeds.add("a", source={"paging": {"type": "token", "tokenPath": "next", "parameter": "after"}}))
     assert feeds.rows("a") == ["1", "2"]
 
