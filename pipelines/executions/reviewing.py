@@ -25,6 +25,7 @@ class Decision(Options):
 class Retry(Decision):
     answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
     good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
+    confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
 
 
 def successor_of(execution: Execution) -> Execution | None:
@@ -66,7 +67,8 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         resolved_at=execution.resolved_at,
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
-        older_confirmed=wanted.confirm_older,
+        older_confirmed=wanted.confirm_older or (wanted.confirm_shrinking and execution.older_confirmed),
+        shrinking_confirmed=wanted.confirm_shrinking or (wanted.confirm_older and execution.shrinking_confirmed),
         fixes=_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
     )
 
@@ -139,7 +141,8 @@ def discard(actor: Actor, execution: Execution) -> None:
 
 def _only_stalled(execution: Execution) -> bool:
     """It stopped for a reason other than its rows, so the choice to load the good ones still stands."""
-    return bool(execution.parent_id) or not execution.counts.rows_rejected or execution.status == Status.FAILED
+    is_about_others = execution.status == Status.FAILED or (execution.report or {}).get("code") == "shrinks"
+    return bool(execution.parent_id) or not execution.counts.rows_rejected or is_about_others
 
 
 def _fixes(execution: Execution, wanted: Decision, parent: Execution | None) -> dict[str, Any]:

@@ -32,6 +32,12 @@ from pipelines.models import Execution, Version
 
 logger = logging.getLogger(__name__)
 
+_NO_RECORDS = Report(status="succeeded", code="loaded", message="The delivery has no records, so nothing changed.")
+
+
+class _EmptyDelivery(HeadraceError):
+    """An empty list is to JSON what a header alone is to CSV."""
+
 
 def run(claim: Claim) -> None:
     execution = claim.execution
@@ -69,7 +75,7 @@ def _report(claim: Claim) -> Report:
             _refuse_older_delivery(execution)
             return _execute(claim)
     except HeadraceError as error:
-        return stopped(error)
+        return _NO_RECORDS if isinstance(error, _EmptyDelivery) else stopped(error)
 
 
 def _resolve_variables(claim: Claim) -> None:
@@ -86,7 +92,12 @@ def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, Table]:
     for step, read in execution.version.reads.items():
         file = attachment(claim, step, read, _connector(execution, read.connector)) if tables else execution.delivery
         path = stack.enter_context(local_path(file.stored_as))
-        tables[step] = stack.enter_context(open_table(path, file.file_name, read.file))
+        try:
+            tables[step] = stack.enter_context(open_table(path, file.file_name, read.file))
+        except HeadraceError as error:
+            if error.code == "no_records" and len(execution.version.reads) == 1:
+                raise _EmptyDelivery(error.code, str(error)) from None
+            raise
     return tables
 
 
@@ -115,6 +126,7 @@ def _execute(claim: Claim) -> Report:
             answers=execution.answers,
             fixes=Fixes.model_validate(execution.fixes),
             good_rows_only=execution.good_rows_only,
+            shrinking_confirmed=execution.shrinking_confirmed,
             on_progress=claim.note_progress,
             before_commit=before_commit,
             **_as_child_of(execution.parent) if execution.parent else {},

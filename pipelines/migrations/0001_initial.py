@@ -35,6 +35,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="A later pipeline's schedule takes it as new."),
                 ),
                 (
+                    "expired_at",
+                    models.DateTimeField(help_text="When its file and its rejected rows were removed.", null=True),
+                ),
+                (
                     "connector",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -108,6 +112,10 @@ class Migration(migrations.Migration):
                 (
                     "older_confirmed",
                     models.BooleanField(default=False, help_text="It may load even after a newer delivery."),
+                ),
+                (
+                    "shrinking_confirmed",
+                    models.BooleanField(default=False, help_text="It may remove most of the stored rows."),
                 ),
                 (
                     "fetches",
@@ -504,6 +512,10 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="executions", to="pipelines.version"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["expired_at", "created_at"], name="pipelines_d_expired_9bfda8_idx"),
         ),
         migrations.AddConstraint(
             model_name="delivery",

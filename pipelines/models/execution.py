@@ -49,6 +49,7 @@ class Execution(Reviewable):
     developer_mode = models.BooleanField(default=False)
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
     older_confirmed = models.BooleanField(default=False, help_text="It may load even after a newer delivery.")
+    shrinking_confirmed = models.BooleanField(default=False, help_text="It may remove most of the stored rows.")
     fetches = models.BooleanField(default=False, help_text="It has yet to ask the input for what is new.")
     variables = models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
     resolved_at = models.DateTimeField(null=True, help_text="What its variables take for now.")

@@ -11,6 +11,9 @@ from pipelines.models import Delivery, Execution
 from pipelines.pages.graph import graph_of
 from pipelines.pages.pipelines import shows_rows
 
+# By what held an execution back, the field of a retry that overrules it.
+_CONFIRMATIONS = {"older_delivery": "confirm_older", "shrinks": "confirm_shrinking", "incomplete": "good_rows_only"}
+
 
 @embeddable("read")
 def execution_list(request: PageRequest) -> HttpResponse:
@@ -48,6 +51,7 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
         "can_fix": is_open and execution.is_fixable,
         "successor": successor,
+        "confirmation": _CONFIRMATIONS.get(report.code) if report else None,
         "variables": _variables(execution),
         "graph": graph_of(execution.version.parsed_definition, report) if report else None,
     }

@@ -41,6 +41,7 @@ def retry(request: PageRequest, pk: str) -> HttpResponse:
             name.removeprefix(_ANSWER): str(value) for name, value in request.POST.items() if name.startswith(_ANSWER)
         },
         confirm_older="confirm_older" in request.POST,
+        confirm_shrinking="confirm_shrinking" in request.POST,
         good_rows_only="good_rows_only" in request.POST,
     )
     return redirect("execution", reviewing.retry(request.actor, editable(request, Execution, pk), wanted).pk)

@@ -96,6 +96,7 @@ def long_history(bench):
         "/v1/executions?status=succeeded",
         f"/v1/executions?pipelineId={pipeline}",
         "/v1/pipelines",
+        "/metrics",
     ]
     for client, paths in ((bench.pages, pages), (bench.api.http, calls)):
         for path in paths:

@@ -84,7 +84,7 @@ def test_no_address_shows_or_changes_another_customer_s_objects(api, new_key, cr
 def test_without_credentials_only_the_public_addresses_answer(api):
     stranger = api.using(None)
     answering = {route for route in routes() if stranger.http.get(PARAMETER.sub("x", route)).is_success}
-    assert answering == {"/healthz", "/login", "/docs", "/v1/openapi.json", "/embed.js"}
+    assert answering == {"/healthz", "/login", "/docs", "/v1/openapi.json", "/embed.js", "/fix"}
 
 
 def test_a_staff_log_in_is_of_no_use_to_a_request_from_the_iframe(staff):

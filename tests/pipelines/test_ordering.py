@@ -132,3 +132,16 @@ def test_a_worker_that_dies_after_the_commit_does_not_load_twice(api, new_pipeli
 
     again = api.wait(api.post(f"/v1/executions/{execution['id']}/retry"))
     assert (again["status"], again["counts"]["rowsLoaded"], stock()) == ("succeeded", 1, [1])
+
+
+def test_an_older_delivery_that_is_also_much_smaller_needs_each_confirmation_once(api, new_pipeline, stock, staff):
+    pipeline = new_pipeline(destination={"mode": "replace"})
+    full = "id,stock\n" + "".join(f"{id},1\n" for id in range(20))
+    api.deliver(pipeline, full)
+    held = api.deliver(pipeline, file(2))
+    api.deliver(pipeline, full)
+    for code, field in [("shrinks", "confirm_shrinking"), ("older_delivery", "confirm_older")]:
+        assert (held["code"], len(stock())) == (code, 20)
+        assert f'name="{field}"' in staff.get(f"/executions/{held['id']}").text
+        held = api.get("/v1" + staff.post(f"/executions/{held['id']}/retry", {field: 1}).url)
+    assert stock() == [2]

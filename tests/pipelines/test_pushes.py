@@ -25,7 +25,8 @@ def push(api):
 
 def loaded(api, response):
     (execution,) = response.json()["executions"]
-    return api.wait(execution)["counts"]["rowsLoaded"]
+    assert (ended := api.wait(execution))["status"] == "succeeded"
+    return ended["counts"]["rowsLoaded"]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,7 @@ def loaded(api, response):
     [
         ({"json": [{"id": 1}, {"id": 2}]}, 2),
         ({"json": {"id": 1}}, 1),
+        ({"json": []}, 0),
         ({"files": {"file": ("ids.csv", b"id\n1\n")}}, 1),
         ({"content": b"id\n1\n2\n", "headers": {"Content-Type": "application/x-www-form-urlencoded"}}, 2),
         ({"content": gzip.compress(b'{"id": 1}\n{"id": 2}\n'), "headers": {"Content-Encoding": "gzip"}}, 2),

@@ -39,6 +39,62 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("actor", models.CharField(max_length=250)),
+                ("is_by_staff", models.BooleanField()),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[
+                            ("page", "Pages"),
+                            ("embed", "Embed"),
+                            ("api", "API"),
+                            ("push", "Push"),
+                            ("admin", "Admin"),
+                        ],
+                        max_length=5,
+                    ),
+                ),
+                ("address", models.CharField(max_length=45)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("created", "Created"),
+                            ("changed", "Changed"),
+                            ("deleted", "Deleted"),
+                            ("ran", "Ran"),
+                            ("fixed", "Fixed"),
+                            ("downloaded", "Downloaded"),
+                            ("log_in", "Logged in or out"),
+                            ("other", "Other"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("subject_id", models.CharField(db_index=True, max_length=64)),
+                ("summary", models.TextField()),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="audit_entries",
+                        to="access.customer",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "audit entries",
+            },
+            managers=[
+                ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
             name="ApiKey",
             fields=[
                 ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),

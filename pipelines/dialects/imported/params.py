@@ -24,7 +24,11 @@ _DATE_PARTS = {
     **dict.fromkeys(["hh24", "hh", "h"], "%H"),
     **dict.fromkeys(["mm", "m"], "%m"),
     **dict.fromkeys(["xxx", "zz", "z", "x"], "%z"),
-    "yy": "%y", "mi": "%M", "ss": "%S", ".sss": "%.f", "a": "%p",
+    "yy": "%y",
+    "mi": "%M",
+    "ss": "%S",
+    ".sss": "%.f",
+    "a": "%p",
 }
 _DATE_PART = re.compile("'([^']*)'|" + "|".join(map(re.escape, sorted(_DATE_PARTS, key=len, reverse=True))), re.I)
 
