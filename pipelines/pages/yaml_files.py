@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from config.core.errors import HeadraceError, Invalid
 from config.web.forms import DocumentForm
 from config.web.pages import PageRequest, editable, page, visible
-from pipelines.dialects.yaml.export import exported
+from pipelines.dialects.yaml.export import exported, for_editing
 from pipelines.dialects.yaml.importing import import_yaml
 from pipelines.dialects.yaml.text import MOST_CHARACTERS
 from pipelines.models import Pipeline
@@ -51,7 +51,8 @@ class _YamlForm(DocumentForm):
 @page
 def yaml_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
     pipeline = editable(request, Pipeline, pk) if pk else None
-    initial = {"text": exported(pipeline)} if pipeline else {}
+    text, env = for_editing(pipeline) if pipeline else ("", {})
+    initial = {"text": text, "env": "\n".join(f"{name}={value}" for name, value in env.items())}
     form = _YamlForm(request.POST or None, files=request.FILES or None, initial=initial)
     if not pipeline:
         form.add_customer(request.actor)

@@ -1,3 +1,4 @@
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -60,3 +61,32 @@ def yaml(bench):
         peer.append(timed(lambda: subprocess.run(script, check=True)))
     assert_frame_equal(pl.read_csv(folder / "ours.csv"), pl.read_csv(folder / "theirs.csv"), check_row_order=False)
     show("10,000,000 rows filtered, joined and grouped in YAML", own, ("Polars by hand", peer))
+
+
+@benchmark
+def lookup(bench):
+    """The same import payload with its db_lookup step and without."""
+    api, database, rows = bench.api, bench.postgres.fresh(), 1_000_000
+    database.run(
+        f"create table products as select n as code, 'Product ' || n as name from generate_series(1, {rows}) n"
+    )
+    output, path = api.connector("output", "postgresql", database.config), bench.folder / "codes.csv"
+    pl.DataFrame({"code": np.random.default_rng(SEED).permutation(rows) + 1}).write_csv(path)
+    config = {"connectionId": output, "tableName": "products", "sourceField": "code", "lookupField": "code"}
+
+    def run(*steps):
+        database.run("drop table if exists orders")
+        api.post(
+            "/v1/sdk/import-pipeline",
+            name="Orders",
+            source={"connectionId": (uploads := api.connector("input", "manual")), "type": "file"},
+            destination={"connectionId": output},
+            steps=[*steps, {"type": "load", "config": {"tableName": "orders"}}],
+        )
+        (execution,) = api.upload(uploads, path.read_bytes())
+        return timed(lambda: api.wait(execution, 600))
+
+    plain = statistics.median(run() for _ in range(3))
+    added = [run({"type": "db_lookup", "config": config}) - plain for _ in range(3)]
+    assert database.run("select count(*) from orders where name = 'Product ' || code") == [(rows,)]
+    show(f"Added by a look-up of {rows:,} rows in as many", added)

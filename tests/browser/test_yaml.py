@@ -49,6 +49,7 @@ def test_staff_import_a_branching_file_and_see_its_graph(staff_page, server, pos
 
     press(page, "Edit", "link")
     text = page.get_by_label("Or its text")
+    expect(text).to_have_value(FILMS.replace("FILTR", "FILTER"))
     text.fill(text.input_value().replace("'Action'", "'Comedy'"))
     assert_looks_right(page, "yaml-edit")
     press(page, "Save as a new version")

@@ -35,6 +35,14 @@ def exported(pipeline: Pipeline) -> str:
     return dumped(settings | ({"env": env} if env else {}) | {"steps": steps})
 
 
+def for_editing(pipeline: Pipeline) -> tuple[str, dict[str, str]]:
+    """The text and its env values. Apart, they leave a file its comments."""
+    if pipeline.version.dialect != YamlPipeline.dialect:
+        return exported(pipeline), {}
+    document = YamlPipeline.parse(pipeline.version.document)
+    return _as_written(document.model_copy(update={"env": {}})), document.env
+
+
 def _as_written(document: YamlPipeline) -> str:
     """With its comments, unless something was given or changed beside the text."""
     in_text = YamlPipeline.of(document.text, {}).settings

@@ -225,7 +225,7 @@ def test_staff_import_edit_and_download_on_pages(staff, warehouse, uploads):
     assert "(line 3)" in refused and "READ_FILES" in refused
     address = staff.post("/pipelines/import", {"customerId": "default", "text": text, "env": "DIR=/uploads"}).url
     text = staff.get(f"{address}/export").content.decode()
-    assert "DIR: /uploads" in text and "DIR: /uploads" in staff.get(f"{address}/yaml").content.decode()
+    assert "DIR: /uploads" in text and "DIR=/uploads" in staff.get(f"{address}/yaml").content.decode()
     saved = staff.post(f"{address}/yaml", {"text": text.replace("result", "other")}, follow=True)
     assert "version 2" in saved.content.decode()
 
