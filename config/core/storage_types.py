@@ -18,6 +18,25 @@ class Storage(StrEnum):
     JSON = "json"  # String, valid JSON
 
 
+_DTYPES: dict[Storage, pl.DataType] = {
+    Storage.INTEGER: pl.Int64(),
+    Storage.DECIMAL: pl.Decimal(38, 0),
+    Storage.FLOAT: pl.Float64(),
+    Storage.BOOLEAN: pl.Boolean(),
+    Storage.DATE: pl.Date(),
+    Storage.TIMESTAMP: pl.Datetime("us", "UTC"),
+    Storage.TIME: pl.Time(),
+}
+
+
+def dtype_of(storage: Storage) -> pl.DataType:
+    return _DTYPES.get(storage, pl.String())
+
+
+def storage_of(dtype: pl.DataType) -> Storage:
+    return next((storage for storage, known in _DTYPES.items() if type(known) is type(dtype)), Storage.TEXT)
+
+
 def as_text(values: pl.Series) -> pl.Series:
     """The one canonical spelling of stored values, whatever the batch's decimal scale."""
     if isinstance(values.dtype, pl.Decimal) and values.dtype.scale:

@@ -11,21 +11,7 @@ import polars as pl
 
 from config.core.errors import HeadraceError
 from config.core.spreadsheets import csv_blocks, write_workbook
-from config.core.storage_types import Storage, as_text
-
-_DTYPES: dict[Storage, pl.DataType] = {
-    Storage.INTEGER: pl.Int64(),
-    Storage.DECIMAL: pl.Decimal(38, 0),
-    Storage.FLOAT: pl.Float64(),
-    Storage.BOOLEAN: pl.Boolean(),
-    Storage.DATE: pl.Date(),
-    Storage.TIMESTAMP: pl.Datetime("us", "UTC"),
-    Storage.TIME: pl.Time(),
-}
-
-
-def dtype_of(storage: Storage) -> pl.DataType:
-    return _DTYPES.get(storage, pl.String())
+from config.core.storage_types import Storage, as_text, dtype_of
 
 
 @dataclass(frozen=True)

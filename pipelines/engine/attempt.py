@@ -38,6 +38,7 @@ class Attempt:
         self.quarantine = Quarantine(self.tables, environment.folder)
         self.hindsight = hindsight or Hindsight()
         self.refused: list[Refused] = []
+        self.combines_rows = False
         self.warnings: list[str] = []
         self.sections: dict[str, Any] = {}
         """Any step may add to these two until its `publish` ends. They go into the report, so must suit JSON."""

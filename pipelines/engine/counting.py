@@ -28,7 +28,7 @@ def counts_of(attempt: Attempt, problems: list[ProblemGroup], loads: list[Load])
         rows_filtered=totals[Fate.FILTERED],
         rows_merged=totals[Fate.MERGED],
         # A step that makes rows writes more than were read.
-        rows_loaded=max(totals[Fate.LOADED], *(load.rows_taken for load in loads), 0),
+        rows_loaded=max(totals[Fate.LOADED], *(load.rows_taken for load in loads if attempt.combines_rows), 0),
         error_cells=sum(group.cells for group in problems if group.level == "error"),
         warning_cells=sum(group.cells for group in problems if group.level == "warning"),
     )

@@ -12,7 +12,7 @@ from pydantic import StringConstraints
 
 from config.core.errors import ReviewNeeded
 from config.core.sources import HIDDEN, ROW, native_mask
-from config.core.storage_types import Storage, as_text
+from config.core.storage_types import Storage, as_text, dtype_of
 from config.core.words import quoted
 from tdm.types.base import Cells
 
@@ -58,24 +58,6 @@ def partner_columns(join: str) -> dict[str, str]:
 
 
 Schema = dict[str, Field]
-
-_DTYPES: dict[Storage, pl.DataType] = {
-    Storage.INTEGER: pl.Int64(),
-    Storage.DECIMAL: pl.Decimal(38, 0),
-    Storage.FLOAT: pl.Float64(),
-    Storage.BOOLEAN: pl.Boolean(),
-    Storage.DATE: pl.Date(),
-    Storage.TIMESTAMP: pl.Datetime("us", "UTC"),
-    Storage.TIME: pl.Time(),
-}
-
-
-def dtype_of(storage: Storage) -> pl.DataType:
-    return _DTYPES.get(storage, pl.String())
-
-
-def storage_of(dtype: pl.DataType) -> Storage:
-    return next((storage for storage, known in _DTYPES.items() if type(known) is type(dtype)), Storage.TEXT)
 
 
 def no_rows(schema: Schema) -> pl.DataFrame:

@@ -25,7 +25,8 @@ def push(api):
 
 def loaded(api, response):
     (execution,) = response.json()["executions"]
-    assert (ended := api.wait(execution))["status"] == "succeeded"
+    ended = api.wait(execution)
+    assert ended["status"] == "succeeded"
     return ended["counts"]["rowsLoaded"]
 
 

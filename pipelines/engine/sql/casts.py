@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from config.core.storage_types import Storage, as_text
-from pipelines.engine.schema import dtype_of, storage_of
+from config.core.storage_types import Storage, as_text, dtype_of, storage_of
 from tdm.types.base import Cells, Converted, Problem, Spelling, column_types
 from tdm.types.number_grammar import POINT
 from tdm.types.reading import nulls, only

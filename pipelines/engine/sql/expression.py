@@ -10,9 +10,9 @@ from pydantic import AfterValidator, Field
 from sqlglot import exp
 
 from config.core.errors import HeadraceError
-from config.core.storage_types import Storage
+from config.core.storage_types import Storage, storage_of
 from pipelines.engine import schema as schemas
-from pipelines.engine.schema import Schema, missing_columns, no_rows, storage_of
+from pipelines.engine.schema import Schema, missing_columns, no_rows
 from pipelines.engine.sql import comparing, digests, moments, strings, types  # noqa: F401  They register functions.
 from pipelines.engine.sql.arithmetic import number_literal
 from pipelines.engine.sql.scope import OPERATORS, Scope, computed

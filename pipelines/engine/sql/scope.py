@@ -7,8 +7,7 @@ import polars as pl
 from sqlglot import exp
 
 from config.core.registry import unknown_name
-from config.core.storage_types import Storage
-from pipelines.engine.schema import storage_of
+from config.core.storage_types import Storage, storage_of
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.sql.syntax import written
 from tdm.types.base import Converted, Problem

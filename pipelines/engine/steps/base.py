@@ -55,6 +55,7 @@ class Step(ABC, Generic[OptionsT]):
 
     def require_whole_delivery(self) -> None:
         """For a step that makes or merges rows: some of what a rejected row belongs to may be loaded already."""
+        self.attempt.combines_rows = True
         if self.attempt.environment.only_rows is not None:
             cause = f'The step "{self.name}" combines rows, so corrected rows cannot be loaded by themselves.'
             raise HeadraceError("needs_whole_delivery", cause, "Correct the file, and deliver all of it again.")

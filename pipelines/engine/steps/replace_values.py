@@ -2,8 +2,8 @@ import polars as pl
 
 from config.core.errors import HeadraceError
 from config.core.options import Options
-from config.core.storage_types import as_text
-from pipelines.engine.schema import Schema, SourceName, storage_of, with_values
+from config.core.storage_types import as_text, storage_of
+from pipelines.engine.schema import Schema, SourceName, with_values
 from pipelines.engine.sql.casts import cast
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep

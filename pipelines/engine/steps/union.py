@@ -6,8 +6,9 @@ import polars as pl
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.sources import native_mask
+from config.core.storage_types import dtype_of
 from config.core.words import quoted
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema, dtype_of, merged_origins, renamed
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, merged_origins, renamed
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.steps.base import Step, steps
 from pipelines.engine.steps.map import find_column

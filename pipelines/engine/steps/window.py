@@ -6,8 +6,8 @@ from pydantic import Field as Option
 
 from config.core.options import Options
 from config.core.sources import HIDDEN, ROW
-from config.core.storage_types import Storage
-from pipelines.engine.schema import Field, Schema, SourceName, dtype_of
+from config.core.storage_types import Storage, dtype_of
+from pipelines.engine.schema import Field, Schema, SourceName
 from pipelines.engine.sql.ordering import SortKey, order_of
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep

@@ -235,3 +235,12 @@ def test_after_the_last_load_a_rule_may_only_observe(api, imported):
         imported(LOAD, check)
     pipeline = imported(LOAD, quality("outlier_detection", "n", method="IQR"), quality("completeness_check", "n"))
     assert api.deliver(pipeline, "n\n5\n7\n")["message"] == "2 rows loaded."
+
+
+def test_a_row_that_only_the_first_of_two_loads_takes_is_counted_once(api, imported):
+    whole = {"type": "transform", "config": {"rules": [{"field": "id", "rule": "to_integer"}]}}
+    pipeline = imported(
+        {"type": "load", "config": {"tableName": "raw"}}, whole, LOAD, errorConfig={"errorThreshold": 60}
+    )
+    counts = api.deliver(pipeline, "id\n1\nx\n")["counts"]
+    assert [counts[name] for name in ("rowsRead", "rowsLoaded", "rowsRejected")] == [2, 1, 1]
