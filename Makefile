@@ -17,7 +17,7 @@ setup: .venv/installed
 	@touch $@
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -223,7 +223,7 @@ def test_without_callbacks_the_forms_open_in_place(host):
     expect(frame.get_by_label("Host")).to_have_count(0)
     press(frame, "Continue")
     press(frame, "Create target data model")
-    frame.get_by_label("Columns").fill("City\nCountry")
+    frame.get_by_role("textbox", name="Columns").fill("City\nCountry")
     press(frame, "Continue")
     expect(frame.locator("h1")).to_have_text("Upload a file")
     assert host.api.get("/v1/tdms", customerId=host.customer)["results"][0]["columns"][1]["key"] == "country"

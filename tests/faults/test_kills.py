@@ -61,8 +61,8 @@ class Feed:
         return [(number, ROWS, ROWS) for number in range(1, self.sent + 1)]
 
 
-def running(cluster):
-    return cluster.database.run("select count(*) from pipelines_execution where status = 'running'")[0][0]
+def attempts(cluster):
+    return cluster.database.run("select coalesce(sum(attempts), 0) from pipelines_execution")[0][0]
 
 
 def test_random_kills_lose_no_row_and_double_none(cluster, postgres):
@@ -79,18 +79,19 @@ def test_random_kills_lose_no_row_and_double_none(cluster, postgres):
     ]
     executions = []
     for number in range(KILLS):
-        executions += [chance.choice(feeds).send() for _ in range(2)]
-        eventually(lambda: running(cluster) or cluster.api.get("/v1/executions", status="queued")["results"] == [], 90)
-        time.sleep(chance.uniform(0, 0.25))
+        before = attempts(cluster)
+        executions.append(chance.choice(feeds).send())
+        eventually(lambda before=before: attempts(cluster) > before, 90)  # So that the fault meets work.
+        time.sleep(chance.uniform(0, 0.2))
         faults[number % len(faults)]()
         eventually(cluster.answers, 120)
-    for execution in executions:
-        ended = cluster.api.wait(execution, 90)
+    for ended in [cluster.api.wait(execution, 90) for execution in executions]:
         if ended["code"] == "worker_died":  # Three kills can meet one delivery.
             ended = cluster.api.wait(cluster.api.post(f"/v1/executions/{ended['id']}/retry"), 90)
         assert (ended["status"], cluster.api.errors(ended)) == ("succeeded", [(ROWS + 2, "line", "bad")]), ended
     for feed in feeds:
         assert not feed.sent or feed.loaded() == feed.whole
+    assert attempts(cluster) > KILLS
 
 
 def test_a_frozen_worker_is_overtaken_and_publishes_nothing_on_waking(cluster, postgres):

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import polars as pl
-import pyarrow as pa
 
 from config.core.errors import HeadraceError
 from config.core.registry import unknown_name
@@ -78,23 +77,14 @@ def _while_receiving(blocks: Iterator[bytes], store: Callable[[bytes], None]) ->
 
 
 def _batch(block: bytes, outputs: dict[str, Column]) -> pl.DataFrame:
-    from pyarrow import csv
-
-    places = [str(place) for place in range(len(outputs))]
-    nulls = csv.ConvertOptions(
-        column_types=dict.fromkeys(places, pa.string()),
-        null_values=[""],
-        strings_can_be_null=True,
-        quoted_strings_can_be_null=False,
-    )
-    whole = csv.ReadOptions(column_names=places, block_size=len(block) + 1, use_threads=False)
+    # A database quotes properly, so Polars' strict reader will do. To it, "" is an empty text and nothing is null.
     try:
-        table = csv.read_csv(pa.BufferReader(block), whole, csv.ParseOptions(newlines_in_values=True), nulls)
-    except pa.ArrowInvalid:
+        table = pl.read_csv(block, has_header=False, schema=dict.fromkeys(map(str, range(len(outputs))), pl.String))
+    except pl.exceptions.ComputeError:
         cause = "The database sent text that is not valid UTF-8."
         raise HeadraceError("source_refused", cause, "Correct it, or read that column as bytes.") from None
-    texts = zip(outputs.items(), table.columns, strict=True)
-    return pl.DataFrame({name: _canonical(pl.Series(text), column) for (name, column), text in texts})
+    texts = zip(outputs.items(), table.iter_columns(), strict=True)
+    return pl.DataFrame({name: _canonical(text, column) for (name, column), text in texts})
 
 
 def _canonical(text: pl.Series, column: Column) -> pl.Series:

@@ -51,7 +51,7 @@ class DirectWriter(TableWriter):
         else:
             # A staged load of this table would otherwise wait for it while holding a new ledger, which this one needs.
             session.take_turn(layout.table)
-            if not session.create(layout.table):
+            if not session.create(layout.table, layout.target.keys):
                 raise StartAgain
         self._columns = {name: layout.table.columns[name] for name in layout.target.columns}
         self._rows = self._removed = 0

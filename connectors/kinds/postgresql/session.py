@@ -96,7 +96,8 @@ class PostgresSession(Session):
         return f"hashtextextended({self.text(repr(('headrace', *name)))}, 0)"
 
     def create(self, table: Table, keys: Sequence[str] = ()) -> bool:
-        if is_new := self._create(table, table_declarations(table)):
+        # Where a page has room for a row's new version, an update writes no index entry.
+        if is_new := self._create(table, table_declarations(table), "with (fillfactor = 85)" if keys else ""):
             self.run(f"comment on table {table.sql} is {self.text(MADE_HERE)}")
         return is_new
 
@@ -182,7 +183,7 @@ class PostgresSession(Session):
         with reported():
             return self._connection.execute(statement)
 
-    def _create(self, table: Table, columns: str) -> bool:
+    def _create(self, table: Table, columns: str, options: str = "") -> bool:
         """IF NOT EXISTS would fail against a concurrent creation, and needs the right to create even for nothing."""
         if self.describe(table.schema, table.name):
             return False
@@ -194,7 +195,7 @@ class PostgresSession(Session):
         self.lock(table.schema, table.name)
         if self.describe(table.schema, table.name):
             return False
-        self.run(f"create table {table.sql} ({columns})")
+        self.run(f"create table {table.sql} ({columns}) {options}")
         self._fresh.add(table.sql)
         return True
 
