@@ -35,13 +35,14 @@ class Claim:
 
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
+        self._attempt = execution.attempts  # Reading the execution again must not bring a later worker's.
         self._progress = (0, 0.0)
         self._lost = threading.Event()
 
     @property
     def _row(self) -> QuerySet[Execution]:
         """Empty once the claim is lost: the count of attempts tells this worker from a later one."""
-        return Execution.unscoped.filter(pk=self.execution.pk, status=Status.RUNNING, attempts=self.execution.attempts)
+        return Execution.unscoped.filter(pk=self.execution.pk, status=Status.RUNNING, attempts=self._attempt)
 
     def note_progress(self, rows: int, share: float) -> None:
         self._progress = (rows, share)

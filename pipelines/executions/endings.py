@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -34,11 +34,13 @@ def cancel(actor: Actor, execution: Execution) -> None:
     if execution.is_committing:
         raise Conflict("committing", "It is too late: the load may be in the destination already.", "Let it finish.")
     execution.status, execution.finished_at, execution.report = Status.CANCELLED, timezone.now(), None
-    execution.message = f"Cancelled by {actor.name}. {_what_stays(execution)}"
+    execution.message = f"Cancelled by {actor.name}. {what_stays(execution)}"
     execution.save(update_fields=["status", "finished_at", "message", "report"])
 
 
-def _what_stays(execution: Execution) -> str:
+def what_stays(execution: Execution) -> str:
+    if execution.is_committing:
+        return "It had begun to commit, so the load may be in the destination. It cannot load twice."
     if execution.attempts and any(load.options is not None for load in execution.version.loads):
         return "What had been sent to its output stays there, and is not sent twice if it runs again."
     return "Nothing was loaded."
@@ -56,12 +58,14 @@ def take_back_abandoned() -> None:
 
 
 def end_overdue() -> None:
-    began = timezone.now() - timedelta(minutes=settings.TIME_LIMIT_MINUTES)
-    overdue = Execution.unscoped.filter(status=Status.RUNNING, started_at__lt=began, is_committing=False)
+    now, limit = timezone.now(), timedelta(minutes=settings.TIME_LIMIT_MINUTES)
+    # A commit is given time to end, but not for ever: it cannot be cancelled, and its pipeline waits behind it.
+    too_long = Q(started_at__lt=now - limit, is_committing=False) | Q(started_at__lt=now - 2 * limit)
+    overdue = Execution.unscoped.filter(too_long, status=Status.RUNNING)
     for execution in overdue:
         cause = f"It ran longer than the limit of {counted(settings.TIME_LIMIT_MINUTES, 'minute')}."
         fix = "Look for a lock on the destination, or raise HEADRACE_TIME_LIMIT_MINUTES."
-        _fail(overdue, execution, HeadraceError("time_limit", f"{cause} {_what_stays(execution)}", fix))
+        _fail(overdue, execution, HeadraceError("time_limit", f"{cause} {what_stays(execution)}", fix))
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.engine.fixes import Fixes
+from pipelines.executions.endings import what_stays
 from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, lock_unpaused, taken_by
 from pipelines.models import Execution, Pipeline
 from pipelines.variables import uses_last_success
@@ -134,7 +135,8 @@ def discard(actor: Actor, execution: Execution) -> None:
     if successor := successor_of(execution):
         raise Conflict("taken_over", f"Execution {successor.number} has taken this delivery over.")
     waiting = Execution.unscoped.filter(pk=execution.pk, status__in=[Status.NEEDS_REVIEW, Status.FAILED])
-    if not waiting.update(status=Status.CANCELLED, message=f"Discarded by {actor.name}. Nothing was loaded."):
+    outcome = what_stays(execution) if execution.status == Status.FAILED else "Nothing was loaded."
+    if not waiting.update(status=Status.CANCELLED, message=f"Discarded by {actor.name}. {outcome}"):
         raise Conflict("not_waiting", "Only an execution that failed or awaits review can be discarded.")
     execution.refresh_from_db()
 

@@ -15,9 +15,10 @@ def remove_orphans() -> None:
     if settings.RETENTION_DAYS <= 0:
         return
     stored = {
+        # First, since a draft's upload may become a delivery between two of these queries.
+        *(upload["stored_as"] for upload in Draft.unscoped.values_list("upload", flat=True) if upload),
         *Delivery.unscoped.filter(expired_at=None).values_list("stored_as", flat=True),
         *Attachment.objects.values_list("stored_as", flat=True),
-        *(upload["stored_as"] for upload in Draft.unscoped.values_list("upload", flat=True) if upload),
     }
     _sweep("deliveries", lambda names: (name for name in names if f"deliveries/{name}" in stored))
     _sweep("quarantine", _with_an_owner)

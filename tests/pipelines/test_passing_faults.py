@@ -99,6 +99,30 @@ def test_one_that_runs_too_long_fails_and_loads_nothing(api, pipeline, postgres,
     assert (state(api, execution), postgres.tables()) == (("failed", "time_limit"), [])
 
 
+def test_a_commit_that_never_ends_gets_more_time_and_then_frees_its_pipeline(api, pipeline, no_worker):
+    hanging, waiting = (send(api, pipeline, id) for id in (1, 2))
+    claim, seen = claim_fairest(), []
+    for hours in (3, 5):
+        claim.save(is_committing=True, started_at=timezone.now() - timedelta(hours=hours))
+        tick()
+        seen.append(state(api, hanging))
+    assert seen == [("running", None), ("failed", "time_limit")]
+    assert claim_fairest().execution.pk == waiting["id"]
+    address = f"/v1/executions/{hanging['id']}"
+    assert "may be in the destination" in api.get(address)["message"]
+    assert "may be in the destination" in api.post(f"{address}/discard")["message"]
+
+
+def test_a_worker_that_wakes_and_reads_its_execution_again_still_cannot_load(api, pipeline, postgres, no_worker):
+    execution, frozen = send(api, pipeline), claim_fairest()
+    frozen.save(heartbeat_at=timezone.now() - timedelta(minutes=5))
+    tick()
+    assert claim_fairest()
+    frozen.execution.refresh_from_db()  # As a fetch does after a fault.
+    run(frozen)
+    assert (state(api, execution), postgres.tables()) == (("running", None), [])
+
+
 def test_a_worker_that_must_stop_hands_its_execution_back(api, pipeline, no_worker, monkeypatch):
     execution = send(api, pipeline)
     monkeypatch.setattr(Load, "push", lambda *_: exit(1))

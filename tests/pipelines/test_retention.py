@@ -12,6 +12,7 @@ from django.apps import apps
 from django.contrib.admin.utils import quote
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import connection
 from django.db.models import F
 
 from config.access.models import AuditEntry
@@ -142,6 +143,26 @@ def test_a_push_is_not_loaded_twice_after_its_file_has_expired(api):
     first = send().json()
     pass_days(31)
     assert (send().json(), files()) == (first, set())
+
+
+def test_an_old_upload_stays_when_its_draft_is_finished_during_the_search_for_orphans(api):
+    api.deliver(api.pipeline(COLUMNS), GOOD)
+    delivery = Delivery.unscoped.get()
+    Delivery.unscoped.update(stored_as="")
+    Draft.unscoped.create(customer=delivery.customer, upload={"stored_as": delivery.stored_as})
+    os.utime(default_storage.path(delivery.stored_as), (0, 0))
+    queries = []
+
+    def finish_before_the_second_query(execute, sql, *more):
+        queries.append(sql)
+        if len(queries) == 2:
+            Draft.unscoped.update(upload=None)
+            delivery.save()
+        return execute(sql, *more)
+
+    with connection.execute_wrapper(finish_before_the_second_query):
+        tasks.remove_orphans()
+    assert is_kept(api, delivery.pk)
 
 
 def test_orphans_go_once_they_are_old_and_nothing_goes_where_retention_is_off(api, settings):
