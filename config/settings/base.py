@@ -129,7 +129,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Send a key as `Authorization: Bearer ...`. Errors are RFC 9457 problems, except under `/v1/sdk/`.",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["config.web.api.schema.add_web_server_refusals"],
     "SCHEMA_PATH_PREFIX": "/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],

@@ -75,7 +75,7 @@ class YamlImports(APIView):
 class YamlExport(APIView):
     content_negotiation_class = ReadOnlyCollection.content_negotiation_class
 
-    @extend_schema(summary="Export a pipeline as YAML", responses=replies(200, OpenApiTypes.BINARY))
+    @extend_schema(summary="Export a pipeline as YAML", responses=replies((200, YAML_TYPE), OpenApiTypes.OBJECT))
     def get(self, request: Request, id: str) -> HttpResponse:
         pipeline = get_object_or_404(Pipeline.objects.visible_to(actor_of(request)), pk=id)
         return HttpResponse(exported(pipeline), content_type=f"{YAML_TYPE}; charset=utf-8")

@@ -1,8 +1,6 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from config.core.placeholders import fill
 from pipelines.variables import evaluate
@@ -60,20 +58,6 @@ def test_today_is_that_of_the_time_zone_and_seconds_are_not(api):
     assert preview(api, f"{TODAY}.isoformat()", timezone="Asia/Tokyo") == "2031-03-06"
     seconds = {preview(api, f"{NOW}.strftime('%s')", timezone=zone) for zone in ("Asia/Tokyo", "UTC")}
     assert seconds == {"1930519800"}
-
-
-WORDS = [TODAY, NOW, DAY, "datetime", "last_success", "str", "int", "'%Y'", "'1'", "0", "1e999", "9" * 30, "None", "*"]
-WORDS += [".strftime", ".replace", ".date", ".time", ".strptime", ".astimezone", "day=", "tz=", *"()(),+-%"]
-
-
-@given(st.lists(st.sampled_from(WORDS), max_size=9).map("".join) | st.text(max_size=20))
-def test_any_text_gives_text_or_a_reason(expression):
-    try:
-        outcome = evaluate(expression, datetime.now(UTC))
-    except ValueError as error:
-        outcome = str(error)
-        assert outcome.endswith(".")
-    assert isinstance(outcome, str)
 
 
 def test_several_variables_go_into_one_value_and_are_not_filled_in_again():

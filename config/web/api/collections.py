@@ -38,7 +38,7 @@ def answer(body: Options, status: int = 200) -> Response:
     return Response(body.model_dump(mode="json"), status=status)
 
 
-def replies(status: int, model: Any) -> dict[Any, Any]:
+def replies(status: int | tuple[int, str], model: Any) -> dict[Any, Any]:
     success = (status, "*/*") if model is OpenApiTypes.BINARY else status
     return {success: model, ("4XX", "application/problem+json"): Problem}
 
