@@ -12,6 +12,7 @@ import polars as pl
 from config.core.destinations import LoadedMeanwhile, Published, Refusal, TableWriter, Target
 from config.core.errors import HeadraceError
 from config.core.spreadsheets import MOST_CELL_CHARACTERS, too_long_for_a_cell
+from config.core.storage_types import dtype_of
 from config.core.words import counted
 from connectors.writing import formats
 
@@ -50,7 +51,7 @@ class _Writer(TableWriter):
         columns = [
             batch[name]
             if name in self.target.columns and batch[name].dtype != pl.Null
-            else pl.Series(name, dtype=formats.dtype_of(storage)).extend_constant(None, batch.height)
+            else pl.Series(name, dtype=dtype_of(storage)).extend_constant(None, batch.height)
             for name, storage in self._storages.items()
         ]
         rows = pl.DataFrame(columns)

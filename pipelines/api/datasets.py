@@ -121,7 +121,7 @@ class DatasetStatuses(_DatasetView):
             actor_of(request).require_staff("see the tables of a shared connector")
         found = pipeline.provisions.order_by("-created_at")
         if "id" in request.query_params:
-            found = found.filter(pk=request.query_params["id"].replace("\0", ""))
+            found = found.filter(pk=request.query_params["id"])
         if request.query_params.get("type", "TABLE") != "TABLE" or (job := found.first()) is None:
             raise Http404
         return _shown(job)

@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from pipelines.engine.report import Report
-from pipelines.executions.endings import announce_end
+from pipelines.executions.endings import announce_end, what_stays
 from pipelines.models import Execution, Pipeline
 
 logger = logging.getLogger(__name__)
@@ -103,7 +103,8 @@ class Claim:
     @transaction.atomic
     def finish(self, report: Report) -> None:
         pipeline = Pipeline.unscoped.select_for_update(no_key=True).filter(pk=self.execution.pipeline_id).first()
-        message = " ".join([report.message, *self.execution.notes])
+        doubt = [what_stays(self.execution)] if report.status == "failed" and self.execution.is_committing else []
+        message = " ".join([report.message, *doubt, *self.execution.notes])
         result = {"status": report.status, "message": message, "report": report.as_json()}
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost

@@ -101,3 +101,8 @@ def test_problems_have_the_specs_bodies(api, new_key, pipeline, monkeypatch):
     assert problem(api, address(pipeline, acme))[0] == problem(api.using(new_key(acme)))[0] == 404
     monkeypatch.setattr(jobs, "submit", lambda *_: 1 / 0)
     assert problem(api) == (500, "DI-ADAPTER-DTS-0002")
+
+
+def test_a_nul_in_the_address_is_refused_in_each_specs_own_words(api):
+    assert api.http.get(f"{address('x')}/status?id=%00").json()["properties"] == {"errorCode": "DI-ADAPTER-VAL-0000"}
+    assert api.http.post("/v1/sdk/import-pipeline?a=%00").json()["success"] is False
