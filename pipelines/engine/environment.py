@@ -3,16 +3,22 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from config.core.destinations import Destination
+from config.core.errors import HeadraceError
 from config.core.sources import Table
 from pipelines.engine.fixes import Fixes
 
 
 def ignore(*_: object) -> None:
     pass
+
+
+def _no_api(*_: object) -> list[str]:
+    raise HeadraceError("needs_execution", "Only an execution sends a request for each row.")
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Environment:
     """The same few rows will come again, so their conversions are worth remembering."""
     is_trial: bool = False
     """The destinations are asked what a load would do, and nothing is published."""
+    ask: Callable[[str, Mapping[str, Any], Mapping[str, str]], list[str]] = _no_api
+    """Gives the pages of an API's reply, for a connector, a request and further variables."""
     on_progress: Callable[[int, float], None] = ignore
     """Called with the rows read and the share of the input done. It may raise to stop the run."""
     on_rejected: Callable[[pl.DataFrame], None] | None = None

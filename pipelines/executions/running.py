@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import NOTHING_NEW
 from pipelines.executions.screen_maps import definition_of
+from pipelines.fetching.asking import noting, pages_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
 from pipelines.models import Execution, Version
@@ -115,6 +117,10 @@ def _execute(claim: Claim) -> Report:
             keep_records()
             claim.save(is_committing=True)
 
+        def ask(id: str, request: Mapping[str, Any], more: Mapping[str, str]) -> list[str]:
+            told = {"variables": execution.variables | more, "needs_all": version.removes_rows}
+            return pages_of(_connector(execution, id).open(), request, pause=claim.pause, note=noting(claim), **told)
+
         environment = Environment(
             execution_id=execution.load_id,
             sources=_open_sources(claim, stack),
@@ -127,6 +133,7 @@ def _execute(claim: Claim) -> Report:
             fixes=Fixes.model_validate(execution.fixes),
             good_rows_only=execution.good_rows_only,
             shrinking_confirmed=execution.shrinking_confirmed,
+            ask=ask,
             on_progress=claim.note_progress,
             before_commit=before_commit,
             **_as_child_of(execution.parent) if execution.parent else {},

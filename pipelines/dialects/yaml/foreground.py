@@ -30,6 +30,7 @@ from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.report import Report, SourceSummary
 from pipelines.engine.runner import execute
 from pipelines.engine.steps.read import ReadOptions
+from pipelines.fetching.asking import pages_of
 from pipelines.variables import NEVER, resolve
 
 _OPERATOR = Actor("run_pipeline", None)
@@ -59,6 +60,9 @@ class ForegroundRun:
                 customer=self._customer.external_id,
                 variables=self._variables,
                 pinned=self._pinned,
+                ask=lambda id, request, more: pages_of(
+                    self._places.opened(id), request, variables={**self._variables, **more}
+                ),
                 on_progress=on_progress,
                 shrinking_confirmed=may_shrink,
             )

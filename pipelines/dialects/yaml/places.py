@@ -14,6 +14,7 @@ from connectors.models import Connector
 from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Resolver
 from pipelines.dialects.yaml.text import MOST_CHARACTERS
 from pipelines.engine.load_settings import LoadOptions
+from pipelines.engine.steps.ask_api import AskApiOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.fetching.asking import asking
 
@@ -118,7 +119,7 @@ class Places:
     def request(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
         return self.resolver.request(connector, given, path)
 
-    def read(self, options: ReadOptions) -> ReadOptions:
+    def read(self, options: ReadOptions | AskApiOptions) -> ReadOptions | AskApiOptions:
         connector = self.named(options.connector, "input", "connector")
         request = self.request(connector, options.request, "request")
         return options.model_copy(update={"connector": connector.id, "request": request})

@@ -33,9 +33,12 @@ class ApiPages(Step[ApiPagesOptions]):
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         bodies = batch[_BODY] if self.options.key is None else '{"value":' + self._field(batch[_BODY]) + "}"
+        endpoints = batch.get_column("endpoint", default=[self.options.endpoint] * batch.height)
         pages = [
-            json.dumps([{_BODY: body, "__metadata": {"endpoint": self.options.endpoint, "page": page}}])
-            for body, page in zip(bodies, batch[ROW], strict=True)
+            json.dumps([{_BODY: body, "__metadata": {"endpoint": endpoint, "page": int(page)}}])
+            for body, endpoint, page in zip(
+                bodies, endpoints, batch.get_column("page", default=batch[ROW]), strict=True
+            )
         ]
         return projected(batch, {}, {}).with_columns(pl.Series(PAGES, pages, pl.String))
 

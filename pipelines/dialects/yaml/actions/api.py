@@ -96,10 +96,8 @@ class ReadApi(Action):
     requests_from_context: bool = False
 
     def add_to(self, branch: Branch) -> None:
-        if self.requests_from_context:
-            raise Invalid.at(
-                "requests_from_context", "Inputs are fetched before any row flows, so this cannot be done."
-            )
+        if self.requests_from_context and self.endpoint:
+            raise Invalid.at("endpoint", "With requests_from_context, each row gives its own.")
         for option in ("data", "json_body") if branch.filler.secrets is None else ():
             if isinstance(body := getattr(self, option), dict) and (
                 name := next(filter(CREDENTIAL.fullmatch, body), None)
@@ -132,7 +130,8 @@ class ReadApi(Action):
                 "mostPages": pages.max_page if pages.max_page > 0 else None,
             }
         checked = branch.places.request(connector, request | {"parameters": open_parameters, "wholePages": True}, "")
-        branch.add("read", {"connector": connector.id, "request": checked}, [])
+        asked = {"connector": connector.id, "request": checked}
+        branch.add("ask_api", asked) if self.requests_from_context else branch.add("read", asked, [])
         branch.add("api_pages", {"key": self.key, "endpoint": self.endpoint})
 
     def _parted(self, branch: Branch, *options: str) -> tuple[dict[str, Any], dict[str, str | None]]:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from pipelines.dialects.yaml.actions.base import Action, StepReference, actions
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.engine.load_settings import LoadOptions
+from pipelines.engine.steps.ask_api import AskApiOptions
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.read import ReadOptions
 
@@ -22,7 +23,7 @@ class OwnStep(Action):
     def add_to(self, branch: Branch) -> None:
         step, given = steps[self.step_type], self.model_extra or {}
         options: Any = step.options_model.parse(given)
-        if isinstance(options, ReadOptions):
+        if isinstance(options, ReadOptions | AskApiOptions):
             options = branch.places.read(options)
         elif isinstance(options, LoadOptions):
             options = branch.places.load(branch.places.named(options.connector, "output", "connector"), given)

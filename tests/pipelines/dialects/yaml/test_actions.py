@@ -337,6 +337,27 @@ def test_an_api_is_read_page_by_page_with_a_secret(shell, web):
     assert (web.requests[0].path, web.requests[0].headers["Authorization"]) == ("/v1/items", "Basic c2FtOmE6IHtiICNj")
 
 
+def test_each_distinct_row_asks_the_api_and_its_text_stays_text(api, shell, web):
+    web.respond = lambda asked: {"path": asked.path, "query": asked.query}
+    rows = 'endpoint,params\nshops/1,"{""q"": ""{{x}}"", ""n"": 2}"\n/shops/2,\n/shops/2,\n'
+    options = f"{{base_url: '{web.url}/v1', requests_from_context: true, params: {{all: y}}}}"
+    ask = f"Ask: {{action: READ_API, options: {options}}}"
+    shell.put("rows.csv", rows)
+    assert shell.run(document(read("Read", "rows.csv"), ask, WRITE)).startswith("2 rows loaded, 1 left out")
+    wanted = [("/v1/shops/1", {"all": "y", "q": "{{x}}", "n": "2"}), ("/v1/shops/2", {"all": "y"})]
+    assert [(asked.path, asked.query) for asked in web.requests] == wanted
+    assert "/v1/shops/2" in shell.table()[2]
+    shell.put("rows.csv", "endpoint,params\na,nonsense\n")
+    assert "must be a JSON object" in shell.refusal(document(read("Read", "rows.csv"), ask, WRITE))
+
+    api.connector("input", "http", {"baseUrl": web.url})
+    upload = api.connector("input", "manual", name="uploads")
+    stored = document("Read: {action: HEADRACE_READ, options: {connector: uploads}}", ask, WRITE)
+    api.post("/v1/yaml-imports", yaml=stored)
+    assert api.deliver({"inputConnectorId": upload}, rows)["counts"]["rowsLoaded"] == 2
+    assert [(asked.path, asked.query) for asked in web.requests[2:]] == wanted
+
+
 def test_a_step_that_leads_to_no_write_rejects_no_row_and_a_table_takes_one_write(shell):
     shell.put("rows.csv", "n\n1\nmany\n")
     cast = "Cast: {action: TRANSFORM_CHANGE_DATATYPE, options: {columns: {n: int}}}"
