@@ -81,7 +81,7 @@ class AskApi(Step[AskApiOptions]):
         return pl.read_ipc(kept.read_bytes())
 
     def _request(self, cells: dict[str, Any]) -> dict[str, Any]:
-        request = self.options.request | {"wholePages": True}
+        request: dict[str, Any] = self.options.request | {"wholePages": True}
         own = cells["endpoint"].lstrip("/").replace("{", "%7B").replace("}", "%7D")
         request["endpoint"] = f"{request.get('endpoint', '').rstrip('/')}/{own}"
         for name, part in _OBJECTS.items():
