@@ -1,8 +1,13 @@
 """Tasks only wake a worker. What there is to do is in the database."""
 
+import importlib
+
 from celery.signals import worker_process_init
 
 from config.celery import app
+from connectors.formats.base import formats
+from connectors.kinds.base import kinds
+from pipelines.engine.steps.base import steps
 from pipelines.executions import ticking
 from pipelines.executions.claims import Claim
 from pipelines.executions.queueing import wake_worker
@@ -10,11 +15,17 @@ from pipelines.executions.running import run
 from pipelines.executions.turns import claim_fairest, ready
 from pipelines.provisioning import jobs
 from pipelines.wizard import checking
+from tdm.types.base import column_types
 
 
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _in_a_child(**_: object) -> None:
     Claim.may_end_process = True
+    # What a first execution would otherwise import. Arrow imports pandas, where installed, with its first array.
+    for registry in (formats, kinds, steps, column_types):
+        len(registry)
+    importlib.import_module("pyarrow.csv")
+    importlib.import_module("pyarrow").array([1])
 
 
 @app.task  # type: ignore[untyped-decorator]
