@@ -1,8 +1,10 @@
 """Tasks only wake a worker. What there is to do is in the database."""
 
 import importlib
+from typing import Any
 
-from celery.signals import worker_process_init
+from celery.signals import task_prerun, worker_process_init
+from django.db import close_old_connections
 
 from config.celery import app
 from connectors.formats.base import formats
@@ -26,6 +28,13 @@ def _in_a_child(**_: object) -> None:
         len(registry)
     importlib.import_module("pyarrow.csv")
     importlib.import_module("pyarrow").array([1])
+
+
+@task_prerun.connect  # type: ignore[untyped-decorator]
+def _check_the_connection(task: Any, **_: object) -> None:
+    """Celery does this only in forked children. A spawned one would keep a connection that was cut for ever."""
+    if not task.request.is_eager:
+        close_old_connections()
 
 
 @app.task  # type: ignore[untyped-decorator]

@@ -17,6 +17,7 @@ KILLS, SEED = int(os.environ.get("KILLS", 7)), int(os.environ.get("SEED", 1))
 SECRET = "a secret of more than twenty".replace(" ", "-")
 COLUMNS = [{"key": "delivery", "type": "integer"}, {"key": "line", "type": "integer"}]
 ROWS = 20_000
+END_SESSIONS = "select pg_terminate_backend(pid) from pg_stat_activity where datname = '{}' and pid <> pg_backend_pid()"
 
 
 @pytest.fixture(scope="module")
@@ -67,13 +68,12 @@ def attempts(cluster):
 
 def test_random_kills_lose_no_row_and_double_none(cluster, postgres):
     chance, feeds = random.Random(SEED), [Feed(cluster, postgres, name) for name in ("a", "b", "c")]
-    sessions = "select pg_terminate_backend(pid) from pg_stat_activity where datname = '{}' and pid <> pg_backend_pid()"
     faults = [
         lambda: cluster.kill(chance.choice(cluster.workers)),
         lambda: cluster.kill_child(chance.choice(cluster.workers)),
         lambda: [cluster.kill_child(name) for name in cluster.workers],
-        lambda: postgres.run(sessions.format(postgres.name)),
-        lambda: postgres.run(sessions.format(cluster.database.name)),
+        lambda: postgres.run(END_SESSIONS.format(postgres.name)),
+        lambda: postgres.run(END_SESSIONS.format(cluster.database.name)),
         lambda: cluster.kill("redis"),
         lambda: cluster.kill(chance.choice(["web", "chores", "beat0", "beat1"])),
     ]
@@ -92,6 +92,15 @@ def test_random_kills_lose_no_row_and_double_none(cluster, postgres):
     for feed in feeds:
         assert not feed.sent or feed.loaded() == feed.whole
     assert attempts(cluster) > KILLS
+
+
+def test_idle_workers_connect_again_after_their_database_has_cut_them_off(cluster, postgres):
+    feed = Feed(cluster, postgres, "cut")
+    for _ in range(len(cluster.workers) + 1):
+        cluster.api.wait(feed.send(), 90)
+        postgres.run(END_SESSIONS.format(cluster.database.name))
+    cluster.api.wait(feed.send(), 90)
+    assert feed.loaded() == feed.whole
 
 
 def test_a_frozen_worker_is_overtaken_and_publishes_nothing_on_waking(cluster, postgres):
