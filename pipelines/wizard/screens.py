@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any
 
+from django.db import DatabaseError
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -163,6 +164,15 @@ def screen(name: str) -> Callable[[Callable[[Wizard], HttpResponseBase]], View]:
         @wraps(view)
         def in_order(request: PageRequest, pk: str) -> HttpResponseBase:
             draft = editable(request, Draft, pk)
+            try:
+                return shown(request, draft)
+            except DatabaseError:
+                if Draft.unscoped.filter(pk=pk).exists():
+                    raise
+                # It was finished or cancelled meanwhile, and the page has moved on.
+                return HttpResponse(status=204) if request.htmx else redirect("pipelines")
+
+        def shown(request: PageRequest, draft: Draft) -> HttpResponseBase:
             drafts.forget_deleted(draft)
             unfinished, step = first_open(draft), _step_of(own, screens := screens_of(draft))
             if step not in screens or SCREENS.index(unfinished) < SCREENS.index(step):

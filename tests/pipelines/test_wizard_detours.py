@@ -213,3 +213,14 @@ def test_a_warning_shows_in_the_fix_grid_and_does_not_keep_its_row_out(api, staf
     execution = api.deliver(api.pipeline(columns), "seats,note\n1,ok\nmany,too long\n")
     row = staff.post(f"/executions/{execution['id']}/fix", {"row": 3, "cell-0": "2"}).context["row"]
     assert (row.state, [cell.level for cell in row.cells]) == ("fixed", ["edited", "warning"])
+
+
+def test_a_request_whose_draft_ends_meanwhile_changes_nothing_on_the_page(staff, monkeypatch):
+    address = staff.post("/wizard", follow=True).redirect_chain[-1][0]
+
+    def end_and_save(draft):
+        type(draft).unscoped.all().delete()
+        draft.save(update_fields=["state"])
+
+    monkeypatch.setattr("pipelines.wizard.drafts.forget_deleted", end_and_save)
+    assert staff.get(address, headers={"HX-Request": "true"}).status_code == 204
