@@ -23,6 +23,11 @@ urlpatterns = [
     path("", include("pipelines.wizard.urls")),
     path("", include("pipelines.embed.urls")),
     path("", include("pipelines.monitoring.urls")),
+    path("", include("pipelines.drift.urls")),
+    path("", include("pipelines.corrections.urls")),
+    path("", include("pipelines.trials.urls")),
+    path("", include("pipelines.tracing.urls")),
+    path("", include("pipelines.health.urls")),
     path("", include("notifications.urls")),
 ]
 
