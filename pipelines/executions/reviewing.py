@@ -10,6 +10,7 @@ from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.engine.fixes import Fixes
+from pipelines.executions import guards
 from pipelines.executions.endings import what_stays
 from pipelines.executions.queueing import enqueue, enqueue_fetch, latest_delivery, lock_unpaused, taken_by
 from pipelines.models import Execution, Pipeline
@@ -27,6 +28,7 @@ class Retry(Decision):
     answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
     good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
     confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
+    confirm_repeat: bool = Field(False, description="Append it although the same bytes have been loaded before.")
 
 
 def successor_of(execution: Execution) -> Execution | None:
@@ -68,8 +70,7 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         resolved_at=execution.resolved_at,
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
-        older_confirmed=wanted.confirm_older or (wanted.confirm_shrinking and execution.older_confirmed),
-        shrinking_confirmed=wanted.confirm_shrinking or (wanted.confirm_older and execution.shrinking_confirmed),
+        confirmed=guards.confirmed_after(execution, version, wanted),
         fixes=_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
     )
 
@@ -126,7 +127,7 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
         variables=execution.variables,
         answers=execution.answers | report.spellings,
         good_rows_only=True,
-        older_confirmed=wanted.confirm_older,
+        confirmed=guards.confirmed_after(execution, execution.version, wanted),
         fixes=_fixes(execution, wanted, execution),
     )
 
@@ -143,7 +144,7 @@ def discard(actor: Actor, execution: Execution) -> None:
 
 def _only_stalled(execution: Execution) -> bool:
     """It stopped for a reason other than its rows, so the choice to load the good ones still stands."""
-    is_about_others = execution.status == Status.FAILED or (execution.report or {}).get("code") == "shrinks"
+    is_about_others = execution.status == Status.FAILED or (execution.report or {}).get("code") == guards.SHRINKS
     return bool(execution.parent_id) or not execution.counts.rows_rejected or is_about_others
 
 

@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from config.access.models import Customer
-from config.core.errors import HeadraceError, ReviewNeeded
+from config.core.errors import HeadraceError
 from config.core.sources import Table
 from config.server import logs
 from config.web.storage import local_path, replace_file
@@ -23,6 +23,7 @@ from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.report import Report
 from pipelines.engine.runner import execute, stopped
+from pipelines.executions import guards
 from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import NOTHING_NEW
@@ -30,7 +31,7 @@ from pipelines.executions.screen_maps import definition_of
 from pipelines.fetching.asking import noting, pages_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
-from pipelines.models import Execution, Version
+from pipelines.models import Execution
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ def _report(claim: Claim) -> Report:
                 Poll(claim, _connector(execution, execution.version.first_read.connector)).run()
             if execution.delivery is None:
                 return NOTHING_NEW
-            _refuse_older_delivery(execution)
+            guards.check(execution)
             return _execute(claim)
     except HeadraceError as error:
         return _NO_RECORDS if isinstance(error, _EmptyDelivery) else stopped(error)
@@ -132,7 +133,7 @@ def _execute(claim: Claim) -> Report:
             answers=execution.answers,
             fixes=Fixes.model_validate(execution.fixes),
             good_rows_only=execution.good_rows_only,
-            shrinking_confirmed=execution.shrinking_confirmed,
+            shrinking_confirmed=guards.SHRINKS in execution.confirmed,
             ask=ask,
             on_progress=claim.note_progress,
             before_commit=before_commit,
@@ -184,21 +185,3 @@ def _connector(execution: Execution, id: str) -> Connector:
         fix = "Download the rejected rows, and upload them." if execution.parent_id else "Run the delivery again."
         raise HeadraceError("connector_gone", "A connector of this version no longer exists.", fix)
     return connector
-
-
-def _refuse_older_delivery(execution: Execution) -> None:
-    assert execution.delivery
-    if execution.older_confirmed:
-        return
-    newer = execution.pipeline.executions.filter(
-        status=Execution.Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
-    )
-    since = list(Version.unscoped.filter(pk__in=newer.values("version")))
-    if since and any(
-        load.mode != "append" and not load.is_stage for version in (execution.version, *since) for load in version.loads
-    ):
-        raise ReviewNeeded(
-            "older_delivery",
-            "A newer delivery has been loaded since this one arrived, and this one would bring old values back.",
-            "Confirm that you want that, or leave it.",
-        )

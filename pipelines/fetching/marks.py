@@ -5,6 +5,7 @@ import json
 from itertools import islice
 
 from django.db import transaction
+from django.utils import timezone
 
 from config.core.errors import Conflict
 from connectors.kinds.fetches import Marks
@@ -43,5 +44,5 @@ def start_over(pipeline: Pipeline) -> None:
     if pipeline.executions.filter(status__in=Execution.UNFINISHED).exists():
         raise Conflict("running", "The pipeline is running.", "Wait for it.")
     pipeline.marks.all().delete()
-    pipeline.last_success = None
-    pipeline.save(update_fields=["last_success"])
+    pipeline.last_success, pipeline.started_over_at = None, timezone.now()
+    pipeline.save(update_fields=["last_success", "started_over_at"])

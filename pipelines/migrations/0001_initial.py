@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                 ("file_name", models.CharField(max_length=255)),
                 ("stored_as", models.CharField(max_length=255)),
                 ("size", models.BigIntegerField()),
-                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("sha256", models.CharField(db_index=True, max_length=64, verbose_name="SHA-256")),
                 ("created_by", models.CharField(max_length=250)),
                 ("fetched_at", models.DateTimeField(help_text="When the fetch that brought it began.", null=True)),
                 ("idempotency_key", models.CharField(blank=True, db_index=True, max_length=255)),
@@ -110,12 +110,8 @@ class Migration(migrations.Migration):
                 ("developer_mode", models.BooleanField(default=False)),
                 ("answers", models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")),
                 (
-                    "older_confirmed",
-                    models.BooleanField(default=False, help_text="It may load even after a newer delivery."),
-                ),
-                (
-                    "shrinking_confirmed",
-                    models.BooleanField(default=False, help_text="It may remove most of the stored rows."),
+                    "confirmed",
+                    models.JSONField(default=list, help_text="The codes of the guards that a person has overruled."),
                 ),
                 (
                     "fetches",
@@ -225,6 +221,10 @@ class Migration(migrations.Migration):
                 (
                     "last_success",
                     models.DateTimeField(help_text="When the last fetch that was loaded began.", null=True),
+                ),
+                (
+                    "started_over_at",
+                    models.DateTimeField(help_text="What it had loaded by then, it may append again.", null=True),
                 ),
                 (
                     "connectors",

@@ -20,7 +20,7 @@ class Delivery(Owned):
     file_name = models.CharField(max_length=255)
     stored_as = models.CharField(max_length=255)
     size = models.BigIntegerField()
-    sha256 = models.CharField("SHA-256", max_length=64)
+    sha256 = models.CharField("SHA-256", max_length=64, db_index=True)
     created_by = models.CharField(max_length=250)
     fetched_at = models.DateTimeField(null=True, help_text="When the fetch that brought it began.")
     idempotency_key = models.CharField(max_length=255, blank=True, db_index=True)

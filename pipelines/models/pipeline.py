@@ -39,6 +39,7 @@ class Pipeline(Owned):
     next_run_at = models.DateTimeField(null=True, db_index=True)
     pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
     last_success = models.DateTimeField(null=True, help_text="When the last fetch that was loaded began.")
+    started_over_at = models.DateTimeField(null=True, help_text="What it had loaded by then, it may append again.")
     missed_deliveries = models.ManyToManyField("Delivery", related_name="+", help_text="What arrived during a pause.")
 
     class Meta:

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from config.core.errors import Conflict
 from config.web.pages import PageRequest, editable, embeddable
-from pipelines.executions import endings, reviewing
+from pipelines.executions import endings, guards, reviewing
 from pipelines.models import Execution
 from pipelines.review import grid
 from pipelines.review.problem_rows import ProblemRows
@@ -40,9 +40,7 @@ def retry(request: PageRequest, pk: str) -> HttpResponse:
         answers={
             name.removeprefix(_ANSWER): str(value) for name, value in request.POST.items() if name.startswith(_ANSWER)
         },
-        confirm_older="confirm_older" in request.POST,
-        confirm_shrinking="confirm_shrinking" in request.POST,
-        good_rows_only="good_rows_only" in request.POST,
+        **{field: field in request.POST for field in (*guards.CONFIRMATIONS.values(), "good_rows_only")},
     )
     return redirect("execution", reviewing.retry(request.actor, editable(request, Execution, pk), wanted).pk)
 

@@ -1,0 +1,79 @@
+"""Loads that wait for a person because of what the pipeline has loaded before, and that person's confirmations."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Q
+
+from config.core.errors import ReviewNeeded
+from pipelines.engine.steps.load import LoadOptions
+from pipelines.models import Execution, Version
+
+Status = Execution.Status
+
+OLDER, SHRINKS, REPEAT = "older_delivery", "shrinks", "repeated_delivery"
+CONFIRMATIONS = {OLDER: "confirm_older", SHRINKS: "confirm_shrinking", REPEAT: "confirm_repeat"}
+"""By the code with which a guard holds an execution back, the field of a decision that overrules it."""
+
+
+def confirmed_after(execution: Execution, version: Version, decision: object) -> list[str]:
+    """What was confirmed of an execution holds for the next try, unless the destination has changed meanwhile."""
+    loaded_since = execution.pipeline.executions.filter(
+        status=Status.SUCCEEDED, delivery__isnull=False, number__gt=execution.number
+    )
+    stands = execution.confirmed and _places(version.loads) == _places(execution.version.loads)
+    earlier = execution.confirmed if stands and not loaded_since.exists() else []
+    return [code for code, field in CONFIRMATIONS.items() if code in earlier or getattr(decision, field, False)]
+
+
+def check(execution: Execution) -> None:
+    """Those that need not read the delivery. The engine's gate has the one against shrinking."""
+    if OLDER not in execution.confirmed:
+        _refuse_older(execution)
+    if REPEAT not in execution.confirmed and not execution.parent_id and not execution.developer_mode:
+        _refuse_repeat(execution)
+
+
+def _refuse_older(execution: Execution) -> None:
+    assert execution.delivery
+    newer = execution.pipeline.executions.filter(
+        status=Status.SUCCEEDED, delivery__created_at__gt=execution.delivery.created_at
+    )
+    since = list(Version.unscoped.filter(pk__in=newer.values("version")))
+    if since and any(
+        load.mode != "append" and not load.is_stage for version in (execution.version, *since) for load in version.loads
+    ):
+        raise ReviewNeeded(
+            OLDER,
+            "A newer delivery has been loaded since this one arrived, and this one would bring old values back.",
+            "Confirm that you want that, or leave it.",
+        )
+
+
+def _refuse_repeat(execution: Execution) -> None:
+    assert execution.delivery
+    appended_to = _places(load for load in execution.version.loads if load.mode == "append")
+    if not appended_to:
+        return
+    has_loaded = Q(status=Status.SUCCEEDED, report__counts__rowsLoaded__gt=0)
+    may_have = Q(status__in=[Status.FAILED, Status.CANCELLED], is_committing=True)
+    twins = execution.pipeline.executions.filter(
+        has_loaded | may_have, delivery__sha256=execution.delivery.sha256, developer_mode=False
+    ).exclude(delivery=execution.delivery)
+    if since := execution.pipeline.started_over_at:
+        twins = twins.filter(started_at__gt=since)
+    for twin in twins.select_related("version").order_by("-number").iterator(20):
+        if any(place in appended_to for place in _places(twin.version.loads)):
+            did = "loaded" if twin.status == Status.SUCCEEDED else "may have loaded"
+            raise ReviewNeeded(
+                REPEAT,
+                f"Nothing was loaded: this is byte for byte the delivery that execution {twin.number} {did}"
+                f" on {twin.created_at.astimezone(execution.pipeline.time_zone):%Y-%m-%d},"
+                " so its rows would be added a second time.",
+                "Discard it, or confirm that you want them twice.",
+            )
+
+
+def _places(loads: Iterable[LoadOptions]) -> list[tuple[Any, ...]]:
+    """The options of an output that is no database say which file, mailbox or address it writes to."""
+    return [(load.connector, load.schema_name, load.table_name, load.options) for load in loads if not load.is_stage]
