@@ -25,7 +25,7 @@ urlpatterns = [
     path("", include("pipelines.monitoring.urls")),
     path("", include("pipelines.drift.urls")),
     path("", include("pipelines.corrections.urls")),
-    path("", include("pipelines.trials.urls")),
+    path("", include("pipelines.backtests.urls")),
     path("", include("pipelines.tracing.urls")),
     path("", include("pipelines.health.urls")),
     path("", include("notifications.urls")),

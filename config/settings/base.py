@@ -37,7 +37,7 @@ INSTALLED_APPS = [
     "pipelines",
     "pipelines.health",
     "pipelines.retention",
-    "pipelines.trials",
+    "pipelines.backtests",
     "notifications",
     "config.web.apps.AdminConfig",
     "django.contrib.auth",
