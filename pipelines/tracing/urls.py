@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from pipelines.tracing import api, views
+
+urlpatterns = [
+    path("pipelines/<slug:pk>/records", views.search, name="pipeline-search"),
+    path("v1/pipelines/<slug:id>/records", api.Records.as_view()),
+]

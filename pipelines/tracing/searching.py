@@ -1,0 +1,150 @@
+"""One stretch of a search through a pipeline's deliveries, the newest first. A cursor leads to the next."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from functools import cache
+from typing import Annotated
+
+from django.core import signing
+from django.db.models import Q, QuerySet
+from pydantic import Field, StringConstraints
+
+from config.core.errors import HeadraceError, Invalid
+from config.core.options import Options
+from config.core.sources import ROW
+from connectors.formats.base import ReadOptions
+from connectors.formats.needles import Needle
+from connectors.formats.skimming import Place, in_order
+from pipelines.models import Delivery, Execution, Pipeline, Version
+from pipelines.tracing.copies import NotReady
+from pipelines.tracing.matches import Match, matches_of
+from pipelines.tracing.scanning import Progress, is_worth_opening, scan
+
+SECONDS = 3.0
+_MOST_EXPIRED_NAMED = 20
+
+
+class Query(Options):
+    q: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00\r\n]*$")]
+    limit: int = Field(20, ge=1, le=200)
+    cursor: str | None = None
+
+
+class Unsearched(Options):
+    delivery_id: str
+    file_name: str
+    received_at: datetime
+    reason: str
+
+
+class Findings(Options):
+    results: list[Match]
+    unreadable: list[Unsearched] = Field(description="Deliveries that could not be searched to their end.")
+    expired: list[Unsearched] = Field(description="The newest of those that are no longer kept.")
+    expired_count: int
+    deliveries: int = Field(description="Those that are kept.")
+    deliveries_searched: int = Field(description="By the end of this answer.")
+    is_preparing: bool = Field(description="A worker is reading the next delivery. Wait a second before going on.")
+    next: str | None = Field(description="Null once all is searched. Follow it even where there are no results.")
+
+
+class Search:
+    def __init__(self, pipeline: Pipeline, query: Query) -> None:
+        self._pipeline, self._query, self._needle = pipeline, query, Needle(query.q)
+        self._deadline = time.monotonic() + SECONDS
+        self._salt = f"headrace.search.{pipeline.pk}.{query.q}"
+        self._matches, self._unreadable = list[Match](), list[Unsearched]()
+        self._progress, self._is_preparing = Progress(), False
+
+    def run(self) -> Findings:
+        """Its `next` is the bare cursor."""
+        own = Delivery.unscoped.filter(
+            Q(pk__in=self._pipeline.executions.values("delivery")) | Q(pk__in=self._pipeline.missed_deliveries.all())
+        ).order_by("-created_at", "-pk")
+        kept, expired = own.filter(expired_at=None), own.exclude(expired_at=None)
+        remaining = self._remaining(kept)
+        done = self._search(remaining)
+        cursor = None
+        if done < len(remaining):
+            position = [remaining[done].created_at.isoformat(), remaining[done].pk, *self._progress]
+            cursor = signing.dumps(position, salt=self._salt)
+        count = kept.count()
+        return Findings(
+            results=self._matches,
+            unreadable=self._unreadable,
+            expired=[_unsearched(each, each.expiry_notice) for each in expired[:_MOST_EXPIRED_NAMED]],
+            expired_count=expired.count(),
+            deliveries=count,
+            deliveries_searched=count - len(remaining) + done,
+            is_preparing=self._is_preparing,
+            next=cursor,
+        )
+
+    def _remaining(self, kept: QuerySet[Delivery]) -> list[Delivery]:
+        if not self._query.cursor:
+            return list(kept)
+        try:
+            moment, id, row, place = signing.loads(self._query.cursor, salt=self._salt)
+        except (signing.BadSignature, UnicodeError):
+            raise Invalid.at("cursor", 'This is no cursor of this search. Follow "next" as it is.') from None
+        remaining = list(kept.filter(Q(created_at__lt=moment) | Q(created_at=moment, pk__lte=id)))
+        if remaining and remaining[0].pk == id:
+            self._progress = Progress(row, Place(*place))
+        return remaining
+
+    def _search(self, deliveries: list[Delivery]) -> int:
+        """Returns how many of them it has finished."""
+
+        def glance(item: tuple[Delivery, str | None, ReadOptions]) -> bool:
+            return is_worth_opening(item[0], item[2], self._needle)
+
+        with closing(in_order(glance, self._as_read(deliveries))) as glances:
+            for done, ((delivery, execution_id, options), is_promising) in enumerate(glances):
+                if done and self._must_stop():
+                    return done
+                try:
+                    if is_promising and not self._search_one(delivery, execution_id, options):
+                        return done
+                except NotReady:
+                    self._is_preparing = True
+                    return done
+                except HeadraceError as error:
+                    self._unreadable.append(_unsearched(delivery, str(error)))
+                self._progress = Progress()
+        return len(deliveries)
+
+    def _as_read(self, deliveries: list[Delivery]) -> Iterator[tuple[Delivery, str | None, ReadOptions]]:
+        """Each with the execution that has loaded it, or else its latest, and with how that one read it."""
+        firsts = self._pipeline.executions.filter(parent=None, delivery__isnull=False, delivery__expired_at=None)
+        ranked = firsts.alias(has_loaded=Q(status=Execution.Status.SUCCEEDED, developer_mode=False))
+        rows = ranked.order_by("has_loaded", "number").values_list("delivery", "pk", "version")
+        deciding = {delivery: (execution, version) for delivery, execution, version in rows}
+        options_of = cache(lambda id: Version.unscoped.get(pk=id).first_read.file)
+        for delivery in deliveries:
+            execution, version = deciding.get(delivery.pk, (None, self._pipeline.current_version_id))
+            yield delivery, execution, options_of(version)
+
+    def _search_one(self, delivery: Delivery, execution_id: str | None, options: ReadOptions) -> bool:
+        """Returns whether it came to the end."""
+        with closing(scan(delivery, options, self._needle, self._progress)) as steps:
+            for step, (rows, progress) in enumerate(steps):
+                if step and self._must_stop():
+                    return False
+                if rows is not None and rows.height:
+                    taken = rows.head(self._query.limit - len(self._matches))
+                    execution = self._pipeline.executions.filter(pk=execution_id).first()
+                    self._matches += matches_of(delivery, execution, taken, self._needle)
+                    if taken.height < rows.height:
+                        self._progress = self._progress._replace(row=taken[ROW][-1])
+                        return False
+                self._progress = progress._replace(row=max(progress.row, self._progress.row))
+        return True
+
+    def _must_stop(self) -> bool:
+        return len(self._matches) == self._query.limit or time.monotonic() > self._deadline
+
+
+def _unsearched(delivery: Delivery, reason: str) -> Unsearched:
+    return Unsearched(delivery_id=delivery.pk, file_name=delivery.file_name, received_at=delivery.created_at, reason=reason)
