@@ -1,6 +1,7 @@
 """The one way in which every front door saves a pipeline."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -33,9 +34,9 @@ DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (Mapped
 
 @transaction.atomic
 def save_pipeline(
-    actor: Actor, document: Document, pipeline: Pipeline | None = None, *, schedule_is_accepted: bool = False
+    actor: Actor, document: Document, pipeline: Pipeline | None = None, *, accepted: Collection[str] = ()
 ) -> Pipeline:
-    """`schedule_is_accepted` says that its dates were checked when they were given, and may have passed since."""
+    """`accepted` names fields that were checked when they were given, such as a schedule whose dates have passed."""
     customer = owner_for(actor, document.customer_id, pipeline)
     if pipeline:
         pipeline.lock()
@@ -44,8 +45,10 @@ def save_pipeline(
     template = template_for(actor, customer, getattr(document, "template_id", None), pipeline)
     if template:
         enforce(template, document, resolver)
-    if schedule_is_accepted or "scheduleConfig" in fixed_fields(template):
-        resolver.previous = resolver.previous | {"scheduleConfig": document.as_json().get("scheduleConfig")}
+    if "scheduleConfig" in fixed_fields(template):
+        accepted = [*accepted, "scheduleConfig"]
+    given = document.as_written() | {"scheduleConfig": document.as_json().get("scheduleConfig")}
+    resolver.previous = resolver.previous | {name: given.get(name) for name in accepted}
     translation = document.translate(resolver)
     _refuse_removing_unfetched_rows(translation.definition, document.variables)
     _refuse_second_replace(customer, pipeline, translation, resolver)
@@ -72,9 +75,18 @@ def save_pipeline(
             created_by=actor.name,
         )
         if previous:
-            _unpin_remapped_columns(pipeline, previous)
+            remapped = remapped_columns(previous, pipeline.version)
+            pipeline.pinned_formats = {key: pin for key, pin in pipeline.pinned_formats.items() if key not in remapped}
         pipeline.save()
     return pipeline
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """What is saved within it meets every rule, and is then undone."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def checked_against_tables(actor: Actor, save: Callable[[], Pipeline]) -> Pipeline:
@@ -82,11 +94,10 @@ def checked_against_tables(actor: Actor, save: Callable[[], Pipeline]) -> Pipeli
 
     Call it outside any transaction, which would hold SQLite's one write lock while another server answers."""
     began = timezone.now()
-    with transaction.atomic():
+    with rehearsal():
         pipeline = save()
         version, customer = pipeline.version, pipeline.customer.external_id
         connectors = {connector.id: connector for connector in pipeline.connectors.all()}
-        transaction.set_rollback(True)
     is_new = version.created_at >= began
     if is_new and (faults := table_faults(actor, version.parsed_definition, connectors, customer)):
         raise Invalid(*faults)
@@ -176,12 +187,13 @@ def _schedule(pipeline: Pipeline, translation: Translation, previous: Version | 
     pipeline.next_run_at = translation.schedule.first_run(now) if translation.schedule else None
 
 
-def _unpin_remapped_columns(pipeline: Pipeline, previous: Version) -> None:
+def remapped_columns(previous: Version, following: Version) -> set[str]:
+    """What was settled of their spellings no longer holds."""
+
     def recipes(version: Version) -> dict[str, Any]:
         steps = version.document.get("steps", ())
         imported = [mapping for step in steps for mapping in step.get("config", {}).get("fieldMappings", ())]
         return {mapping["target"]: mapping for mapping in version.document.get("mappings", imported)}
 
-    before, now = recipes(previous), recipes(pipeline.version)
-    remapped = {target for target in before if before[target] != now.get(target)}
-    pipeline.pinned_formats = {key: format for key, format in pipeline.pinned_formats.items() if key not in remapped}
+    before, now = recipes(previous), recipes(following)
+    return {target for target in before if before[target] != now.get(target)}

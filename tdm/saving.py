@@ -41,8 +41,11 @@ def save_tdm(actor: Actor, document: TdmDocument, tdm: Tdm | None = None) -> Tdm
 
 
 def change_tdm(actor: Actor, tdm: Tdm, **changes: Any) -> Tdm:
-    current = {"name": tdm.name, "columns": tdm.columns, "shared": tdm.shared}
-    return save_tdm(actor, TdmDocument.parse(current | changes), tdm)
+    return save_tdm(actor, document_of(tdm, changes), tdm)
+
+
+def document_of(tdm: Tdm, changes: dict[str, Any]) -> TdmDocument:
+    return TdmDocument.parse({"name": tdm.name, "columns": tdm.columns, "shared": tdm.shared} | changes)
 
 
 def delete_tdm(tdm: Tdm) -> None:

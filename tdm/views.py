@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from config.core.errors import Invalid
 from config.web.forms import DocumentForm
 from config.web.pages import PageRequest, editable, page, paged, visible
+from tdm.columns import Column
 from tdm.describing import rules_in_words
 from tdm.forms import ColumnForm
 from tdm.models import Tdm
@@ -55,18 +56,13 @@ def tdm_detail(request: PageRequest, pk: str) -> HttpResponse:
 @page
 def column_form(request: PageRequest, pk: str) -> HttpResponse:
     tdm, key = editable(request, Tdm, pk), request.GET.get("key")
-    stored = tdm.columns[_place(tdm, key)] if key else {}
-    form = ColumnForm(stored, [column["key"] for column in tdm.columns if column["key"] != key], request.POST or None)
+    form = form_of_column(tdm, key, request.POST or None)
     if "retype" in request.POST:
         form.errors.clear()
     elif form.is_valid():
         with form.reporting(), transaction.atomic():
             tdm.lock()
-            column = form.column()
-            columns: list[Any] = [with_key_renamed(other, key or column.key, column.key) for other in tdm.columns]
-            place = _place(tdm, key) if key else len(columns)
-            columns[place : place + 1] = [column]
-            change_tdm(request.actor, tdm, columns=columns)
+            change_tdm(request.actor, tdm, columns=with_column(tdm, key, form.column()))
             return redirect("tdm", pk)
     return render(request, "tdm/column.html", {"tdm": tdm, "form": form, "key": key})
 
@@ -75,16 +71,9 @@ def column_form(request: PageRequest, pk: str) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def column_move(request: PageRequest, pk: str) -> HttpResponse:
-    """Up, down, or out."""
     tdm = editable(request, Tdm, pk)
     tdm.lock()
-    columns = list(tdm.columns)
-    column = columns.pop(place := _place(tdm, request.POST.get("key")))
-    if (to := request.POST.get("to", "")) != "out":
-        columns.insert(max(0, place + {"up": -1, "down": 1}.get(to, 0)), column)
-    if not columns:
-        raise Invalid.at("", "A model needs at least one column. Add another first.")
-    change_tdm(request.actor, tdm, columns=columns)
+    change_tdm(request.actor, tdm, columns=with_column_moved(tdm, request.POST.get("key"), request.POST.get("to", "")))
     return redirect("tdm", pk)
 
 
@@ -99,6 +88,30 @@ def tdm_delete(request: PageRequest, pk: str) -> HttpResponse:
 @page
 def tdm_workbook(request: PageRequest, pk: str) -> HttpResponseBase:
     return blank_workbook(visible(request, Tdm, pk))
+
+
+def form_of_column(tdm: Tdm, key: str | None, data: Any) -> ColumnForm:
+    stored = tdm.columns[_place(tdm, key)] if key else {}
+    return ColumnForm(stored, [column["key"] for column in tdm.columns if column["key"] != key], data)
+
+
+def with_column(tdm: Tdm, key: str | None, column: Column) -> list[Any]:
+    """In place of the one with this key, or at the end."""
+    columns: list[Any] = [with_key_renamed(other, key or column.key, column.key) for other in tdm.columns]
+    place = _place(tdm, key) if key else len(columns)
+    columns[place : place + 1] = [column]
+    return columns
+
+
+def with_column_moved(tdm: Tdm, key: str | None, to: str) -> list[Any]:
+    """Up, down, or out."""
+    columns = list(tdm.columns)
+    column = columns.pop(place := _place(tdm, key))
+    if to != "out":
+        columns.insert(max(0, place + {"up": -1, "down": 1}.get(to, 0)), column)
+    if not columns:
+        raise Invalid.at("", "A model needs at least one column. Add another first.")
+    return columns
 
 
 def _place(tdm: Tdm, key: str | None) -> int:

@@ -56,7 +56,9 @@ def in_order(work: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Genera
 def is_bare(path: Path, options: ReadOptions) -> bool:
     """Whether its cells stand in its bytes as they are, apart from their quotes."""
     with path.open("rb") as stream:
-        return _keeps_ascii(options.encoding or "utf-8") and not _NOT_BARE.search(stream.read(4096).decode(errors="replace"))
+        return _keeps_ascii(options.encoding or "utf-8") and not _NOT_BARE.search(
+            stream.read(4096).decode(errors="replace")
+        )
 
 
 def may_hold(path: Path, needle: Needle) -> bool:
@@ -115,7 +117,9 @@ class Skimmer:
         """For each stretch, its rows if they may hold the needle, and where the next begins."""
 
         def look(stretch: _Stretch) -> tuple[bool, int | None]:
-            rows = 0 if stretch.is_last else count_rows(stretch.text, stretch.end, self._quoting) if stretch.end else None
+            rows = (
+                0 if stretch.is_last else count_rows(stretch.text, stretch.end, self._quoting) if stretch.end else None
+            )
             return needle.may_be_in(memoryview(stretch.text)[: stretch.end], self._encoding), rows
 
         has_mark = self._file.signature.startswith(codecs.BOM_UTF8)

@@ -10,6 +10,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.access.actors import Actor
 from config.core.options import Options
 from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
 from config.web.api.parsers import BoundedJSONParser
@@ -87,6 +88,17 @@ def present_pipeline(pipeline: Pipeline) -> PipelineResource:
     )
 
 
+def patch_pipeline(actor: Actor, pipeline: Pipeline, changes: dict[str, Any]) -> Pipeline:
+    """All but its status."""
+    state = _State.parse({name: changes[name] for name in ("status", "pinnedFormats") if name in changes})
+    if fields := {name: value for name, value in changes.items() if name not in ("status", "pinnedFormats")}:
+        change_pipeline(actor, pipeline, fields)
+    if state.pinned_formats is not None:
+        pipeline.pinned_formats = state.pinned_formats
+        pipeline.save()
+    return pipeline
+
+
 @documented("pipeline", patch=PipelineState)
 class Pipelines(Collection[Pipeline]):
     model = Pipeline
@@ -118,15 +130,11 @@ class Pipelines(Collection[Pipeline]):
         return answer(self.present(checked_against_tables(self.actor, save)))
 
     def patch_item(self, item: Pipeline, changes: dict[str, Any]) -> Pipeline:
-        state = _State.parse({name: changes.pop(name) for name in ("status", "pinnedFormats") if name in changes})
-        if changes:
-            change_pipeline(self.actor, item, changes)
-        if state.pinned_formats is not None:
-            item.pinned_formats = state.pinned_formats
-            item.save()
-        if state.status == "paused":
+        status = _State.parse({"status": changes.pop("status", None)}).status
+        patch_pipeline(self.actor, item, changes)
+        if status == "paused":
             queueing.pause(item)
-        elif state.status:
+        elif status:
             queueing.resume(self.actor, item)
         return item
 

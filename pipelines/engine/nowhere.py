@@ -34,6 +34,8 @@ class Nowhere:
     on_written: Callable[[pl.DataFrame], None] = ignore
     existing: Mapping[str, ExistingColumn] = field(default_factory=dict)
     on_begin: Callable[[], None] = ignore
+    taker_for: Callable[[Target], Callable[[pl.DataFrame], None]] | None = None
+    """Gives each table an `on_written` of its own."""
 
     @contextmanager
     def begin(self, execution_id: str, ledger_schema: str | None) -> Iterator["Nowhere"]:
@@ -44,7 +46,8 @@ class Nowhere:
         return None
 
     def open_table(self, target: Target) -> _Tally:
-        return _Tally(self.on_written, Totals(filled=dict.fromkeys(target.columns, 0)), self.existing)
+        on_written = self.taker_for(target) if self.taker_for else self.on_written
+        return _Tally(on_written, Totals(filled=dict.fromkeys(target.columns, 0)), self.existing)
 
     def commit(self, receipt: str) -> None:
         pass

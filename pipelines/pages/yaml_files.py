@@ -16,7 +16,7 @@ from pipelines.dialects.yaml.text import MOST_CHARACTERS
 from pipelines.models import Pipeline
 
 
-class _YamlForm(DocumentForm):
+class YamlForm(DocumentForm):
     file = forms.FileField(label="File", required=False, widget=forms.FileInput({"accept": ".yaml,.yml"}))
     text = forms.CharField(
         label="Or its text",
@@ -53,7 +53,7 @@ def yaml_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
     pipeline = editable(request, Pipeline, pk) if pk else None
     text, env = for_editing(pipeline) if pipeline else ("", {})
     initial = {"text": text, "env": "\n".join(f"{name}={value}" for name, value in env.items())}
-    form = _YamlForm(request.POST or None, files=request.FILES or None, initial=initial)
+    form = YamlForm(request.POST or None, files=request.FILES or None, initial=initial)
     if not pipeline:
         form.add_customer(request.actor)
     if form.is_valid():

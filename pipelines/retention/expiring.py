@@ -16,12 +16,15 @@ from django.utils import timezone
 
 from config.access.models import AuditEntry
 from config.web.storage import delete_after_commit
+from pipelines.backtests.models import Backtest, Comparison
 from pipelines.engine import records
 from pipelines.models import Attachment, Delivery, Draft, Execution, Pipeline
+from pipelines.tracing import copies
 
 Status = Execution.Status
 
 BATCH = 100
+_BACKTEST_DAYS = 7
 _MOST_SECONDS = 240
 """The next run goes on from there."""
 
@@ -39,6 +42,7 @@ def expire() -> None:
 
 def _steps() -> Iterator[None]:
     yield from _delete(Session.objects.filter(expire_date__lt=timezone.now()))
+    yield from _delete(Backtest.unscoped.filter(created_at__lt=cutoff(_BACKTEST_DAYS)))
     if settings.AUDIT_DAYS > 0:
         yield from _delete(AuditEntry.unscoped.filter(created_at__lt=cutoff(settings.AUDIT_DAYS)))
     if settings.RETENTION_DAYS > 0:
@@ -100,10 +104,13 @@ def _expire(delivery: Delivery, before: datetime) -> None:
         return
     Delivery.unscoped.filter(pk=delivery.pk).update(expired_at=timezone.now(), found_no_pipeline=False)
     delete_after_commit(delivery.stored_as)
+    copies.remove(delivery.pk)
+    Comparison.objects.filter(execution__delivery=delivery).delete()
     Attachment.objects.filter(execution__delivery=delivery).delete()
     for execution in delivery.executions.all():
         delete_after_commit(*map(execution.record_path, records.SCHEMAS))
         execution.fixes, execution.pending_fixes = {}, {}
         if execution.report:
             execution.report["questions"] = []  # They quote cells.
+            execution.report.pop("repair", None)
         execution.save(update_fields=["fixes", "pending_fixes", "report"])

@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from config.web.storage import DRAFT_ENDING
 from pipelines.models import Attachment, Delivery, Draft, Execution
 from pipelines.retention.expiring import BATCH, cutoff
+from pipelines.tracing import copies
 
 
 def remove_orphans() -> None:
@@ -23,6 +24,10 @@ def remove_orphans() -> None:
     _sweep("deliveries", lambda names: (name for name in names if f"deliveries/{name}" in stored))
     _sweep("quarantine", _with_an_owner)
     _sweep("samples", _with_an_owner)
+    with suppress(FileNotFoundError):
+        copied, _ = default_storage.listdir(copies.FOLDER)
+        for id in set(copied).difference(Delivery.unscoped.filter(expired_at=None).values_list("pk", flat=True)):
+            copies.remove(id)
 
 
 def _with_an_owner(names: list[str]) -> Iterable[str]:

@@ -38,7 +38,9 @@ class NotReady(Exception):
     """A worker is making the copy."""
 
 
-def batches(delivery: Delivery, options: ReadOptions, needle: Needle, after: int) -> Iterator[tuple[pl.DataFrame | None, int]]:
+def batches(
+    delivery: Delivery, options: ReadOptions, needle: Needle, after: int
+) -> Iterator[tuple[pl.DataFrame | None, int]]:
     """Each batch that reaches beyond the row `after`, if it may hold the needle, and its last row."""
     name = _name(delivery, options)
     if not _is_there(name):
@@ -94,11 +96,17 @@ def _write(path: Path, delivery: Delivery, options: ReadOptions) -> None:
     """The rows as far as they can be read, and then an empty batch that says why no further."""
     writer, schema = None, pa.schema({ROW: pa.uint32()})
     try:
-        with explaining(delivery), local_path(delivery.stored_as) as stored, open_table(stored, delivery.file_name, options) as table:
+        with (
+            explaining(delivery),
+            local_path(delivery.stored_as) as stored,
+            open_table(stored, delivery.file_name, options) as table,
+        ):
             schema = pa.schema({ROW: pa.uint32()} | dict.fromkeys([*table.columns, FAULT_VALUE], pa.string()))
             writer = pa.ipc.new_file(str(path), schema)
             for batch in table.batches():
-                surplus = batch.get_column(FAULT_VALUE, default=pl.Series(FAULT_VALUE, [None], pl.String).clear(batch.height))
+                surplus = batch.get_column(
+                    FAULT_VALUE, default=pl.Series(FAULT_VALUE, [None], pl.String).clear(batch.height)
+                )
                 rows = pl.DataFrame([batch[ROW], *(batch[name] for name in table.columns), surplus])
                 writer.write_table(rows.to_arrow().cast(schema))
     except HeadraceError as error:

@@ -72,14 +72,18 @@ def _recorded(execution: Execution, name: str, rows: list[int]) -> dict[int, lis
 
 
 def _fate(execution: Execution, errors: list[dict[str, Any]], drops: list[dict[str, Any]]) -> RowFate:
-    reasons = [Reason(column=each["source"] or each["column"], message=each["message"], level=each["level"]) for each in errors]
+    reasons = [
+        Reason(column=each["source"] or each["column"], message=each["message"], level=each["level"]) for each in errors
+    ]
     told: dict[str, Any] = {"execution_id": execution.pk, "reasons": reasons}
     number, definition = execution.number, execution.version.parsed_definition
     if any(reason.level == "error" for reason in reasons):
         twin = next((each["twin_row"] for each in errors if each["twin_row"]), None)
         return RowFate(fate="rejected", message=f"Rejected by execution {number}.", duplicate_of=twin, **told)
     dropping = {drop["step"] for drop in drops}
-    if drops and (not dropping <= {step.name for step in definition.steps} or not _reaches_a_load(definition, dropping)):
+    if drops and (
+        not dropping <= {step.name for step in definition.steps} or not _reaches_a_load(definition, dropping)
+    ):
         return _left_out(definition, min(drops, key=lambda drop: drop["fate"] != "deduplicated"), told)
     if execution.status != Status.SUCCEEDED:
         fate, message = _UNLOADED[execution.status]
@@ -101,7 +105,11 @@ def _left_out(definition: Definition, drop: dict[str, Any], told: dict[str, Any]
         message = f'Filtered out by the step "{step}".' if step in types else f"{step}."
         return RowFate(fate="filtered", message=message + caveat, step=step, **told)
     twin = None if drop["twin_file"] else drop["twin_row"]
-    other = f"row {drop['twin_row']}{' of another input' if drop['twin_file'] else ''}" if drop["twin_row"] else "another row"
+    other = (
+        f"row {drop['twin_row']}{' of another input' if drop['twin_file'] else ''}"
+        if drop["twin_row"]
+        else "another row"
+    )
     message = f'Left out by the step "{step}" as a duplicate of {other}.{caveat}'
     return RowFate(fate="duplicate", message=message, step=step, duplicate_of=twin, **told)
 

@@ -75,7 +75,9 @@ def _batches(
 
 def cell_columns(batch: pl.DataFrame) -> list[str]:
     """The file's own, and the one with the values that found no column."""
-    return [name for name in batch.columns if name == FAULT_VALUE or not (name.startswith(HIDDEN) or name in ORIGIN_COLUMNS)]
+    return [
+        name for name in batch.columns if name == FAULT_VALUE or not (name.startswith(HIDDEN) or name in ORIGIN_COLUMNS)
+    ]
 
 
 def _holding(batch: pl.DataFrame, needle: Needle) -> pl.DataFrame:

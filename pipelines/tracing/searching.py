@@ -147,4 +147,6 @@ class Search:
 
 
 def _unsearched(delivery: Delivery, reason: str) -> Unsearched:
-    return Unsearched(delivery_id=delivery.pk, file_name=delivery.file_name, received_at=delivery.created_at, reason=reason)
+    return Unsearched(
+        delivery_id=delivery.pk, file_name=delivery.file_name, received_at=delivery.created_at, reason=reason
+    )

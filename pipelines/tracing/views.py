@@ -19,4 +19,6 @@ def search(request: PageRequest, pk: str) -> HttpResponse:
     room = _MATCHES_AT_A_TIME - shown % _MATCHES_AT_A_TIME
     found = Search(pipeline, Query.parse({"q": wanted, "limit": room, "cursor": cursor})).run()
     told = {"found": found, "shown": shown + len(found.results), "is_full": len(found.results) == room}
-    return render(request, "tracing/_findings.html" if cursor and request.htmx else "tracing/search.html", context | told)
+    return render(
+        request, "tracing/_findings.html" if cursor and request.htmx else "tracing/search.html", context | told
+    )

@@ -108,16 +108,19 @@ def can_fetch_now(draft: Draft) -> bool:
     return draft.parsed_setup.loads_file != "never" and is_fetched(draft) and not is_paused and not can_load_file(draft)
 
 
-@transaction.atomic
-def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Execution | None]:
-    draft.lock()
+def save(actor: Actor, draft: Draft) -> Pipeline:
     if draft.pipeline and draft.pipeline.version.document != draft.state["edits"]:
         cause = "Somebody changed the pipeline while you were editing it."
         raise Conflict("edited_meanwhile", cause, "Cancel, and edit it again.")
-    setup, execution = draft.parsed_setup, None
     document = filled_in(actor, draft.document | {"customerId": draft.customer_id})
-    pipeline = save_pipeline(actor, document, draft.pipeline, schedule_is_accepted="scheduleConfig" in setup.fixed)
-    loads = load_file or setup.loads_file == "always"
+    return save_pipeline(actor, document, draft.pipeline, accepted={"scheduleConfig"} & {*draft.parsed_setup.fixed})
+
+
+@transaction.atomic
+def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Execution | None]:
+    draft.lock()
+    pipeline, execution = save(actor, draft), None
+    loads = load_file or draft.parsed_setup.loads_file == "always"
     if loads and can_fetch_now(draft):
         execution = reviewing.run_now(actor, pipeline)
     elif loads and can_load_file(draft):

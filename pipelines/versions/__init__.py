@@ -1,0 +1,1 @@
+"""A pipeline's versions: listed, compared and restored."""
