@@ -200,6 +200,7 @@ class SettingsForm(DocumentForm):
     def group(self, *prefixes: str) -> dict[str, Any]:
         """The fields whose names start so, or all, as parts/settings.html draws them."""
         fields: list[Any] = [field for field in self.visible_fields() if field.name.startswith(prefixes or "")]
+        fields.sort(key=lambda field: "last" in field.hints)  # A model puts what it inherits first.
         folded = [field for field in fields if field.hints.get("advanced")]
         return {
             "main": [field for field in fields if field not in folded],

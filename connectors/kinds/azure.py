@@ -9,27 +9,22 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, SecretStr
 
 from config.core.errors import HeadraceError
-from config.core.options import Options
 from connectors.kinds.base import kinds
 from connectors.kinds.site import Endpoint
-from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketName, Prefix, refusal, underlying
-from connectors.kinds.stores.guarded_http import EndpointUrl, endpoint_of, guarded_session
+from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketConfig, BucketName, refusal, underlying
+from connectors.kinds.stores.guarded_http import endpoint_of, guarded_session
 from connectors.kinds.stores.kind import FileStore, revealed
-from connectors.kinds.stores.pem import Certificate
 from connectors.kinds.stores.store import TIMEOUT, Entry, Sink
 
 if TYPE_CHECKING:
     from azure.storage.blob import ContainerClient
 
 
-class AzureConfig(Options):
+class AzureConfig(BucketConfig):
     account: str = Field(title="Storage account", pattern=r"^[a-z0-9]{3,24}$")
     container: BucketName = Field(title="Container")
     account_key: SecretStr | None = Field(None, title="Account key")
     sas_token: SecretStr | None = Field(None, title="SAS token", description="In place of the account key.")
-    root: Prefix = ""
-    endpoint_url: EndpointUrl = None
-    certificate: Certificate = None
 
 
 @contextmanager

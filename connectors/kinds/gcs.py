@@ -12,20 +12,18 @@ from typing import Any
 from pydantic import Field, SecretStr
 
 from config.core.errors import HeadraceError
-from config.core.options import Options
 from connectors.kinds.base import kinds
 from connectors.kinds.site import Endpoint
-from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketName, Prefix, refusal, underlying
-from connectors.kinds.stores.guarded_http import EndpointUrl, endpoint_of, guarded_session
+from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketConfig, BucketName, refusal, underlying
+from connectors.kinds.stores.guarded_http import endpoint_of, guarded_session
 from connectors.kinds.stores.kind import FileStore, revealed
-from connectors.kinds.stores.pem import Certificate
 from connectors.kinds.stores.store import TIMEOUT, Entry, Sink
 
 _SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
 _RETRY_SECONDS = 5
 
 
-class GcsConfig(Options):
+class GcsConfig(BucketConfig):
     bucket: BucketName = Field(title="Bucket")
     service_account_key: SecretStr | None = Field(
         None,
@@ -33,9 +31,6 @@ class GcsConfig(Options):
         description="All that is in its JSON file. Leave it empty for a public bucket.",
         json_schema_extra={"multiline": True},
     )
-    root: Prefix = ""
-    endpoint_url: EndpointUrl = None
-    certificate: Certificate = None
 
 
 @contextmanager

@@ -12,17 +12,15 @@ from typing import Any
 from pydantic import Field, SecretStr
 
 from config.core.errors import HeadraceError
-from config.core.options import Options
 from connectors.kinds.base import kinds
 from connectors.kinds.site import Endpoint
-from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketName, Prefix, refusal, underlying
-from connectors.kinds.stores.guarded_http import EndpointUrl, endpoint_of, guard
+from connectors.kinds.stores.buckets import PART_BYTES, TAG, Bucket, BucketConfig, BucketName, refusal, underlying
+from connectors.kinds.stores.guarded_http import endpoint_of, guard
 from connectors.kinds.stores.kind import FileStore, revealed
-from connectors.kinds.stores.pem import Certificate
 from connectors.kinds.stores.store import BLOCK_BYTES, TIMEOUT, Entry, Sink
 
 
-class S3Config(Options):
+class S3Config(BucketConfig):
     bucket: BucketName = Field(title="Bucket")
     region: str = Field("us-east-1", title="Region", pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40)
     access_key_id: str | None = Field(
@@ -30,9 +28,6 @@ class S3Config(Options):
     )
     secret_access_key: SecretStr | None = Field(None, title="Secret access key")
     session_token: SecretStr | None = Field(None, title="Session token", json_schema_extra={"advanced": True})
-    root: Prefix = ""
-    endpoint_url: EndpointUrl = None
-    certificate: Certificate = None
 
 
 @contextmanager

@@ -13,8 +13,11 @@ from typing import Annotated
 from pydantic import Field
 
 from config.core.errors import HeadraceError
+from config.core.options import Options
 from connectors.kinds.base import Direction
+from connectors.kinds.stores.guarded_http import EndpointUrl
 from connectors.kinds.stores.paths import PathText, Pattern
+from connectors.kinds.stores.pem import Certificate
 from connectors.kinds.stores.store import Changed, Entry, Sink, Store
 
 TAG = "headraceupload"
@@ -22,7 +25,14 @@ TAG = "headraceupload"
 PART_BYTES = 16 * 2**20
 
 BucketName = Annotated[str, Field(max_length=255, pattern=r"^[A-Za-z0-9$][A-Za-z0-9._-]*$")]
-Prefix = Annotated[PathText, Field(title="Folder", description="Pipelines reach only what is below it.")]
+
+
+class BucketConfig(Options):
+    root: PathText = Field(
+        "", title="Folder", description="Pipelines reach only what is below it.", json_schema_extra={"last": True}
+    )
+    endpoint_url: EndpointUrl = None
+    certificate: Certificate = None
 
 
 class Bucket(Store):
