@@ -12,10 +12,13 @@ from config.access.customers import owner_for
 from config.core.errors import Fault, Invalid
 from config.core.options import Name, Options
 from pipelines.dialects.base import ErrorConfig, Resolver
-from pipelines.models import Draft
+from pipelines.dialects.mapped import Destination
+from pipelines.fixed_parts import check_fixed_parts
+from pipelines.models import Draft, Template
 from pipelines.samples import DEFAULT_SAMPLE_SIZE, MAX_SAMPLE_SIZE
 from pipelines.schedules import Schedule
 from pipelines.templating import PipelineParts, fixed_fields, template_for
+from pipelines.variables import Variables
 from pipelines.wizard import drafts
 from pipelines.wizard.setup import Setup
 
@@ -26,6 +29,9 @@ class Configuration(Options):
     tdm_id: str | None = None
     input_connector_id: str | None = None
     output_connector_id: str | None = None
+    source: dict[str, Any] | None = None
+    variables: Variables | None = None
+    destination: Destination | None = None
     error_config: ErrorConfig | None = None
     schedule_config: Schedule | None = None
 
@@ -67,7 +73,7 @@ def open_draft(actor: Actor, options: HostOptions) -> Draft:
     customer = owner_for(actor, None)
     template = template_for(actor, customer, options.template_id)
     configured = options.configuration.as_json()
-    _check(options.configuration, fixed_fields(template), Resolver(actor, customer))
+    _check(options.configuration, template, Resolver(actor, customer))
     # Without the schedule, which a host may well compute from the present time.
     lasting = options.configuration.model_dump_json(exclude={"schedule_config"})
     fingerprint = hashlib.sha256(f"{template and template.id} {lasting}".encode()).hexdigest()
@@ -77,19 +83,26 @@ def open_draft(actor: Actor, options: HostOptions) -> Draft:
     return drafts.prepare(draft, setup, template, configured)
 
 
-def _check(configuration: Configuration, by_template: dict[str, Any], resolver: Resolver) -> None:
+def _check(configuration: Configuration, template: Template | None, resolver: Resolver) -> None:
+    by_template, kind = fixed_fields(template), template.fixed.get("inputKind") if template else None
     fixed = PipelineParts.parse({name: value for name, value in by_template.items() if name != "name"}).as_json()
     fixed |= {"name": by_template["name"]} if "name" in by_template else {}
     if clashes := [name for name, value in configuration.as_json().items() if fixed.get(name, value) != value]:
         raise Invalid(*(Fault(f"configuration.{name}", "The template fixes this otherwise.") for name in clashes))
     try:
-        if configuration.input_connector_id:
-            resolver.connector(configuration.input_connector_id, "input", "inputConnectorId")
+        if source := configuration.input_connector_id or fixed.get("inputConnectorId"):
+            kind = resolver.connector(source, "input", "inputConnectorId").kind
         output = configuration.output_connector_id or fixed.get("outputConnectorId")
         connector = resolver.connector(output, "output", "outputConnectorId") if output else None
         tdm_id = configuration.tdm_id or fixed.get("tdmId")
         if tdm_id and not resolver.tdm(tdm_id, "tdmId").shared and connector and connector.shared:
             raise Invalid.at("tdmId", "A shared output connector takes only a shared model.")
+        if configuration.source is not None and not kind:
+            raise Invalid.at("source", "Give an inputConnectorId too, or a template with an inputKind.")
+        if configuration.destination and "destination" not in fixed and (not connector or connector.shared):
+            raise Invalid.at("destination", "This needs an outputConnectorId of the customer's own.")
+        parts = {name: value for name, value in (fixed | configuration.as_json()).items() if name != "name"}
+        check_fixed_parts(PipelineParts.parse(parts), kind, connector.kind if connector else None)
         if configuration.schedule_config and "scheduleConfig" not in fixed:
             configuration.schedule_config.refuse_past(timezone.now(), "scheduleConfig")
     except Invalid as error:

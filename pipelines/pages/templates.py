@@ -9,27 +9,28 @@ from django.views.decorators.http import require_POST
 
 from config.access.models import Customer
 from config.core.destinations import KEYED_MODES
-from config.web.forms import DocumentForm, LinesField
+from config.web.forms import LinesField
 from config.web.pages import PageRequest, editable, page, paged
 from connectors.models import Connector
 from connectors.views import kinds_for
 from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import Destination
 from pipelines.models import Template
+from pipelines.pages.template_requests import OPEN, RequestsForm
 from pipelines.template_saving import delete_template, document_of, save_template
 from pipelines.templating import TemplateDocument
 from pipelines.wizard.destination_form import ABSENT_ROWS, MODES
 from pipelines.wizard.schedule_form import FREQUENCIES, REGULAR, cron_field
 from tdm.models import Tdm
 
-_OPEN = ("", "Chosen in the wizard")
+_BY_KIND = ("source", "variables.", "destination.options.")
 _MODE_FIELDS = ("destination.mode", "destination.absentRows")
 
 
-class TemplateForm(DocumentForm):
+class TemplateForm(RequestsForm):
     def __init__(self, request: PageRequest, template: Template | None) -> None:
         super().__init__(request.POST or None)
-        self._stored = document_of(template) if template else {}
+        self.stored = document_of(template) if template else {}
         self.add_options(TemplateDocument, only=["name", "shared", "pipeline_name"])
         if not template:
             self.add_customer(request.actor)
@@ -59,7 +60,7 @@ class TemplateForm(DocumentForm):
         self.only_when(["destination.absentRows"], "destination.mode", "sync")
         self.add_options(ErrorConfig, "errorConfig.")
         self.fields["errorConfig.errorThreshold"].initial = None
-        own = self._stored.get("scheduleConfig", {}).get("frequency")
+        own = self.stored.get("scheduleConfig", {}).get("frequency")
         # A single run's moment would be past for the template's later pipelines.
         frequencies = [(name, label) for name, label in FREQUENCIES.items() if name != "ONCE" or name == own]
         self._choose("scheduleConfig.frequency", "Schedule", frequencies)
@@ -72,37 +73,44 @@ class TemplateForm(DocumentForm):
         self.fields["developerMode"] = forms.BooleanField(
             label="Developer mode", required=False, help_text="Only 100 rows of each delivery load."
         )
-        self.show(self._stored)
+        self.add_requests(outputs)
+        self.show(self.stored)
 
     def _choose(self, name: str, label: str, choices: list[tuple[str, str]]) -> None:
-        self.fields[name] = forms.ChoiceField(label=label, choices=[_OPEN, *choices], required=False)
+        self.fields[name] = forms.ChoiceField(label=label, choices=[OPEN, *choices], required=False)
 
     def template_document(self) -> TemplateDocument:
         """What the API set and this form does not show is kept."""
-        given: dict[str, Any] = self.document()
+        given: dict[str, Any] = self.document(without=[name for name in self.fields if name.startswith(_BY_KIND)])
         shown = {name.partition(".")[0] for name in self.fields}
         if "scheduleConfig" in given:
             given["scheduleConfig"] = self._unshown("scheduleConfig") | given["scheduleConfig"]
         unshown = self._unshown("destination")
+        unshown.pop("options", None)
         if any(name in self.changed_data and self.applies(name) for name in _MODE_FIELDS):
-            unshown = {name: value for name, value in unshown.items() if name in ("columnValues", "options")}
+            unshown = {name: value for name, value in unshown.items() if name == "columnValues"}
+        if (options := self.output_options()) is not None:
+            unshown["options"] = options
         if destination := unshown | given.get("destination", {}):
             given["destination"] = destination
-        if not given["developerMode"] and self._stored.get("developerMode") is not False:
+        asked = {"source": self.source(), "variables": self.variables()}
+        given |= {name: value for name, value in asked.items() if value is not None}
+        if not given["developerMode"] and self.stored.get("developerMode") is not False:
             del given["developerMode"]
-        return TemplateDocument.parse(
-            {name: value for name, value in self._stored.items() if name not in shown} | given
-        )
+        return TemplateDocument.parse({name: value for name, value in self.stored.items() if name not in shown} | given)
 
     def _unshown(self, part: str) -> dict[str, Any]:
-        return {
-            name: value for name, value in self._stored.get(part, {}).items() if f"{part}.{name}" not in self.fields
-        }
+        return {name: value for name, value in self.stored.get(part, {}).items() if f"{part}.{name}" not in self.fields}
 
     @property
-    def sections(self) -> dict[str, list[forms.BoundField]]:
-        own = [self[name] for name in ("name", "customerId", "shared") if name in self.fields]
-        return {"Template": own, "What it fixes": [field for field in self if field not in own]}
+    def sections(self) -> dict[str, dict[str, Any]]:
+        return {
+            "Template": self.group("name", "customerId", "shared"),
+            "What it fixes": self.group("pipelineName", "tdmId", "errorConfig", "scheduleConfig", "developerMode"),
+            "Input": self.group("inputKind", "source"),
+            "Output": self.group("outputConnectorId", "destination"),
+            "Variables": self.group("variables"),
+        }
 
 
 @page
