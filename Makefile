@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run setup test lint bench lock
+.PHONY: run setup test lint test-install bench lock
 
 run: setup
 	@$(BIN)/python manage.py serve --port $(PORT)
@@ -24,6 +24,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	HEADRACE_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# FROM is anything that pip installs, such as a git URL. Without it, a wheel is built.
+test-install: setup
+	INSTALL_FROM="$(FROM)" $(BIN)/pytest tests/installed.py
 
 bench: setup
 	$(BIN)/python -m tests.benchmarks $(ONLY)

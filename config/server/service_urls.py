@@ -1,5 +1,6 @@
 """The settings that are given as one address each. No message repeats it, since it may hold a password."""
 
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -20,6 +21,8 @@ def bucket_options(url: str) -> dict[str, Any]:
             "Write HEADRACE_STORAGE_URL as s3://KEY:SECRET@bucket/prefix?region=...&endpoint=..., of which only the"
             " bucket is required. Write a slash in the secret as %2F."
         ) from None
+    if not find_spec("storages"):
+        raise ImproperlyConfigured('HEADRACE_STORAGE_URL needs the extra "s3". Run: pip install "headrace[s3]"')
     if parts.username:
         options |= {"access_key": unquote(parts.username), "secret_key": unquote(parts.password or "")}
     return options | {"bucket_name": parts.hostname, "location": unquote(parts.path).strip("/")}

@@ -18,7 +18,8 @@ MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
 
 class Server:
-    def __init__(self, folder, **environment):
+    def __init__(self, folder, program=MANAGE, **environment):
+        self._folder, self._program = folder, program
         self.port, self.log, self.data = free_port(), folder / "serve.log", folder / "data"
         self.url = f"http://127.0.0.1:{self.port}"
         own = {"HEADRACE_DATA_DIR": str(self.data), "DJANGO_SETTINGS_MODULE": "config.settings"}
@@ -38,8 +39,10 @@ class Server:
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [*MANAGE, "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log, process_group=0)
+            command = [*self._program, "serve", "--port", str(self.port)]
+            self.process = subprocess.Popen(
+                command, cwd=self._folder, env=self._environment, stdout=log, stderr=log, process_group=0
+            )
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
             with contextlib.suppress(httpx.TransportError):
@@ -55,4 +58,4 @@ class Server:
         self.process.wait()
 
     def manage(self, *arguments):
-        return subprocess.check_output([*MANAGE, *arguments], env=self._environment, text=True)
+        return subprocess.check_output([*self._program, *arguments], cwd=self._folder, env=self._environment, text=True)

@@ -15,6 +15,9 @@ from config import data_folder
 from config.server import broker, gunicorn
 from config.server.supervisor import Supervisor
 
+_IS_CHECKOUT = sys.argv[0].endswith("manage.py")
+_PROGRAM = ".venv/bin/python manage.py" if _IS_CHECKOUT else "headrace"
+
 
 class Command(BaseCommand):
     help = "Migrate, then run the web server, a worker and the scheduler until interrupted."
@@ -47,7 +50,7 @@ class Command(BaseCommand):
             password = secrets.token_urlsafe(12)
             User.objects.create_superuser("admin", password=password)
             self._say(f"Log in as admin with the password {password}")
-            self._say("It is shown only this once. `manage.py changepassword admin` sets another.")
+            self._say(f"It is shown only this once. `{_PROGRAM} changepassword admin` sets another.")
 
     def _say(self, line: str) -> None:
         self.stdout.write(line)
@@ -67,26 +70,20 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
-        raise CommandError(f"Cannot listen on port {port} ({error}). Choose another: make run PORT=8001") from None
+        other = "make run PORT=8001" if _IS_CHECKOUT else "headrace serve --port 8001"
+        raise CommandError(f"Cannot listen on port {port} ({error}). Choose another: {other}") from None
 
 
 def _commands(listener: socket.socket) -> dict[str, list[str]]:
-    celery = [
-        sys.executable,
-        "-m",
-        "celery",
-        "--quiet",
-        "--workdir",
-        str(settings.SOURCE_DIR),
-        "--app",
-        "config.celery",
-    ]
+    # Neither the working folder's config.py nor any other module there may stand in for ours.
+    python, home = [sys.executable, "-P", "-m"], str(settings.SOURCE_DIR)
+    celery = [*python, "celery", "--quiet", "--workdir", home, "--app", "config.celery"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     return {
         "worker": [*worker, "--queues", "executions", "--hostname", "executions@%h"],
         "worker for chores": [*worker, "--queues", "chores", "--hostname", "chores@%h", "--pool", "threads", "-c", "8"],
         "web server": [
-            *(sys.executable, "-m", "gunicorn", "--config", gunicorn.__file__, "--chdir", str(settings.SOURCE_DIR)),
+            *(*python, "gunicorn", "--config", gunicorn.__file__, "--chdir", home),
             *("--bind", f"fd://{listener.fileno()}", "--graceful-timeout", "5"),
         ],
         "scheduler": [*celery, "beat"],
