@@ -9,6 +9,7 @@ from config.web.fields import SecretField
 from config.web.forms import SettingsForm
 from connectors.kinds.base import Kind
 from connectors.kinds.push import Push
+from connectors.kinds.stores.ssh import UnknownHostKey
 from connectors.models import Connector
 from connectors.nesting import merged
 from connectors.saving import ConnectorDocument, prepare_connector
@@ -29,7 +30,14 @@ class ConnectorForm(SettingsForm):
             self.add_options(ConnectorDocument, only=["name"])
             if not connector.customer_id:
                 self.add_customer(actor)
-        self._add_config()
+        self.obstacle = ""
+        """Why this installation cannot use the kind, which is said before anything is typed."""
+        try:
+            connector.require_usable()
+        except HeadraceError as error:
+            self.obstacle = str(error)
+        else:
+            self._add_config()
         if actor.is_staff and not only_config:
             self.add_options(ConnectorDocument, only=["shared"] if connector.direction == "output" else [])
             for name in self.add_options(ConnectorDocument, only=["alias", "path_prefix"]):
@@ -81,9 +89,13 @@ class ConnectorForm(SettingsForm):
         return self.connector.kind_class.description
 
     @property
+    def host_key_field(self) -> str:
+        return self.add_prefix("config.hostKey")
+
+    @property
     def can_test(self) -> bool:
         kind = self.connector.kind_class
-        return kind.test is not Kind.test and bool(kind.config_model.model_fields)
+        return kind.test is not Kind.test and bool(kind.config_model.model_fields) and not self.obstacle
 
     def prepared(self) -> Connector:
         old, given = self.connector, self.document()
@@ -103,13 +115,17 @@ class ConnectorForm(SettingsForm):
 
     def save_or_test(self) -> Connector | None:
         """The saved connector. With the "test" button nothing is saved, and `works` tells the result."""
-        self.works = False
+        self.works, self.host_key = False, ""
         if self.is_valid():
             with self.reporting():
                 connector = self.prepared()
                 if "test" not in self.data:
                     connector.save()
                     return connector
-                connector.test()
+                try:
+                    connector.test()
+                except UnknownHostKey as error:
+                    self.host_key = error.fingerprint
+                    raise
                 self.works = True
         return None

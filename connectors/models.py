@@ -73,7 +73,7 @@ class Connector(Shareable):
             cause = "The built-in database is a file on one machine, and this installation's machines share no disk."
             raise HeadraceError("not_shared", cause, "Load into PostgreSQL or MySQL instead.")
         if (extra := self.kind_class.extra) and not _is_installed(extra[1]):
-            fix = f'Install Headrace with the extra "{extra[0]}", as in: pip install ".[{extra[0]}]"'
+            fix = f'Run pip install "headrace[{extra[0]}]" where Headrace is installed, and restart it.'
             raise HeadraceError("extra_missing", f"This server has no client for {self.kind_label}.", fix)
 
     def open(self) -> Kind[Any]:

@@ -66,6 +66,16 @@
     secret.closest(".field").querySelector("[role=status]").hidden = false;
   });
 
+  // What a test said was about other settings.
+  document.addEventListener("input", ({ target }) => target.closest?.(".card")?.querySelector("[data-test-result]")?.replaceChildren());
+
+  // A button of a test's result with data-fills="name" puts its value into that field, and tests again.
+  document.addEventListener("click", ({ target }) => {
+    if (!target.dataset.fills) return;
+    target.form.elements[target.dataset.fills].value = target.value;
+    target.closest(".card").querySelector("[name=test]").click();
+  });
+
   // data-removes="selector" takes that ancestor out of its form, which counts as an edit.
   document.addEventListener("click", ({ target }) => {
     const { form, dataset } = target;

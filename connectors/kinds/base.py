@@ -33,6 +33,8 @@ class Kind(Generic[ConfigT]):
 
     request_model: ClassVar[type[Options] | None] = None
     """What a pipeline asks of this input. None where deliveries are brought, not fetched."""
+    takes: ClassVar[str] = ""
+    """Tells a person what each run fetches, where the request's fields do not."""
     output_model: ClassVar[type[Options] | None] = None
     """What a pipeline tells this output beside a table's name. None for databases."""
     modes: ClassVar[tuple[Mode, ...]] = get_args(Mode)

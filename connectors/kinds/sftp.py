@@ -45,7 +45,7 @@ class SftpConfig(Options):
     host_key: Annotated[str, Field(max_length=5_000), AfterValidator(as_fingerprint)] | None = Field(
         None,
         title="Host key",
-        description='The fingerprint that proves the server. Leave it empty, and "Test connection" shows it.',
+        description='The fingerprint that proves the server. "Test connection" offers to fill it in.',
         examples=["SHA256:…"],
     )
     root: RemoteRoot = ""

@@ -6,6 +6,7 @@ from django import forms
 from django.db import transaction
 from django.db.models import Q
 from django.http import HttpResponse
+from django.shortcuts import render
 
 from config.access.customers import owner_for
 from config.web.forms import DocumentForm
@@ -114,7 +115,7 @@ def choose_connectors(wizard: Wizard) -> HttpResponse:
     form = ConnectorsForm(wizard)
     if (tested := form.new_connectors.get(data.get("test", ""))) is not None:
         tested.save_or_test()
-        return wizard.render("_connector_test", form=tested)
+        return render(wizard.request, "connectors/_test_result.html", {"form": tested})
     if wizard.is_refresh:
         for part in (form, *form.new_connectors.values()):
             part.errors.clear()

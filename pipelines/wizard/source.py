@@ -11,6 +11,7 @@ from config.web.storage import delete_after_commit
 from connectors.models import Connector
 from connectors.openapi.operations import Description, Operation
 from connectors.openapi.proposals import propose
+from connectors.openapi.requirements import require_parameters
 from connectors.openapi.schemas import outline
 from connectors.openapi.storing import can_be_described, description_of
 from connectors.views import change_description
@@ -32,10 +33,12 @@ class _Source:
     def __init__(self, wizard: Wizard) -> None:
         assert wizard.input
         self.wizard, self.draft, self.connector = wizard, wizard.draft, wizard.input
+        self.takes = self.connector.kind_class.takes
         self.is_fixed = "source" in wizard.setup.fixed
         self.is_api = can_be_described(self.connector) and not self.is_fixed
         self.description = description_of(self.connector) if self.is_api else None
         self.variables, self._has_fetched = VariablesForm(wizard), False
+        self.fixed_faults: list[str] = []
         data, before = wizard.data, self.choice
         is_new_choice = data and self.description and data.get("operation", "") != data.get("operation-shown", "")
         if is_new_choice and self.description:
@@ -85,13 +88,16 @@ class _Source:
         form, resolver = self.form, self.wizard.resolver
         resolver.variables = self.variables.variables
         if self.is_fixed:
-            resolver.request(self.connector, self._stored, "source")
+            try:
+                resolver.request(self.connector, self._stored, "source")
+            except Invalid as error:  # It may use a variable that is the person's to give.
+                self.fixed_faults = [fault.message for fault in error.faults]
+                return False
         elif form is None or not form.is_valid():
             return False
         else:
             with form.reporting():
-                form.check()
-                resolver.request(self.connector, self._stored, "source")
+                require_parameters(self.connector, resolver.request(self.connector, self._stored, "source"), "source")
         if (form and form.errors) or not self.variables.is_valid():
             return False
         del self.draft.state["source_is_unchecked"]

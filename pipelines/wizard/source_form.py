@@ -4,15 +4,14 @@ from typing import Any
 
 from django import forms
 
-from config.core.errors import Fault, Invalid
 from config.web.fields import LinesField
 from config.web.forms import SettingsForm
 from connectors.models import Connector
 from connectors.openapi.operations import Operation, Parameter
 from connectors.openapi.proposals import WHOLE_REPLY, propose
+from connectors.openapi.requirements import SECTIONS, is_sent_anyway
 from connectors.openapi.schemas import as_list
 
-_SECTIONS = {"path": "pathParameters", "query": "parameters", "header": "headers"}
 _PAGING = "source.paging"
 _FOR_ANY_PAGING = ("sendIn", "sizeParameter", "size", "hasMorePath")
 
@@ -32,9 +31,6 @@ class RequestForm(SettingsForm):
         """As far as it is filled in."""
         return dict(self.document().get("source", {}))
 
-    def check(self) -> None:
-        """Raises what the request's model cannot know."""
-
 
 class ApiForm(RequestForm):
     def __init__(self, connector: Connector, stored: dict[str, Any], data: Any, operation: Operation | None) -> None:
@@ -51,7 +47,7 @@ class ApiForm(RequestForm):
         self.fields["source.recordsPath"].help_text = f"Found if not set. {WHOLE_REPLY} takes the reply as one record."
         folded = ["pathParameters", "headers", "form", "recordsOptional"]
         if self.operation:
-            stored = self._add_operation(self.operation, connector.config["baseUrl"], stored)
+            stored = self._add_operation(self.operation, connector, stored)
             folded += ["endpoint", "method", "parameters", *["body"] * (self.operation.body is None)]
         self.hints |= {f"source.{name}": {"advanced": True} for name in folded}
         return stored
@@ -70,22 +66,22 @@ class ApiForm(RequestForm):
         switch.choices = [("", ""), *switch.choices[1:]]
         self.only_when([name for name in self.fields if name.startswith(_PAGING)], "paged", "yes")
 
-    def _add_operation(self, operation: Operation, base_url: str, stored: dict[str, Any]) -> dict[str, Any]:
-        proposal = propose(operation, base_url)
+    def _add_operation(self, operation: Operation, connector: Connector, stored: dict[str, Any]) -> dict[str, Any]:
+        proposal = propose(operation, connector.config["baseUrl"])
         paging, self.paging_doubt = proposal.request.get("paging") or {}, proposal.paging_doubt
         self._suggest("source.recordsPath", [*proposal.record_lists, WHOLE_REPLY])
         self.fields["source.endpoint"].initial = proposal.request["endpoint"]
         self.fields["source.method"].initial = operation.method
-        for section in _SECTIONS.values():
+        for section in SECTIONS.values():
             self.fields[f"source.{section}"].label = f"Other {str(self.fields[f'source.{section}'].label).lower()}"
         if operation.needs_body:
             self.fields["source.body"].label, self.fields["source.body"].required = "JSON body *", True
-        others = {section: dict(stored.get(section, {})) for section in _SECTIONS.values()}
+        others = {section: dict(stored.get(section, {})) for section in SECTIONS.values()}
         for place, parameter in enumerate(operation.parameters):
-            name, given = f"parameter-{place}", others[_SECTIONS[parameter.place]]
+            name, given = f"parameter-{place}", others[SECTIONS[parameter.place]]
             field = self.fields[name] = _field_for(parameter)
             self._parameters[name] = parameter
-            self.paths[name] = f"source.{_SECTIONS[parameter.place]}.{parameter.name}"
+            self.paths[name] = f"source.{SECTIONS[parameter.place]}.{parameter.name}"
             if isinstance(field, LinesField) or not isinstance(given.get(parameter.name), list):
                 self.initial[name] = given.pop(parameter.name, None)
             self._suggest(name, [True, False] if parameter.schema.type == "boolean" else parameter.schema.get("enum"))
@@ -94,6 +90,8 @@ class ApiForm(RequestForm):
                 field.help_text = "Paging fills it in. A value here is where the first page starts."
             elif parameter.name in (paging.get("parameter"), paging.get("sizeParameter")):
                 self.only_when([name], "paged", "no")
+            elif is_sent_anyway(parameter, connector):
+                field.label, field.required, field.help_text = parameter.name, False, "The connector sends it."
         return stored | others
 
     def _suggest(self, name: str, values: Any) -> None:
@@ -118,21 +116,11 @@ class ApiForm(RequestForm):
         request = dict(self.document(without=self._parameters).get("source", {}))
         for name, parameter in self._parameters.items():
             if value := self.cleaned_data.get(name):
-                section = _SECTIONS[parameter.place]
+                section = SECTIONS[parameter.place]
                 request[section] = request.get(section, {}) | {parameter.name: value}
         if self.cleaned_data.get("paged") != "no":
             request.setdefault("paging", {})
         return request | ({"operationId": self.operation.id} if self.operation else {})
-
-    def check(self) -> None:
-        body, schema = self.cleaned_data.get("source.body"), self.operation and self.operation.body
-        missing = (
-            [name for name in schema.required if body.get(name) is None] if schema and isinstance(body, dict) else []
-        )
-        paging = self.request().get("paging", {})
-        paged = {str(paging.get(name)).partition(".")[0] for name in ("parameter", "sizeParameter")}
-        if faults := [Fault(f"source.body.{name}", "This is required.") for name in missing if name not in paged]:
-            raise Invalid(*faults)
 
 
 def _field_for(parameter: Parameter) -> forms.Field:

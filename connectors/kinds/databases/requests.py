@@ -46,5 +46,5 @@ class DatabaseRequest(Options):
     @model_validator(mode="after")
     def _table_or_query(self) -> Self:
         if (self.table_name is None) == (self.query is None):
-            raise ValueError("Give either tableName or query")
+            raise ValueError("Give either a table's name or a query")
         return self

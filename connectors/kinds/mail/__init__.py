@@ -35,6 +35,7 @@ class Email(_Mail[ImapConfig]):
     directions = ("input",)
     config_model = ImapConfig
     request_model = MailRequest
+    takes = "The first run loads every message that matches, oldest first. Later runs take only new messages."
 
     def test(self, direction: Direction) -> None:
         with opened(self.config, self.site, "INBOX"):

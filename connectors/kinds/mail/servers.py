@@ -48,7 +48,7 @@ class MailServer(Options):
 
     def login_refused(self, answer: str) -> HeadraceError:
         entered = "access token" if self.auth else "password"
-        cause = f'The mail server refused the user "{self.user}" or its {entered} ({answer}).'
+        cause = f'The mail server refused the user "{self.user}" or its {entered} ({answer.rstrip(".")}).'
         fix = "Correct them in the connector. Gmail and Microsoft 365 need an app password or OAuth2."
         return HeadraceError("login_refused", cause, fix)
 

@@ -37,6 +37,7 @@ SettleSeconds = Annotated[
 class FileStore(Kind[ConfigT]):
     directions = ("input", "output")
     request_model = FileRequest
+    takes = "The first run loads every file that matches, oldest first. Later runs take only new and changed files."
     output_model = FileOutput
     modes = ("append",)
 

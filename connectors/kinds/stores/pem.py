@@ -39,7 +39,7 @@ Certificate = Annotated[
     Annotated[str, Field(max_length=20_000), AfterValidator(_readable)] | None,
     Field(
         title="Trusted certificate",
-        description="Only where no public authority has signed the server's: its own, or its authority's, as PEM.",
+        description="For a server with a self-signed or company certificate: that one, or its authority's, as PEM.",
         json_schema_extra={"multiline": True, "advanced": True},
     ),
 ]

@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from paramiko import PKey, Transport
 
 
+class UnknownHostKey(HeadraceError):
+    """Forms offer to accept it. They never do so for a key that differs from an accepted one."""
+
+    def __init__(self, fingerprint: str) -> None:
+        cause = f"The server's key has the fingerprint {fingerprint} and is not accepted yet."
+        fix = 'If its operator confirms it, enter it as the host key, or accept it under "Test connection".'
+        super().__init__("host_key_unknown", cause, fix)
+        self.fingerprint = fingerprint
+
+
 def as_fingerprint(text: str) -> str:
     """Of a line that ssh-keygen, ssh-keyscan or known_hosts gives."""
     if found := re.search(r"(?:SHA256:|^|\s)([A-Za-z0-9+/]{43})=?(?![A-Za-z0-9+/=])", text):
@@ -53,9 +63,7 @@ def pinned_transport(connect: Callable[[], socket], accepted: str | None) -> "Tr
             return transport
         transport.close()
         if not accepted:
-            cause = f"The server's key has the fingerprint {shown[0]} and is not accepted yet."
-            fix = "If the server's operator confirms it, copy it into the connector's host key."
-            raise HeadraceError("host_key_unknown", cause, fix)
+            raise UnknownHostKey(shown[0])
         tried = [*tried, str(transport.host_key_type)]
     cause = f"The server's key has the fingerprint {shown[0]} and is not the accepted one, so nothing was sent to it."
     fix = "Someone may be posing as the server. Change the connector's host key only if the operator confirms it."

@@ -100,8 +100,8 @@ def test_variables_name_a_table_and_compare_with_a_date(source):
 @pytest.mark.parametrize(
     ("asked", "words"),
     [
-        ({}, "either tableName or query"),
-        (ORDERS | {"query": "select 1"}, "either tableName or query"),
+        ({}, "either a table.s name or a query"),
+        (ORDERS | {"query": "select 1"}, "either a table.s name or a query"),
         ({"query": "delete from orders"}, "one SELECT"),
         ({"query": "select 1; commit; delete from orders"}, "one SELECT"),
         ({"query": "select 1) as a, (select 2"}, "parentheses"),

@@ -33,12 +33,35 @@ def test_a_fetched_description_proposes_a_source_that_loads_every_page(api, conn
         "shop",
         "created.since",
     ]
-    source = found["source"] | {"pathParameters": {"shop": "main"}}
+    source = found["source"] | {"pathParameters": {"shop": "main"}, "parameters": {"created.since": "03/01/2031"}}
     pipeline = api.pipeline([{"key": "id"}], inputConnectorId=connector, source=source)
     assert api.wait(api.post(f"/v1/pipelines/{pipeline['id']}/executions"))["counts"]["rowsLoaded"] == 2
 
     assert api.http.delete(f"{address}/openapi").status_code == 204
     assert [api.http.get(f"{address}/{part}").status_code for part in ("openapi", "operations")] == [404, 404]
+
+
+@pytest.mark.parametrize(
+    ("id", "given", "missing"),
+    [
+        ("listOrders", {}, ["pathParameters.shop", "parameters.created.since"]),
+        (
+            "listOrders",
+            {"pathParameters": {"shop": "a"}, "parameters": {"created.since": ""}},
+            ["parameters.created.since"],
+        ),
+        ("listOrders", {"endpoint": "/shops/main/orders?created.since=1"}, []),
+        ("searchOrders", {}, ["body.text"]),
+        ("searchOrders", {"body": None}, ["body.text"]),
+        ("searchOrders", {"body": {"text": "tea"}}, []),
+    ],
+)
+def test_a_source_must_give_what_its_operation_requires(api, connector, id, given, missing):
+    upload(api, connector, json.dumps(SHOP))
+    (found,) = api.get(f"/v1/connectors/{connector}/operations", q=id)["results"]
+    pipeline = api.pipeline([{"key": "id"}], inputConnectorId=connector, source={"endpoint": "/by-hand"})
+    answer = api.http.patch(f"/v1/pipelines/{pipeline['id']}", json={"source": found["source"] | given})
+    assert [fault["path"] for fault in answer.json().get("errors", ())] == [f"source.{place}" for place in missing]
 
 
 def test_a_source_whose_paging_is_unclear_cannot_be_saved_as_proposed(api, connector):
