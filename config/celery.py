@@ -15,10 +15,10 @@ app.autodiscover_tasks(["pipelines", "notifications", "config.server"])
 
 @worker_init.connect  # type: ignore[untyped-decorator]
 def _poll_often(**_: Any) -> None:
-    from kombu.transport.sqlalchemy import Transport
+    if settings.HAS_EMBEDDED_BROKER:
+        from config.server.polling import poll_often  # With Redis, SQLAlchemy need not be imported.
 
-    # The embedded broker's default of a second would be most of a small delivery's time. It is no transport option.
-    Transport.polling_interval = 0.05
+        poll_often()
 
 
 @setup_logging.connect  # type: ignore[untyped-decorator]

@@ -1,3 +1,4 @@
+import gc
 import os
 
 from django.core.wsgi import get_wsgi_application
@@ -7,3 +8,4 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 application = get_wsgi_application()
 # Import the views now, rather than during somebody's first request.
 get_resolver().check()
+gc.freeze()  # Each full collection would walk all that was imported, for 0.1 s.

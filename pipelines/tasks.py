@@ -1,5 +1,6 @@
 """Tasks only wake a worker. What there is to do is in the database."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -28,6 +29,7 @@ def _in_a_child(**_: object) -> None:
         len(registry)
     importlib.import_module("pyarrow.csv")
     importlib.import_module("pyarrow").array([1])
+    gc.freeze()  # Each full collection would walk all that was imported, for 0.1 s.
 
 
 @task_prerun.connect  # type: ignore[untyped-decorator]

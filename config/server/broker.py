@@ -10,7 +10,7 @@ from config.celery import app
 
 def prepare() -> None:
     """Processes that find a new broker file would race to create its tables."""
-    if _is_embedded():
+    if settings.HAS_EMBEDDED_BROKER:
         _run("pragma journal_mode = wal")
         with app.connection_for_write() as connection:
             for queue in app.amqp.queues.values():
@@ -19,12 +19,8 @@ def prepare() -> None:
 
 def sweep() -> None:
     """It keeps delivered messages for ever, and each poll slows down."""
-    if _is_embedded():
+    if settings.HAS_EMBEDDED_BROKER:
         _run("delete from kombu_message where visible = 0")
-
-
-def _is_embedded() -> bool:
-    return settings.CELERY_BROKER_URL.endswith(str(settings.BROKER_FILE))
 
 
 def _run(statement: str) -> None:

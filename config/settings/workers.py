@@ -6,7 +6,8 @@ from config.settings.base import DATA_DIR
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{BROKER_FILE}"
-if CELERY_BROKER_URL.startswith("sqla+sqlite"):
+HAS_EMBEDDED_BROKER = CELERY_BROKER_URL.endswith(str(BROKER_FILE))
+if HAS_EMBEDDED_BROKER:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 30}}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

@@ -77,11 +77,14 @@ class Attempt:
         return self.flag(batch, column, field, problems)
 
     def good_rows(self, batch: pl.DataFrame) -> pl.DataFrame:
+        good = self.good(batch)
+        return batch if good.all() else batch.filter(good)
+
+    def good(self, batch: pl.DataFrame) -> pl.Series:
+        """Which rows may go on. The caller leaves the others out."""
         if self.hindsight.barred:
             batch = batch.with_columns(batch[REJECTED] | self.hindsight.bars(batch))
         rejected = batch[REJECTED]
-        if not rejected.any():
-            return batch
-        if self.environment.on_rejected and self.fates.counts(batch):
+        if self.environment.on_rejected and rejected.any() and self.fates.counts(batch):
             self.environment.on_rejected(batch.filter(rejected))
-        return batch.filter(~rejected)
+        return ~rejected

@@ -11,6 +11,7 @@ from config.core.sources import HIDDEN, ROW
 from config.core.storage_types import as_text
 from pipelines.engine.schema import FILE, IDENTITY
 from pipelines.engine.spool import Spool
+from tdm.types.reading import only
 
 TWIN_FILE = f"{HIDDEN}twin file"
 TWIN_ROW = f"{HIDDEN}twin row"
@@ -64,12 +65,15 @@ class FirstOfKey:
         self._seen = SeenHashes()
         self._passed_keys, self._waiting = Spool(folder), Spool(folder)
 
-    def firsts(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def firsts(self, batch: pl.DataFrame, good: pl.Series | None = None) -> pl.DataFrame:
+        """Among the `good` rows. They are picked out here, so that the batch is copied only once."""
         keys = self._keys_of(batch)
-        waits = self._seen.add(keys[HASH])
+        good = pl.repeat(True, batch.height, eager=True) if good is None else good
+        waits = self._seen.add(only(good, keys[HASH]))
         if waits.any():
-            self._waiting.add(batch.filter(waits))
-            batch, keys = batch.filter(~waits), keys.filter(~waits)
+            self._waiting.add(batch[waits.arg_true()])
+        if not (passes := good & ~waits).all():
+            batch, keys = batch.filter(passes), keys.filter(passes)
         self._passed_keys.add(keys)
         return batch
 

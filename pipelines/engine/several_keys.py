@@ -27,7 +27,8 @@ class FirstOfEachKey:
         self._all_keys, self._waiting = Spool(folder), Spool(folder)
         self._rows = self._passed = 0
 
-    def firsts(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def firsts(self, batch: pl.DataFrame, good: pl.Series) -> pl.DataFrame:
+        batch = batch.filter(good)
         columns: dict[str, pl.Series] = {}
         for index, key in enumerate(self._keys):
             keys = hashed_keys(batch, key, self._seed)

@@ -27,7 +27,7 @@ class Deduplicate(Step[KeyOptions]):
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        return self._index.firsts(self.attempt.good_rows(batch))
+        return self._index.firsts(batch, self.attempt.good(batch))
 
     def finish(self) -> Iterable[pl.DataFrame]:
         for repeats in self._index.repeats():

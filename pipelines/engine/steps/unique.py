@@ -33,7 +33,7 @@ class Unique(Step[UniqueOptions]):
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        return self._index.firsts(self.attempt.good_rows(batch))
+        return self._index.firsts(batch, self.attempt.good(batch))
 
     def finish(self) -> Iterator[pl.DataFrame]:
         if isinstance(self._index, FirstOfKey):
