@@ -9,7 +9,14 @@ from pydantic import Field
 from config.core.options import Options
 from config.core.words import counted
 
-EVENTS = {"failed": "Failed", "needs_review": "Needs review", "recovered": "Recovered", "succeeded": "Succeeded"}
+ALERTS = {"late": "Late", "unusual_size": "Unusual size", "empty_column": "Empty column"}
+EVENTS = {
+    "failed": "Failed",
+    "needs_review": "Needs review",
+    "recovered": "Recovered",
+    **ALERTS,
+    "succeeded": "Succeeded",
+}
 """What can be subscribed to, each with its label."""
 TEST = "test"
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from config.access.actors import Actor
 from notifications.models import Contact, Notification, Subscription
-from notifications.news import News
+from notifications.news import ALERTS, News
 from pipelines.executions.queueing import wake
 from pipelines.models import Pipeline
 
@@ -39,7 +39,7 @@ def post(to: Subscription | Contact, news: News, pipeline: Pipeline) -> None:
     due_at, left_out = timezone.now(), 0
     is_program = isinstance(to, Subscription) and to.channel == Subscription.Channel.WEBHOOK
     if not is_program and news.type != "succeeded":
-        due_at, left_out = _next_turn(to, pipeline)
+        due_at, left_out = _next_turn(to, pipeline, news.type)
     customer = pipeline.customer
     about = {
         "customer": {"id": customer.id, "externalId": customer.external_id, "name": customer.name},
@@ -61,11 +61,13 @@ def record(to: Subscription | Contact, news: News, **more: object) -> Notificati
     return Notification.unscoped.bulk_create([made])[0]
 
 
-def _next_turn(to: Subscription | Contact, pipeline: Pipeline) -> tuple[datetime, int]:
+def _next_turn(to: Subscription | Contact, pipeline: Pipeline, event: str) -> tuple[datetime, int]:
     """The newest takes the place of one that is held back, so that the last word on a pipeline is always told."""
     now = timezone.now()
     today = to.notifications.filter(pipeline=pipeline, due_at__gt=now - timedelta(days=1))
     today = today.exclude(event="succeeded").exclude(status=Status.SKIPPED)
+    # An alert says nothing of whether the pipeline works, so neither may replace the other.
+    today = today.filter(event__in=ALERTS) if event in ALERTS else today.exclude(event__in=ALERTS)
     held = today.filter(due_at__gt=now, attempts=0)
     left_out = sum(1 + each.news.left_out for each in held)
     if left_out:

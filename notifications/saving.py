@@ -17,7 +17,7 @@ from config.core.options import Name, Options
 from connectors.kinds.http.config import HttpConfig, endpoint_of
 from connectors.secrets import seal, unseal
 from notifications.models import Contact, Subscription
-from notifications.news import EVENTS
+from notifications.news import ALERTS, EVENTS
 from pipelines.models import Pipeline
 
 _MOST_FOR_A_CUSTOMER = 50
@@ -53,7 +53,7 @@ class SubscriptionDocument(Options):
         max_length=500,
         json_schema_extra={"generated": True},
     )
-    events: list[Event] = Field(["failed", "needs_review", "recovered"], title="Events", min_length=1)
+    events: list[Event] = Field(["failed", "needs_review", "recovered", *ALERTS], title="Events", min_length=1)
     customer_id: str | None = Field(None, description="By default all that the caller can see.")
     pipeline_id: str | None = None
 

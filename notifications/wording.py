@@ -20,7 +20,7 @@ _TOLD_IN_FULL = {
     *("destination_unreachable", "disk_full", "extra_missing", "file_gone", "file_too_large", "host_key_changed"),
     *("host_key_unknown", "host_unknown", "internal", "login_refused", "no_file", "older_delivery", "rate_limited"),
     *("root_missing", "secret_missing", "secrets_unreadable", "source_too_slow", "table_missing", "time_limit"),
-    *("timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
+    *("repeated_delivery", "timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
 }
 _TITLES = {
     "failed": "{} failed",
@@ -30,12 +30,16 @@ _TITLES = {
 }
 
 
+def address_of(page: str, id: str) -> str | None:
+    return settings.PUBLIC_URL + reverse(page, args=[id]) if settings.PUBLIC_URL else None
+
+
 def for_subscriber(execution: Execution, left_out: int, event: str, reader: Actor) -> News:
     return News(
         type=event,
         title=_TITLES[event].format(f"{execution.customer}: {execution.pipeline}"),
         text=_text(execution, reader),
-        url=settings.PUBLIC_URL + reverse("execution", args=[execution.pk]) if settings.PUBLIC_URL else None,
+        url=address_of("execution", execution.pk),
         left_out=left_out,
         data=_data(execution),
     )

@@ -29,6 +29,8 @@ CELERY_BEAT_SCHEDULE = {
         ("sweep the embedded broker", "config.server.tasks.sweep_broker", 60),
         ("send notifications", "notifications.tasks.send_due", 10),
         ("forget old notifications", "notifications.tasks.forget_old", 3600),
+        ("look for late deliveries", "pipelines.health.tasks.look_for_late_deliveries", 60),
+        ("forget expired rejected rows", "pipelines.health.tasks.forget_expired_rows", 600),
         ("expire old data", "pipelines.retention.tasks.expire", 600),
         ("remove orphaned files", "pipelines.retention.tasks.remove_orphans", 6 * 3600),
     ]

@@ -1,12 +1,16 @@
+from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from config.access.models import DEFAULT_CUSTOMER
 from config.web.pages import PageRequest, page
+from pipelines.health import overview
 from pipelines.models import Draft, Execution, Pipeline
 
 Status = Execution.Status
 _SHOWN = 8
+_CUSTOMERS_SHOWN = 20
 
 
 def with_last_outcome(pipelines: QuerySet[Pipeline]) -> QuerySet[Pipeline]:
@@ -21,12 +25,19 @@ def with_last_outcome(pipelines: QuerySet[Pipeline]) -> QuerySet[Pipeline]:
 
 @page
 def home(request: PageRequest) -> HttpResponse:
-    pipelines = with_last_outcome(Pipeline.objects.visible_to(request.actor))
+    customers = overview.worst_first(request.actor)
+    # The company's own customer is there from the start, and is no news until it has a pipeline.
+    customers = [each for each in customers if each.pipelines or each.customer_id != DEFAULT_CUSTOMER]
+    found = [each for each in customers if each.matches(request.GET.get("q", ""))]
+    shown = Paginator(found, _CUSTOMERS_SHOWN).get_page(request.GET.get("page"))
+    overview.add_history(shown)
     executions = Execution.objects.visible_to(request.actor).exclude(delivery=None, status=Status.SUCCEEDED)
-    troubled = pipelines.filter(last_status__in=[Status.NEEDS_REVIEW, Status.FAILED])  # type: ignore[misc]
     context = {
-        "has_pipelines": pipelines.exists(),
-        "troubled": (troubled | pipelines.exclude(stale_reason=""))[:50],
+        "running": sum(bool(each.pipelines) for each in customers),
+        "troubled": sum(each.state in overview.CONCERNS for each in customers),
+        "totals": overview.totals_of(customers),
+        "days": overview.days_of_all(),
+        "page": shown,
         "drafts": Draft.objects.visible_to(request.actor).select_related("customer").order_by("-updated_at")[:_SHOWN],
         "executions": executions.select_related("pipeline", "delivery").order_by("-created_at")[:_SHOWN],
     }

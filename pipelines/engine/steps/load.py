@@ -19,7 +19,10 @@ from pipelines.engine.steps.unique import Unique
 from pipelines.engine.targets import target_of
 from pipelines.engine.written import WrittenRows
 
-__all__ = ["Load", "LoadOptions"]
+__all__ = ["FILLED", "Load", "LoadOptions"]
+
+FILLED = "filled"
+"""A section of the report: by load, how many rows it was given, and how many of them have a value in each column."""
 
 AnswerT = TypeVar("AnswerT")
 
@@ -97,6 +100,8 @@ class Load(Step[LoadOptions]):
                 table = self.options.table_name
                 self.attempt.warnings.append(f'{counted(left_out, "row")} did not fit into the stage "{table}".')
             return
+        filled = {name: count for name, count in self.sent.filled.items() if name in self._fitting.schema}
+        self.attempt.sections.setdefault(FILLED, {})[self.name] = {"rows": self.sent.rows, "columns": filled}
         self.written.settle(refusals)
         if self.target.mode == "sync" and self.unreadable_key is None:
             of_keys = [refusal for refusal in refusals if refusal.column in self.target.keys]

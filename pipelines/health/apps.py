@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+
+class HealthConfig(AppConfig):
+    name = "pipelines.health"
+
+    def ready(self) -> None:
+        from pipelines.executions.endings import ended
+        from pipelines.health import metrics, noticing, tasks  # noqa: F401 (importing registers the tasks)
+        from pipelines.monitoring.metrics import sources
+
+        ended.connect(noticing.notice)
+        sources.append(metrics.collect)
