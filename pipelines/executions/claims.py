@@ -14,6 +14,7 @@ from django.db import DatabaseError, connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from config.core.words import counted
 from pipelines.engine.report import Report
 from pipelines.executions.endings import announce_end, what_stays
 from pipelines.models import Execution, Pipeline
@@ -100,11 +101,16 @@ class Claim:
         self.hand_back(retries=retries + 1, not_before=later, message=report.message, report=report.as_json())
         return True
 
+    def _about_rules(self) -> list[str]:
+        """The message outlives the delivery, so it names no value."""
+        changes = [rule["cells"] for rule in self.execution.rules_that_changed_cells]
+        return [f"{counted(len(changes), 'rule')} changed {counted(sum(changes), 'cell')}."] if changes else []
+
     @transaction.atomic
     def finish(self, report: Report) -> None:
         pipeline = Pipeline.unscoped.select_for_update(no_key=True).filter(pk=self.execution.pipeline_id).first()
         doubt = [what_stays(self.execution)] if report.status == "failed" and self.execution.is_committing else []
-        message = " ".join([report.message, *doubt, *self.execution.notes])
+        message = " ".join([report.message, *doubt, *self._about_rules(), *self.execution.notes])
         result = {"status": report.status, "message": message, "report": report.as_json()}
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost

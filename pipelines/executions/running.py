@@ -18,6 +18,8 @@ from config.server import logs
 from config.web.storage import local_path, replace_file
 from connectors.formats.reading import open_table
 from connectors.models import Connector
+from pipelines.corrections.rules import AppliedRule, beneath, rules_for
+from pipelines.corrections.tally import Tally
 from pipelines.engine import records
 from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
@@ -110,8 +112,16 @@ def _execute(claim: Claim) -> Report:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
 
+        sources = _open_sources(claim, stack)
+        first, table = next(iter(sources.items()))
+        as_child = _as_child_of(execution.parent) if execution.parent else {}
+        edits = Fixes.model_validate(execution.fixes)
+        tally = Tally(table, _rules(execution, table), edits, as_child.get("only_rows"))
+
         def keep_records() -> None:
             claim.confirm()
+            if tally.rules or execution.rules:
+                claim.save(rules=[rule.model_dump(mode="json") for rule in tally.rules])
             execution.keep_records(folder)
 
         def before_commit() -> None:
@@ -124,20 +134,20 @@ def _execute(claim: Claim) -> Report:
 
         environment = Environment(
             execution_id=execution.load_id,
-            sources=_open_sources(claim, stack),
+            sources=sources | {first: tally} if tally.rules else sources,
             destinations={load.connector: _connector(execution, load.connector).open() for load in version.loads},
             folder=folder,
             customer=execution.customer.external_id,
             variables=execution.variables,
             pinned=execution.pipeline.pinned_formats,
             answers=execution.answers,
-            fixes=Fixes.model_validate(execution.fixes),
+            fixes=beneath(edits, tally.rules),
             good_rows_only=execution.good_rows_only,
             shrinking_confirmed=guards.SHRINKS in execution.confirmed,
             ask=ask,
             on_progress=claim.note_progress,
             before_commit=before_commit,
-            **_as_child_of(execution.parent) if execution.parent else {},
+            **as_child,
         )
         if any(load.customer_column for load in version.loads):
             # Before the load, whose commit a crash could hide from us.
@@ -146,20 +156,29 @@ def _execute(claim: Claim) -> Report:
         report = execute(definition_of(execution), environment)
         if report.status != "succeeded":
             keep_records()
-        elif report.counts.rows_loaded < report.counts.rows_read or report.problems:
-            _inherit_records(execution)
+        elif not execution.is_committing and report.counts.rows_read:
+            _inherit_records(claim)
         return report
 
 
-def _inherit_records(execution: Execution) -> None:
+def _rules(execution: Execution, table: Table) -> list[AppliedRule]:
+    """Rows that are fixed later get the same as the rows that are loaded, whatever became of the rules since."""
+    if execution.is_committing:
+        return [AppliedRule.model_validate(rule) for rule in execution.rules]
+    if execution.parent:
+        return [AppliedRule.model_validate(rule | {"cells": 0}) for rule in execution.parent.rules]
+    return rules_for(execution.pipeline, table.columns)
+
+
+def _inherit_records(claim: Claim) -> None:
     """A retry that found the ledger row has read nothing. The records are with the execution that committed."""
+    execution = claim.execution
     line = execution.pipeline.executions.filter(delivery=execution.delivery, parent=execution.parent_id)
-    committer = next((each for each in line.order_by("-number") if each.stored_records()), execution)
-    if committer != execution:
+    if committer := line.filter(is_committing=True).order_by("-number").first():
         for name in committer.stored_records():
             with default_storage.open(committer.record_path(name)) as record:
                 replace_file(execution.record_path(name), record)
-        line.filter(pk=execution.pk).update(fixes=committer.fixes, pending_fixes=committer.fixes)
+        claim.save(fixes=committer.fixes, pending_fixes=committer.fixes, rules=committer.rules)
 
 
 def _as_child_of(parent: Execution) -> dict[str, Any]:
@@ -169,7 +188,7 @@ def _as_child_of(parent: Execution) -> dict[str, Any]:
     dropping = [each for each in ancestors if each.counts.rows_deduplicated or each.counts.rows_filtered]
     return {
         "only_rows": _rows_in(parent, records.REJECTED_ROWS),
-        "earlier_fixes": Fixes.model_validate(parent.fixes),
+        "earlier_fixes": beneath(Fixes.model_validate(parent.fixes), map(AppliedRule.model_validate, parent.rules)),
         "earlier_dropped_rows": pl.concat(_rows_in(each, records.DROPPED) for each in dropping) if dropping else None,
     }
 

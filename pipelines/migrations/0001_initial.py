@@ -35,6 +35,12 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="A later pipeline's schedule takes it as new."),
                 ),
                 (
+                    "corrects",
+                    models.CharField(
+                        blank=True, help_text="The execution whose rejected rows it brings back.", max_length=32
+                    ),
+                ),
+                (
                     "expired_at",
                     models.DateTimeField(help_text="When its file and its rejected rows were removed.", null=True),
                 ),
@@ -104,6 +110,12 @@ class Migration(migrations.Migration):
                 ("message", models.TextField()),
                 ("fixes", models.JSONField(default=dict, help_text="The hand edits that it runs with.")),
                 (
+                    "rules",
+                    models.JSONField(
+                        default=list, help_text="The pipeline's, as it ran with them, and the cells they changed."
+                    ),
+                ),
+                (
                     "good_rows_only",
                     models.BooleanField(default=False, help_text="A person waived the error threshold."),
                 ),
@@ -143,6 +155,16 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("heartbeat_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "correction",
+                    models.ForeignKey(
+                        help_text="The file that its edits came from.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="corrected",
+                        to="pipelines.delivery",
+                    ),
+                ),
                 (
                     "customer",
                     models.ForeignKey(
@@ -391,6 +413,35 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+            managers=[
+                ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                ("column", models.TextField()),
+                ("old", models.TextField(help_text="Empty for an empty cell.")),
+                ("new", models.TextField()),
+                ("created_by", models.CharField(max_length=250)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="%(class)ss", to="access.customer"
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="rules", to="pipelines.pipeline"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at"],
             },
             managers=[
                 ("unscoped", django.db.models.manager.Manager()),

@@ -5,6 +5,18 @@ from pipelines.models.execution import Execution
 from pipelines.models.mark import Mark
 from pipelines.models.pipeline import Pipeline, Version
 from pipelines.models.provision import Provision
+from pipelines.models.rule import Rule
 from pipelines.models.template import Template
 
-__all__ = ["Attachment", "Delivery", "Draft", "Execution", "Mark", "Pipeline", "Provision", "Template", "Version"]
+__all__ = [
+    "Attachment",
+    "Delivery",
+    "Draft",
+    "Execution",
+    "Mark",
+    "Pipeline",
+    "Provision",
+    "Rule",
+    "Template",
+    "Version",
+]

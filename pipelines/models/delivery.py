@@ -26,6 +26,9 @@ class Delivery(Owned):
     idempotency_key = models.CharField(max_length=255, blank=True, db_index=True)
     is_broadcast = models.BooleanField(default=True, help_text="It is for all of the connector's pipelines.")
     found_no_pipeline = models.BooleanField(default=False, help_text="A later pipeline's schedule takes it as new.")
+    corrects = models.CharField(
+        max_length=32, blank=True, help_text="The execution whose rejected rows it brings back."
+    )
     expired_at = models.DateTimeField(null=True, help_text="When its file and its rejected rows were removed.")
 
     class Meta:

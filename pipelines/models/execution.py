@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 
 from pipelines.engine.report import Counts
@@ -45,6 +47,10 @@ class Execution(Reviewable):
         "self", models.CASCADE, null=True, related_name="children", help_text="It loads this one's rejected rows."
     )
     fixes = models.JSONField(default=dict, help_text="The hand edits that it runs with.")
+    rules = models.JSONField(default=list, help_text="The pipeline's, as it ran with them, and the cells they changed.")
+    correction = models.ForeignKey(
+        Delivery, models.SET_NULL, null=True, related_name="corrected", help_text="The file that its edits came from."
+    )
     good_rows_only = models.BooleanField(default=False, help_text="A person waived the error threshold.")
     developer_mode = models.BooleanField(default=False)
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
@@ -83,6 +89,10 @@ class Execution(Reviewable):
     @property
     def counts(self) -> Counts:
         return Counts.model_validate(self.report["counts"]) if self.report else Counts(rows_read=self.rows_so_far)
+
+    @property
+    def rules_that_changed_cells(self) -> list[dict[str, Any]]:
+        return [rule for rule in self.rules if rule["cells"]]
 
     @property
     def seconds(self) -> float | None:

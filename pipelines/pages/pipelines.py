@@ -61,6 +61,7 @@ def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
         "is_busy": any(execution.is_unfinished for execution in executions),
         "shows_rows": shows_rows(request.actor, pipeline),
         "pinned_formats": pipeline.pinned_formats.items(),
+        "rules": pipeline.rules.all(),
         "missed": pipeline.missed_deliveries.count(),
     }
     return render(request, "pipelines/detail.html", context)

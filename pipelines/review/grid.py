@@ -8,10 +8,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from config.web.pages import PageRequest, paged
-from pipelines.engine.fixes import Fixes
+from pipelines.engine.fixes import Fixes, Replacement
 from pipelines.engine.steps.map import find_column
 from pipelines.engine.steps.read import ReadOptions
-from pipelines.review import edits
+from pipelines.review import edits, keeping
 from pipelines.review.problem_rows import Cell, ProblemRows, Row
 
 _CELLS_PER_PAGE, _LEAST_ROWS, _MOST_ROWS = 800, 5, 25
@@ -57,8 +57,14 @@ def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
         fixes = edits.with_cells(fixes, row.number, {column: str(text) or None for column, text in typed.items()})
         if field := _ROW_LISTS.get(data.get("toggle", "")):
             fixes = edits.toggled(fixes, field, row.number)
-        if alike := cells.get(data.get("alike", "")):
+        if alike := cells.get(data.get("alike") or data.get("keep", "")):
+            # The button may have been pressed straight after typing, before that edit was saved.
+            alike.value = str(typed[alike.column]) or None if alike.column in typed else alike.value
             fixes = _with_all_alike(problems, fixes, alike)
+            if "keep" in data:
+                keeping.keep(
+                    request.actor, subject, Replacement(column=alike.column, old=alike.before, new=alike.value)
+                )
         subject.pending_fixes = fixes.as_json()
         subject.save(update_fields=["pending_fixes"])
     if alike:
@@ -85,7 +91,7 @@ def _differs(typed: Any, cell: Cell) -> bool:
 
 def _shown_columns(problems: ProblemRows) -> set[str]:
     """Those that the pipeline reads."""
-    (read,) = problems.definition.options_of(ReadOptions).values()
+    read, *_ = problems.definition.options_of(ReadOptions).values()
     found = {find_column(name, problems.columns) for name in read.file.expected_columns}
     return {name for name in found if name} or set(problems.columns)
 

@@ -16,7 +16,9 @@ from pipelines.engine.definition import Definition
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.preview import FrameTable, preview
 from pipelines.engine.report import ProblemGroup, Report
+from pipelines.engine.steps.read import ReadOptions
 from pipelines.models.reviewable import Reviewable
+from pipelines.review import keeping
 
 _Error = dict[str, Any]
 
@@ -28,8 +30,12 @@ class Cell:
     value: str | None
     before: str | None
     errors: list[_Error]
-    offers_alike: bool
-    """It was bad, and not for repeating another row's value, so other cells like it may want the same edit."""
+    was_bad: bool
+    """And not for repeating another row's value, so other cells like it may want the same edit."""
+    is_replaced: bool
+    """Together with all cells like it."""
+    is_kept: bool = False
+    """A rule makes this edit in future deliveries."""
 
     @property
     def is_edited(self) -> bool:
@@ -84,6 +90,10 @@ class ProblemRows:
     def columns(self) -> list[str]:
         return self.report.sources[0].columns
 
+    @cached_property
+    def _kept(self) -> set[tuple[str, str | None, str | None]]:
+        return {(rule.column, rule.old, rule.new) for rule in keeping.kept_for(self.subject, self.columns)}
+
     def numbers(self, group: ProblemGroup | None, offset: int, limit: int) -> list[int]:
         with self._scan(records.ERRORS if group else records.REJECTED_ROWS) as found:
             if group:
@@ -120,16 +130,24 @@ class ProblemRows:
         accepted = number in fixes.accepted_rows
         alone = {error["source"] for error in found if error["twin_row"] is None}
         replaced = {(each.column, each.old, each.new) for each in fixes.replacements}
-        alone -= {change[0] for change in zip(self.columns, old, new, strict=False) if change in replaced}
         cells = [
-            Cell(place, name, new[place], old[place], [e for e in errors if e["source"] == name], name in alone)
+            Cell(
+                place,
+                name,
+                new[place],
+                old[place],
+                [error for error in errors if error["source"] == name],
+                was_bad=name in alone,
+                is_replaced=(name, old[place], new[place]) in replaced,
+                is_kept=(name, old[place], new[place]) in self._kept,
+            )
             for place, name in enumerate(self.columns)
         ]
         loose = [error for error in errors if error["source"] is None and not (accepted and error["column"] is None)]
         return Row(number, cells, loose, number in fixes.dropped_rows, accepted)
 
     def _check(self, rows: pl.DataFrame) -> dict[int, list[_Error]]:
-        if rows.is_empty():
+        if rows.is_empty() or len(self.definition.options_of(ReadOptions)) > 1:  # A preview has one source.
             return defaultdict(list)
         answers = {**self.report.spellings, **self.answers}
         return _by_row(preview(self.definition, FrameTable("", self.columns, rows), {}, answers=answers).errors)

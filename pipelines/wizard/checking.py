@@ -13,6 +13,7 @@ from config.celery import app
 from config.core.errors import HeadraceError
 from config.web.storage import local_path
 from connectors.formats.reading import open_table
+from pipelines.corrections.rules import fixes_for
 from pipelines.dialects.mapped import Destination
 from pipelines.engine.definition import Definition
 from pipelines.engine.fixes import Fixes
@@ -42,13 +43,21 @@ def preview_of(draft: Draft, columns: list[Column], sample: Sample) -> Preview |
     if not draft.document.get("mappings"):
         return None
     table = FrameTable(sample.about.name, sample.about.columns, sample.frame)
-    return preview(cleaning_of(draft, columns), table, pinned(draft), fixes=Fixes.model_validate(draft.pending_fixes))
+    return preview(cleaning_of(draft, columns), table, pinned(draft), fixes=fixes_of(draft, table.columns))
+
+
+def fixes_of(draft: Draft, file_columns: list[str]) -> Fixes:
+    """Its hand edits, over the rules of the pipeline that it edits."""
+    return fixes_for(draft.pipeline, file_columns, Fixes.model_validate(draft.pending_fixes))
 
 
 def recipe_of(draft: Draft, columns: list[Column]) -> str:
     """Equal recipes give equal rows, apart from the hand edits."""
     steps = cleaning_of(draft, columns).as_json()["steps"]
-    return hashlib.sha256(json.dumps([steps, draft.upload, draft.delivery_id], sort_keys=True).encode()).hexdigest()
+    rules = list(draft.pipeline.rules.values_list("pk", "column")) if draft.pipeline else []
+    return hashlib.sha256(
+        json.dumps([steps, rules, draft.upload, draft.delivery_id], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def is_checked(draft: Draft, recipe: str, *, with_edits: bool) -> bool:
@@ -90,7 +99,7 @@ def check(draft_id: str) -> None:
                 local_path(file.stored_as) as path,
                 open_table(path, file.file_name, sampling.read_options(draft)) as table,
             ):
-                fixes = Fixes.model_validate(draft.checking["fixes"])
+                fixes = fixes_for(draft.pipeline, table.columns, Fixes.model_validate(draft.checking["fixes"]))
                 report = dry_run(
                     definition, table, Path(name), pinned=pinned(draft), fixes=fixes, on_progress=note_progress
                 )

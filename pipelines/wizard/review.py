@@ -14,7 +14,8 @@ def review_rows(wizard: Wizard) -> HttpResponse:
     draft, request = wizard.draft, wizard.request
     if "undo" in request.POST:
         draft.pending_fixes, draft.checking = {}, {}
-        draft.save(update_fields=["pending_fixes", "checking"])
+        draft.state.pop("kept", None)
+        draft.save(update_fields=["pending_fixes", "checking", "state"])
         return wizard.again()
     is_submit = wizard.data is not None and not grid.is_edit(request)
     moves_on = is_submit or "onward" in request.GET
