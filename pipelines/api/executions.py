@@ -14,7 +14,8 @@ from config.access.actors import Actor
 from config.core.options import Options
 from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, json_object, replies
 from config.web.exports import download
-from pipelines.engine.report import Counts, ProblemGroup, Question, StepFigures
+from pipelines.drift.accepting import Acceptance, accept, open_repair
+from pipelines.engine.report import Counts, ProblemGroup, Question, Repair, StepFigures
 from pipelines.engine.steps.screens import SCREENS, ScreenCompleteness
 from pipelines.executions import endings, results, reviewing
 from pipelines.executions.reviewing import Decision, Retry
@@ -38,6 +39,7 @@ class ExecutionResource(Resource):
     error_rate: float = Field(0, description="Bad cells, in percent.")
     problems: list[ProblemGroup] = Field([], description="Bad cells by column and reason, the most frequent first.")
     questions: list[Question] = Field([], description="Answer them in a retry.")
+    repair: Repair | None = Field(None, description="A change to the pipeline that would let the delivery load.")
     warnings: list[str] = []
     reconciled: bool = Field(False, description="The destination was read back, and agreed.")
     screens: list[ScreenCompleteness] = []
@@ -46,6 +48,11 @@ class ExecutionResource(Resource):
     started_at: datetime | None
     finished_at: datetime | None
     not_before: datetime | None = Field(description="When it is tried again, after a fault that may pass.")
+
+
+class Replays(Options):
+    version: int = Field(description="The pipeline's, with the repair.")
+    executions: list[ExecutionResource] = Field(description="In the order in which they run.")
 
 
 class BadCell(Options):
@@ -73,6 +80,7 @@ def present_execution(actor: Actor, execution: Execution) -> ExecutionResource:
     shown: dict[str, Any] = {"message": results.message_for(actor, execution)}
     if report := execution.parsed_report:
         shown |= {name: getattr(report, name) for name in _OF_THE_REPORT}
+        shown["repair"] = report.repair and open_repair(execution)
         shown["screens"] = [ScreenCompleteness.parse(each) for each in report.sections.get(SCREENS, ())]
     return ExecutionResource.model_validate(execution).model_copy(update=shown)
 
@@ -121,6 +129,18 @@ class Executions(ReadOnlyCollection[Execution]):
         return answer(
             self.present(reviewing.retry(self.actor, self.get_object(), Retry.parse(json_object(request)))), 202
         )
+
+    @extend_schema(
+        summary="Accept its repair",
+        description="Makes a version, and runs the deliveries again that waited for it. 409 the second time.",
+        request=Acceptance,
+        responses=replies(202, Replays),
+    )
+    @action(detail=True, methods=["post"])
+    def repair(self, request: Request, pk: str) -> Response:
+        replays = accept(self.actor, self.get_object(), Acceptance.parse(json_object(request)))
+        shown = [present_execution(self.actor, each) for each in replays]
+        return answer(Replays(version=replays[0].version.number, executions=shown), 202)
 
     @extend_schema(
         summary="Load its rejected rows, fixed",

@@ -12,7 +12,9 @@ from config.core.errors import Invalid
 from config.core.options import Name, Options
 from config.core.placeholders import placeholders_in
 from connectors.models import Connector
+from pipelines.dialects.repairs import Formats, RenamedColumns
 from pipelines.engine.definition import Definition
+from pipelines.engine.first_read import with_repairs
 from pipelines.schedules import Schedule
 from pipelines.variables import Variable, Variables, unknown_placeholders
 from tdm.models import Tdm
@@ -122,6 +124,8 @@ class Document(Options):
     customer_id: str | None = None
     error_config: ErrorConfig | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
+    renamed_columns: RenamedColumns = {}
+    formats: Formats = {}
 
     @property
     def error_threshold(self) -> float:
@@ -129,6 +133,9 @@ class Document(Options):
 
     def as_written(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+    def repaired(self, definition: Definition) -> Definition:
+        return with_repairs(definition, self.renamed_columns, self.formats)
 
     def translate(self, resolver: Resolver) -> Translation:
         raise NotImplementedError

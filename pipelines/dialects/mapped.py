@@ -17,13 +17,15 @@ from connectors.models import Connector
 from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
 from pipelines.dialects.transformations import TRANSFORMATIONS, TransformationSpec, settings_of
 from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.first_read import with_repairs
 from pipelines.engine.load_settings import LoadSettings
 from pipelines.engine.schema import SourceName, as_arrived
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
 from pipelines.engine.steps.filter import FilterOptions, RowFilter
 from pipelines.engine.steps.load import LoadOptions
-from pipelines.engine.steps.map import ColumnMapping, MapOptions
+from pipelines.engine.steps.map import ColumnMapping, MapOptions, find_column
+from pipelines.models import Template
 from pipelines.schedules import Schedule
 from tdm.columns import Column, unique_keys
 from tdm.models import Tdm
@@ -103,6 +105,7 @@ class MappedPipeline(Document):
         columns = tdm.parsed_columns()
         if faults := [*self._mapping_faults(columns), *self.unmapped_faults(columns)]:
             raise Invalid(*faults)
+        self._refuse_repairs_past_template(resolver)
         destination = self._destination(resolver, tdm, output)
         if self.schedule_config:
             self._refuse_new_past_dates(self.schedule_config, resolver.previous.get("scheduleConfig") or {})
@@ -165,7 +168,18 @@ class MappedPipeline(Document):
             chain.add("Check uniqueness", "unique", {"keys": keys[0], "furtherKeys": keys[1:]})
         chain.add("Load", "load", load)
         chain.add("Reconcile", "reconcile", {})
-        return Definition(steps=chain.steps, error_threshold=self.error_threshold)
+        return self.repaired(Definition(steps=chain.steps, error_threshold=self.error_threshold))
+
+    def repaired(self, definition: Definition) -> Definition:
+        """What was mapped or stated after a repair goes before it."""
+        used, stated = self.used_columns, {mapping.target for mapping in self.mappings if mapping.format}
+        renames = {
+            name: [header for header in headers if not find_column(header, used)]
+            for name, headers in self.renamed_columns.items()
+            if find_column(name, used)
+        }
+        formats = {column: format for column, format in self.formats.items() if column not in stated}
+        return with_repairs(definition, renames, formats)
 
     def unmapped_faults(self, columns: list[Column]) -> Iterator[Fault]:
         mapped = {mapping.target for mapping in self.mappings}
@@ -187,6 +201,13 @@ class MappedPipeline(Document):
                 except ValueError as error:
                     yield Fault(f"mappings[{index}].format", str(error))
             taken.add(mapping.target)
+
+    def _refuse_repairs_past_template(self, resolver: Resolver) -> None:
+        for name, given in {"renamedColumns": self.renamed_columns, "formats": self.formats}.items():
+            if given and given != resolver.previous.get(name) and not resolver.actor.is_staff:
+                template = Template.unscoped.filter(pk=self.template_id).first()
+                if template and fixes_columns(template):
+                    raise Invalid.at(name, f'The template "{template}" fixes which columns are read, and how.')
 
     def _destination(self, resolver: Resolver, tdm: Tdm, output: Connector) -> Destination:
         """With its table named, so that renaming the model does not move the rows."""
@@ -247,6 +268,10 @@ class MappedPipeline(Document):
             if now.get(name) == previous.get(name)
         }
         schedule.model_copy(update=kept).refuse_past(timezone.now(), "scheduleConfig")
+
+
+def fixes_columns(template: Template | None) -> bool:
+    return template is not None and any(template.fixed.get(name) for name in ("mappings", "filters"))
 
 
 def default_table_name(tdm: Tdm) -> str:

@@ -1,3 +1,5 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from pipelines.drift import views
+
+urlpatterns = [path("executions/<slug:pk>/repair", views.accept_repair, name="execution-repair")]

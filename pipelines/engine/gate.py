@@ -9,9 +9,6 @@ from config.core.errors import ReviewNeeded
 from config.core.words import counted, quoted
 from pipelines.engine.report import Counts, ProblemGroup, Question
 
-# In a smaller table, half of the rows may well go at once.
-_FEWEST_GUARDED_ROWS = 10
-
 
 def error_rate(counts: Counts, output_columns: int) -> Fraction:
     return Fraction(100 * counts.error_cells, max(1, counts.rows_read * output_columns))
@@ -35,16 +32,17 @@ class Gate:
     ) -> ReviewNeeded | None:
         if questions:
             doubts = " ".join(f'Column "{question.column}": {question.reason}' for question in questions)
-            return ReviewNeeded(
-                "ambiguous_spelling", f"Nothing was loaded. {doubts}", "Say how it is meant, and run it again."
-            )
+            cause = f"Nothing was loaded. {doubts}"
+            if all(question.proposed for question in questions):
+                return ReviewNeeded("changed_spelling", cause, "Accept the new spelling, or correct the file.")
+            return ReviewNeeded("ambiguous_spelling", cause, "Say how it is meant, and run it again.")
         if counts.error_cells and (objection := self._to_errors(counts, rate, problems[0])):
             return objection
         if counts.rows_read and (emptied := [table for table, rows in self.replacements.items() if not rows]):
             cause = f"Nothing was changed: no row of the delivery is left to replace those of {quoted(emptied)}."
             return ReviewNeeded("replace_with_nothing", cause, "Check the row filters and the file.")
         for table, rows in self.sizes.items():
-            if rows.before >= _FEWEST_GUARDED_ROWS and 2 * rows.after < rows.before:
+            if 2 * rows.after < rows.before:
                 return ReviewNeeded(
                     "shrinks",
                     f'Nothing was changed: only {rows.after:,} of the {rows.before:,} rows in "{table}" would be left.',

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from config.core.options import Options
 
 
@@ -29,6 +31,37 @@ class Question(Options):
     column: str
     reason: str
     choices: dict[str, str]
+    was: str | None = None
+    """The spelling that the pipeline expects, if that no longer fits."""
+    proposed: str | None = None
+    """The one that fits instead."""
+
+
+class Candidate(Options):
+    header: str
+    examples: list[str]
+
+
+class LostColumn(Options):
+    column: str = Field(description="The name that the pipeline looks for.")
+    examples: list[str] = Field(description="Of the last delivery that was loaded, while that is kept.")
+    proposed: str | None = Field(None, description="The header that it has now, if the evidence is clear.")
+    reason: str = ""
+
+
+class ChangedSpelling(Options):
+    column: str
+    was: str
+    proposed: str
+    choices: dict[str, str] = Field(description="Each spelling with its label.")
+
+
+class Repair(Options):
+    """A change to the pipeline that would let the delivery load."""
+
+    columns: list[LostColumn] = []
+    candidates: list[Candidate] = Field([], description="The columns of the file that a lost one could be.")
+    spellings: list[ChangedSpelling] = []
 
 
 class ProblemGroup(Options):
@@ -44,6 +77,10 @@ class ProblemGroup(Options):
 class SourceSummary(Options):
     name: str
     columns: list[str]
+    read_as: dict[str, str] = {}
+    """By header, the name that the steps know it by, where that is another."""
+    written: list[str] = []
+    """The headers whose values go to a destination."""
 
 
 class StepFigures(Options):
@@ -64,6 +101,8 @@ class Report(Options):
     problems: list[ProblemGroup] = []
     """The most frequent first."""
     questions: list[Question] = []
+    missing_columns: list[str] = []
+    repair: Repair | None = None
     spellings: dict[str, str] = {}
     """By column, what this delivery settled."""
     sources: list[SourceSummary] = []

@@ -1,6 +1,8 @@
 """One delivery through one definition: all of it, once, or nothing."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from config.core.destinations import REMOVING_MODES, StartAgain, Transaction
@@ -11,22 +13,44 @@ from pipelines.engine.counting import changes_of, counts_of, summary_of
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
+from pipelines.engine.first_read import first_read, reading_as
 from pipelines.engine.flow import Flow
 from pipelines.engine.gate import Gate, error_rate, nothing_left
 from pipelines.engine.hindsight import Hindsight
 from pipelines.engine.keys import HashCollision
 from pipelines.engine.remembering import RememberingConverter
+from pipelines.engine.renaming import read_names, respelt
 from pipelines.engine.report import Counts, Report, SourceSummary
+from pipelines.engine.schema import MissingColumns
 from pipelines.engine.spellings import Converter, Spellings, Verdict
 from pipelines.engine.steps.load import Load, LoadOptions
+from pipelines.engine.steps.read import ReadOptions
 
 MOST_PROBLEM_GROUPS = 100
 _MOST_ATTEMPTS = 12
 
 
 def execute(definition: Definition, environment: Environment) -> Report:
+    """Where a step misses a column that the delivery only spells otherwise, it begins again with that one renamed."""
+    headers = next(iter(environment.sources.values())).columns
+    tried: set[str] = set()
+    while True:
+        report = _execute(definition, environment)
+        found = {name: header for name in report.missing_columns if (header := respelt(name, headers))}
+        if found.keys() <= tried:
+            return report
+        tried.update(found)
+        definition = reading_as(definition, found)
+
+
+def _execute(definition: Definition, environment: Environment) -> Report:
     spellings = Spellings(
-        environment.pinned, environment.answers, RememberingConverter if environment.is_sample else Converter
+        environment.pinned,
+        environment.answers,
+        RememberingConverter if environment.is_sample else Converter,
+        first_read(definition).formats,
+        # Whoever looks at a preview has just stated the format, and must be able to get past it.
+        doubts_formats=not environment.is_sample and not environment.is_trial,
     )
     hindsight = Hindsight()
     try:
@@ -41,7 +65,9 @@ def execute(definition: Definition, environment: Environment) -> Report:
         cause = f"The delivery was read {_MOST_ATTEMPTS} times, and its dates, numbers or keys are still not settled."
         raise HeadraceError("unsettled", cause, "State the format of its date and number columns.")
     except HeadraceError as error:
-        return stopped(error).model_copy(update={"sources": _sources(environment)})
+        missing = error.names if isinstance(error, MissingColumns) else []
+        sources = sources_of(definition, environment)
+        return stopped(error).model_copy(update={"sources": sources, "missing_columns": missing})
 
 
 def _attempt(
@@ -98,7 +124,7 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             "problems": problems[:MOST_PROBLEM_GROUPS],
             "questions": verdict.questions,
             "spellings": verdict.to_pin,
-            "sources": _sources(attempt.environment),
+            "sources": sources_of(definition, attempt.environment, loads),
             "steps": flow.figures(),
             "warnings": attempt.warnings,
             "sections": attempt.sections,
@@ -138,12 +164,13 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
 def _screen(definition: Definition, loads: list[Load], attempt: Attempt, verdict: Verdict) -> None:
     totals = attempt.fates.totals()
     rows_read = sum(totals.values())
+    settled = replace(verdict, to_pin=first_read(definition).formats | verdict.to_pin)
     # Ahead of any screening, whose refusals the destination spares by itself.
     for load in loads:
         # After a step that makes rows, the number that was sent says nothing.
         lacks_some = load.sent.rows < rows_read or totals[Fate.READ] < rows_read
         if load.target.mode == "sync" and load.sent.rows and lacks_some and not attempt.environment.is_sample:
-            load.unreadable_key = spare_unwritten_rows(load, definition, verdict)
+            load.unreadable_key = spare_unwritten_rows(load, definition, settled)
     for load in sorted(loads, key=lambda load: load.options.table_name) if rows_read else ():
         load.screen()
 
@@ -166,5 +193,15 @@ def _gate(definition: Definition, loads: list[Load], environment: Environment) -
     )
 
 
-def _sources(environment: Environment) -> list[SourceSummary]:
-    return [SourceSummary(name=table.name, columns=table.columns) for table in environment.sources.values()]
+def sources_of(definition: Definition, environment: Environment, loads: Sequence[Load] = ()) -> list[SourceSummary]:
+    reads = definition.options_of(ReadOptions)
+    written = {origin for load in loads for field in load.schema.values() for origin in field.origins.items()}
+    return [
+        SourceSummary(
+            name=table.name,
+            columns=table.columns,
+            read_as=read_names(table.columns, reads[step].renamed_columns),
+            written=[column for column in table.columns if (file, column) in written],
+        )
+        for file, (step, table) in enumerate(environment.sources.items())
+    ]

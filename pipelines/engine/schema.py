@@ -96,6 +96,12 @@ def stacked(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return rows.with_columns(rows[name].fill_null(False) for name in masks)
 
 
+class MissingColumns(ReviewNeeded):
+    def __init__(self, names: list[str], cause: str, fix: str) -> None:
+        super().__init__("missing_column", cause, fix)
+        self.names = names
+
+
 def require_columns(schema: Schema, wanted: Iterable[str], fix: str) -> None:
     if missing := [name for name in dict.fromkeys(wanted) if name not in schema]:
         raise missing_columns(missing, list(schema), fix)
@@ -108,7 +114,7 @@ def missing_columns(missing: list[str], others: list[str], fix: str) -> ReviewNe
         cause += f' The closest is "{closest[0]}".'
     elif others:
         cause += f" It has {quoted(others)}."
-    return ReviewNeeded("missing_column", cause, fix)
+    return MissingColumns(missing, cause, fix)
 
 
 def no_columns(step: str) -> ReviewNeeded:

@@ -14,6 +14,7 @@ import polars as pl
 from config.core.options import Options
 from pipelines.engine.report import Question
 from tdm.types.base import Cells, ColumnType, Converted, Settlement, Spelling, column_types
+from tdm.types.evidence import Change, order_of
 from tdm.types.reading import only
 
 
@@ -48,6 +49,53 @@ class Converter:
         return self._of_all.settle()
 
 
+class StatedConverter(Converter):
+    """Reads in a format that a person stated, and notices when the file has left it.
+
+    Evidence is gathered only once a cell is bad: from the first batch, and from those with bad cells."""
+
+    def __init__(self, column_type: type[ColumnType[Any]], options: Options, known: Spelling) -> None:
+        super().__init__(column_type, options, known)
+        self._format = known.given or ""
+        self._spelling = self._format if self._format in column_type.spellings else order_of(self._format)
+        self._unbound = column_type(options, Spelling(pinned=self._spelling))
+        self._first: list[tuple[Cells, pl.Series | None, pl.Series]] | None = None
+        self._fitting = self._fitting_unbound = 0
+
+    def convert(self, cells: Cells, edited: pl.Series | None = None) -> Converted:
+        converted = super().convert(cells, edited)
+        batch = (cells, edited, converted.values)
+        if any(problem.rows.any() for problem in converted.problems):
+            for each in [*(self._first or ()), batch]:
+                self._weigh(*each)
+            self._first = []
+        elif self._first is None:
+            self._first = [batch]
+        return converted
+
+    def _weigh(self, cells: Cells, edited: pl.Series | None, values: pl.Series) -> None:
+        text = cells.text if edited is None else only(~edited, cells.text)
+        self._fitting += values.count()
+        self._fitting_unbound += self._unbound.convert(Cells(text, cells.native)).values.count()
+
+    def settle(self) -> Settlement:
+        found = self._unbound.settle()
+        if self._format == self._spelling:
+            return found if isinstance(found, Change) else Settlement()
+        stated = {self._format: f"As stated ({self._format})"}
+        if isinstance(found, Change):
+            return replace(found, was=self._format, choices={**found.choices, **stated})
+        if self._fitting_unbound <= 2 * self._fitting:
+            return Settlement()
+        labels = self.column_type.spellings
+        doubt, choices = f'Most cells no longer match "{self._format}"', {**labels, **stated}
+        if found.doubt:
+            return Settlement(doubt=f"{doubt}. {found.doubt}", choices=choices)
+        proposed = found.spelling or self._spelling or next(iter(labels))
+        doubt += f', but can be read as "{labels[proposed]}".'
+        return Change(doubt=doubt, choices=choices, was=self._format, proposed=proposed)
+
+
 @dataclass
 class Verdict:
     reread: bool = False
@@ -57,8 +105,14 @@ class Verdict:
 
 class Spellings:
     def __init__(
-        self, pinned: Mapping[str, str], answers: Mapping[str, str], make: type[Converter] = Converter
+        self,
+        pinned: Mapping[str, str],
+        answers: Mapping[str, str],
+        make: type[Converter] = Converter,
+        formats: Mapping[str, str] | None = None,
+        doubts_formats: bool = False,
     ) -> None:
+        self._formats, self._doubts_formats = formats or {}, doubts_formats
         self._pinned, self._answers, self._make = pinned, answers, make
         self._settled: dict[tuple[str, str], str] = {}
         self._open: dict[tuple[str, str], Converter] = {}
@@ -66,13 +120,16 @@ class Spellings:
 
     def converter(self, step: str, column: str, type: str, options: Options, format: str | None = None) -> Converter:
         column_type = column_types[type]
-        if format:
-            return self._make(column_type, options, Spelling(given=format))
         # What was pinned before the column changed its type means nothing now.
-        answer, pinned = (
+        answer, pinned, repaired = (
             spelling if spelling in column_type.spellings else None
-            for spelling in (self._answers.get(column), self._pinned.get(column))
+            for spelling in (self._answers.get(column), self._pinned.get(column), self._formats.get(column))
         )
+        if format := repaired or format:
+            if column in self._answers or not self._doubts_formats or not column_type.spellings:
+                return self._make(column_type, options, Spelling(given=answer or format))
+            stated = self._open[step, column] = StatedConverter(column_type, options, Spelling(given=format))
+            return stated
         known = Spelling(given=answer or self._settled.get((step, column)), pinned=pinned)
         converter = self._open[step, column] = self._make(column_type, options, known)
         return converter
@@ -85,9 +142,10 @@ class Spellings:
                 self._from_edits.add(key)
             if settlement.doubt:
                 if all(question.column != column for question in verdict.questions):
-                    verdict.questions.append(
-                        Question(column=column, reason=settlement.doubt, choices=dict(settlement.choices))
-                    )
+                    question = Question(column=column, reason=settlement.doubt, choices=dict(settlement.choices))
+                    if isinstance(settlement, Change) and settlement.proposed in settlement.choices:
+                        question = question.model_copy(update={"was": settlement.was, "proposed": settlement.proposed})
+                    verdict.questions.append(question)
             elif settlement.spelling:
                 if key not in self._from_edits:
                     verdict.to_pin[column] = settlement.spelling

@@ -5,14 +5,15 @@ from config.core.placeholders import placeholders_in
 from config.web.exports import download
 from config.web.pages import ROWS_PER_PAGE, PageRequest, embeddable, paged, visible
 from config.web.storage import stored_download
+from pipelines.drift.views import repair_context
 from pipelines.engine.gate import percent
-from pipelines.executions import results, reviewing
+from pipelines.executions import guards, results, reviewing
 from pipelines.models import Delivery, Execution
 from pipelines.pages.graph import graph_of
 from pipelines.pages.pipelines import shows_rows
 
 # By what held an execution back, the field of a retry that overrules it.
-_CONFIRMATIONS = {"older_delivery": "confirm_older", "shrinks": "confirm_shrinking", "incomplete": "good_rows_only"}
+_CONFIRMATIONS = guards.CONFIRMATIONS | {"incomplete": "good_rows_only"}
 
 
 @embeddable("read")
@@ -55,7 +56,7 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "variables": _variables(execution),
         "graph": graph_of(execution.version.parsed_definition, report) if report else None,
     }
-    return render(request, "executions/detail.html", context)
+    return render(request, "executions/detail.html", context | repair_context(request, execution))
 
 
 def _variables(execution: Execution) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Settles how a column spells its dates or numbers, from all the cells of a delivery."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -11,8 +12,18 @@ from tdm.types.base import Settlement, Spelling
 OVERWHELMING = 19
 """So many cells for a spelling, to each one against it, make the latter mistakes rather than a second spelling."""
 
+_ORDER_BY_FIRST_PART = dict.fromkeys("de", "DMY") | dict.fromkeys("mbBD", "MDY") | {"y": "YMD"}
+
 Readings = tuple[int, ...]
 """How a cell reads in each spelling: 0 where it does not fit, and equal numbers for equal values."""
+
+
+@dataclass(frozen=True)
+class Change(Settlement):
+    """More cells speak against the expected spelling than for it."""
+
+    was: str = ""
+    proposed: str = ""
 
 
 @dataclass
@@ -69,14 +80,27 @@ class Evidence:
         candidates = [name for name in self._names if name not in ruled_out or name == self._pinned]
         leader = self._leader(candidates)
         contests = {rival: self._contest(leader, rival) for rival in candidates if rival != leader}
+        if self._pinned in contests and leader not in self._unusual:
+            return self._change(self._pinned, leader, contests[self._pinned])
         for rival, contest in contests.items():
             if doubt := self._doubt(leader, rival, contest):
-                choices = {name: label for name, label in self._labels.items() if name == rival or self._fitting(name)}
-                return Settlement(doubt=doubt, choices=choices)
+                return Settlement(doubt=doubt, choices=self._choices(rival))
         reread = any(self._differs(readings, guess, leader) for readings, guess in self._guesses)
         proven = bool(contests) and all(contest.wins for contest in contests.values())
         confirmed = leader == self._pinned and bool(self._counts)
         return Settlement(leader if proven or confirmed or reread else None, reread)
+
+    def _choices(self, rival: str) -> dict[str, str]:
+        return {name: label for name, label in self._labels.items() if name == rival or self._fitting(name)}
+
+    def _change(self, was: str, leader: str, contest: _Contest) -> Change:
+        doubt = f'It was written as "{self._labels[was]}", but "{contest.winning_example}" fits only'
+        doubt += f' "{self._labels[leader]}".'
+        if contest.losses:
+            doubt += f' Fewer cells, such as "{contest.losing_example}", still fit only the former.'
+        if contest.doubtful_example:
+            doubt += f' "{contest.doubtful_example}" could be either.'
+        return Change(doubt=doubt, choices=self._choices(was), was=was, proposed=leader)
 
     def _reading(self, readings: Readings, spelling: str) -> int:
         return readings[self._names.index(spelling)]
@@ -120,3 +144,9 @@ class Evidence:
         if contest.wins and leader in self._unusual:
             return f'"{winning}" is either a mistake or written as {ours}.'
         return None
+
+
+def order_of(pattern: str) -> str | None:
+    """Of a strptime pattern. One that begins with a whole year says nothing of dates that end with it."""
+    first = re.search("%-?([deymbBDYF])", pattern.replace("%%", ""))
+    return _ORDER_BY_FIRST_PART.get(first[1]) if first else None

@@ -69,7 +69,7 @@ class PayloadTranslator:
         load = [load for load in definition.options_of(LoadOptions).values() if not load.is_stage][-1]
         assert self._input
         output = self._resolver.connectors[load.connector]
-        return Translation(definition, payload.as_written(), self._input, output, schedule)
+        return Translation(payload.repaired(definition), payload.as_written(), self._input, output, schedule)
 
     @contextmanager
     def _at(self, path: str) -> Iterator[None]:

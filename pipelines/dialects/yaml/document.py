@@ -16,7 +16,7 @@ from pipelines.schedules import Schedule
 
 
 class YamlPipeline(Document):
-    """Its name, schedule, threshold and variables are copied from the text, and can then be changed as any other's."""
+    """Its name, schedule, threshold, variables and repairs are copied from the text, and can then be changed."""
 
     dialect = "yaml"
 
@@ -29,6 +29,7 @@ class YamlPipeline(Document):
         outline = Graph(YamlText(text), env).outline
         threshold = {"errorThreshold": outline.error_threshold}
         copied = {"scheduleConfig": outline.schedule, "errorConfig": threshold, "variables": outline.variables}
+        copied |= {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied)
 
     @property
@@ -40,7 +41,7 @@ class YamlPipeline(Document):
         if self.text != resolver.previous.get("text") and self.settings != self.of(self.text, self.env).settings:
             raise Invalid.at("text", "This text has another name, schedule, threshold or variables. Import it instead.")
         graph = Graph(YamlText(self.text), self.env)
-        definition = graph.definition(Places(resolver), self.error_threshold)
+        definition = self.repaired(graph.definition(Places(resolver), self.error_threshold))
         source, *_ = definition.options_of(ReadOptions).values()
         output, *_ = definition.options_of(LoadOptions).values()
         document = self.as_json() | {"env": {name: self.env[name] for name in sorted(graph.used_env & self.env.keys())}}
@@ -61,5 +62,7 @@ def settings_of(document: Mapping[str, Any]) -> dict[str, Any]:
         "schedule": document.get("scheduleConfig"),
         "error_threshold": (document.get("errorConfig") or {}).get("errorThreshold"),
         "variables": document.get("variables"),
+        "renamed_columns": document.get("renamedColumns"),
+        "formats": document.get("formats"),
     }
     return {name: value for name, value in settings.items() if value}

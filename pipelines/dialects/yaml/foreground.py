@@ -26,6 +26,7 @@ from pipelines.dialects.yaml.server_places import ServerPlaces
 from pipelines.dialects.yaml.text import YamlText
 from pipelines.engine import records
 from pipelines.engine.environment import Environment
+from pipelines.engine.first_read import with_repairs
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.report import Report, SourceSummary
 from pipelines.engine.runner import execute
@@ -41,7 +42,8 @@ class ForegroundRun:
         graph, self._customer = Graph(YamlText(text), env, secrets), owner_for(_OPERATOR, customer_id)
         outline = graph.outline
         self._places = ServerPlaces(Resolver(_OPERATOR, self._customer, variables=outline.variables))
-        self._definition, self.name = graph.definition(self._places, outline.error_threshold), outline.name
+        definition = graph.definition(self._places, outline.error_threshold)
+        self._definition, self.name = with_repairs(definition, outline.renamed_columns, outline.formats), outline.name
         zone = ZoneInfo(outline.schedule.timezone if outline.schedule else self._customer.timezone)
         self._variables = resolve(outline.variables, timezone.now().astimezone(zone), NEVER)
         self._pinned = outline.pinned_formats

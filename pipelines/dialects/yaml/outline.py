@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from config.core.options import Name, Options
+from pipelines.dialects.repairs import Formats, RenamedColumns
 from pipelines.schedules import Schedule
 from pipelines.variables import Variables
 
@@ -45,4 +46,6 @@ class Outline(YamlOptions):
     schedule: Schedule | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
     pinned_formats: dict[str, str] = Field({}, description="By column, how a new pipeline reads dates and numbers.")
+    renamed_columns: RenamedColumns = {}
+    formats: Formats = {}
     steps: Any

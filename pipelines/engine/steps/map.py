@@ -4,6 +4,7 @@ from pydantic import field_validator
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.words import quoted
+from pipelines.engine.renaming import squeezed
 from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns, no_columns, renamed
 from pipelines.engine.steps.base import Step, steps
 from tdm.types.reading import nulls
@@ -65,9 +66,5 @@ def find_column(wanted: str, names: Schema | list[str]) -> str | None:
     """Letter case and spacing make no difference, as long as only one column fits."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if _squeezed(name) == _squeezed(wanted)]
+    alike = [name for name in names if squeezed(name) == squeezed(wanted)]
     return alike[0] if len(alike) == 1 else None
-
-
-def _squeezed(name: str) -> str:
-    return "".join(name.casefold().split())

@@ -3,13 +3,14 @@ from typing import Any
 import polars as pl
 
 from config.core.options import Options
-from config.core.sources import FAULT, FAULT_VALUE, Typed, empty_mask
+from config.core.sources import FAULT, FAULT_VALUE, Typed, empty_mask, native_mask
 from config.core.storage_types import Storage
 from connectors.formats.base import ReadOptions as FileOptions
 from connectors.formats.typed import from_text
 from pipelines.engine.fates import Fate
 from pipelines.engine.fixes import among
-from pipelines.engine.schema import FILE, REJECTED, Field, Schema, cells_of, edited_of, with_values
+from pipelines.engine.renaming import read_names
+from pipelines.engine.schema import FILE, REJECTED, Field, Schema, cells_of, edited_mask, edited_of, with_values
 from pipelines.engine.steps.base import Step, steps
 from tdm.columns import type_for_storage
 from tdm.types.base import Converted, Problem, column_types
@@ -22,6 +23,10 @@ class ReadOptions(Options):
     file: FileOptions = FileOptions()
     keep_types: bool = False
     """Where the source has types, its columns leave the step typed, and an empty text is not taken for no value."""
+    renamed_columns: dict[str, list[str]] = {}
+    """By the name that later steps use, the other headers under which a column may come."""
+    formats: dict[str, str] = {}
+    """By column, the spelling that a repair has put in place of what later steps would take."""
 
 
 @steps.register("read")
@@ -35,9 +40,13 @@ class Read(Step[ReadOptions]):
         self._file, table = list(sources).index(self.name), sources[self.name]
         self._storages = table.storages if self.options.keep_types and isinstance(table, Typed) else {}
         self._empty_masks = {empty_mask(column): column for column in table.columns}
-        return {
+        self._fields = {
             column: Field(self._storages.get(column, Storage.TEXT), {self._file: column}) for column in table.columns
         }
+        names = read_names(table.columns, self.options.renamed_columns)
+        masks = {mask(header): mask(name) for header, name in names.items() for mask in (native_mask, edited_mask)}
+        self._renames = names | masks
+        return {names.get(column, column): field for column, field in self._fields.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         batch = batch.with_columns(pl.lit(self._file, pl.UInt16).alias(FILE), pl.lit(False).alias(REJECTED))
@@ -47,6 +56,8 @@ class Read(Step[ReadOptions]):
             self.attempt.fates.drop(batch.filter(dropped), Fate.FILTERED, "Dropped by hand")
             batch = batch.filter(~dropped)
         batch = self._typed(batch).drop(self._empty_masks, strict=False)
+        if self._renames:
+            batch = batch.rename(self._renames, strict=False)
         if FAULT not in batch:
             return batch
         faults = [Problem(batch[FAULT] == reason, reason) for reason in batch[FAULT].drop_nulls().unique()]
@@ -58,7 +69,7 @@ class Read(Step[ReadOptions]):
             edited = edited_of(batch, column)
             if storage is not Storage.TEXT:
                 converted = self._converted(batch, column, storage, edited)
-                batch = self.attempt.flag(batch, column, self.schema[column], converted.problems)
+                batch = self.attempt.flag(batch, column, self._fields[column], converted.problems)
                 values[column] = converted.values
             elif (empty := batch.get_column(empty_mask(column), default=None)) is not None:
                 batch = batch.with_columns(batch[column].set(empty if edited is None else empty & ~edited, ""))

@@ -1,0 +1,142 @@
+"""The repair for a delivery that lacks columns. Earlier deliveries are read only here, so a usual load pays nothing."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from config.core.errors import HeadraceError
+from config.core.sources import Table
+from config.core.words import quoted
+from config.web.storage import local_path
+from connectors.formats.sample import take_sample
+from pipelines.dialects.mapped import MappedPipeline
+from pipelines.drift.resemblance import Comparison
+from pipelines.engine.renaming import find_header
+from pipelines.engine.report import Candidate, LostColumn, Repair, SourceSummary
+from pipelines.engine.steps.map import find_column
+from pipelines.models import Execution
+from pipelines.samples import read_sample
+from tdm.matching.suggest import Target
+from tdm.types.base import Cells
+from tdm.types.guess import guess_type
+
+_ROWS_COMPARED = 2000
+_MOST_COMPARED = 50
+"""Columns, on either side. Beyond that it is another file rather than a changed one."""
+
+
+class Change:
+    """How a delivery's header differs from that of the last one loaded."""
+
+    def __init__(self, execution: Execution, table: Table, source: SourceSummary, last: Execution | None) -> None:
+        self._execution, self._table, self._last = execution, table, last
+        version = execution.version
+        self._document = MappedPipeline.parse(version.document) if version.dialect == MappedPipeline.dialect else None
+        self._renames = version.first_read.renamed_columns
+        self._names = {header: source.read_as.get(header, header) for header in source.columns}
+        self._earlier = source_of(last)
+        self._used = self._document.used_columns if self._document else []
+
+    @property
+    def free_headers(self) -> list[str]:
+        """Those that a lost column could have."""
+        if self._document is None:
+            return self.new_headers if self._earlier else list(self._names)
+        return [header for header, name in self._names.items() if not find_header(name, self._used, {})]
+
+    @property
+    def new_headers(self) -> list[str]:
+        if self._earlier is None:
+            return []
+        earlier = {*self._earlier.columns, *self._earlier.read_as.values(), *self._used}
+        unknown = (header for header, name in self._names.items() if name not in earlier)
+        return [header for header in unknown if not find_header(header, earlier, self._renames)]
+
+    def lost(self, missed: list[str]) -> list[str]:
+        """`missed` is what the first step to miss something has named."""
+        present, earlier = set(self._names.values()), self._earlier
+        if self._document:
+            return [name for name in self._used if not find_column(name, list(present))]
+        had = [earlier.read_as.get(header, header) for header in earlier.columns] if earlier else []
+        if len(self._execution.version.reads) > 1:
+            missed = [name for name in missed if find_column(name, had)]  # The others may be another source's.
+        written = [earlier.read_as.get(header, header) for header in earlier.written] if earlier else []
+        names = dict.fromkeys([*(find_column(name, had) or name for name in missed), *written])
+        return [name for name in names if name not in present]
+
+    def repair(self, lost: list[str]) -> Repair:
+        frame = take_sample(self._table, _ROWS_COMPARED, count=False).frame
+        now = pl.DataFrame([frame[header] for header in self._names])
+        before = self._earlier_cells(lost)
+        comparison = Comparison(before, now)
+        # A column that was there beside the lost one is not that one under a new name.
+        headers = (self.new_headers if self._earlier else self.free_headers)[:_MOST_COMPARED]
+        targets = {name: self._targets(name, before) for name in lost[:_MOST_COMPARED]}
+        matches = comparison.matches(targets, headers) if headers else {}
+        return Repair(
+            columns=[
+                LostColumn(
+                    column=name,
+                    examples=comparison.old[name].examples if name in comparison.old else [],
+                    proposed=matches[name].header if name in matches else None,
+                    reason=matches[name].reason if name in matches else "",
+                )
+                for name in lost
+            ],
+            candidates=[
+                Candidate(header=header, examples=comparison.new[header].examples)
+                for header in dict.fromkeys([*headers, *self.free_headers])
+            ],
+        )
+
+    def _earlier_cells(self, lost: list[str]) -> pl.DataFrame:
+        """Under the names that the columns have now, or that they are missed by."""
+        last = self._last
+        if last and last.delivery and not last.is_expired:
+            delivery, options = last.delivery, last.version.first_read.file
+            # The file may expire meanwhile, and then the names must do.
+            with suppress(HeadraceError, OSError), local_path(delivery.stored_as) as path:
+                cells = read_sample(path, delivery.file_name, options, _ROWS_COMPARED, count=False).cells
+                headers = cells.columns
+                names = {find_header(name, headers, self._renames): name for name in (*self._names, *lost)}
+                return pl.DataFrame({names.get(header, header): cells[header] for header in headers})
+        return pl.DataFrame()
+
+    def _targets(self, name: str, before: pl.DataFrame) -> list[Target]:
+        tdm, mappings = self._execution.pipeline.tdm, self._document.mappings if self._document else []
+        keys = {mapping.target for mapping in mappings if mapping.source == name and not mapping.transformations}
+        of_model = [
+            Target(column.key, column.title, column.type, getattr(column.type_options, "options", ()))
+            for column in (tdm.parsed_columns() if tdm else ())
+            if column.key in keys
+        ]
+        if of_model:
+            return [Target(name, name, of_model[0].type, of_model[0].options), *of_model]
+        return [Target(name, name, guess_type(Cells(before[name])) if name in before else "string")]
+
+
+def last_loaded(execution: Execution) -> Execution | None:
+    loaded = execution.pipeline.executions.filter(
+        status=Execution.Status.SUCCEEDED, parent=None, report__counts__rowsRead__gt=0
+    )
+    return loaded.order_by("-number").first()
+
+
+def source_of(execution: Execution | None) -> SourceSummary | None:
+    sources = (execution.report or {}).get("sources") if execution else None
+    return SourceSummary.model_validate(sources[0]) if sources else None
+
+
+def described(repair: Repair, new_headers: list[str]) -> str:
+    """In names alone, since a message is kept for longer than the values."""
+    sentences = [f"Nothing was loaded: the delivery has no column {quoted(each.column for each in repair.columns)}."]
+    proposed = [each for each in repair.columns if each.proposed]
+    sentences += [f'"{each.column}" seems to be called "{each.proposed}" now: {each.reason}.' for each in proposed]
+    if len(proposed) == len(repair.columns):
+        return " ".join([*sentences, "Accept this repair, or correct the file and upload it again."])
+    taken = {each.proposed for each in proposed}
+    if others := [name for name in new_headers or [each.header for each in repair.candidates] if name not in taken]:
+        unmatched = quoted(each.column for each in repair.columns if not each.proposed)
+        which = "the new" if new_headers else "its other"
+        sentences.append(f"None of {which} columns ({quoted(others)}) is clearly {unmatched}.")
+    return " ".join([*sentences, "Choose another column, edit the pipeline, or correct the file and upload it again."])
