@@ -103,7 +103,7 @@ class Comparison:
         return (0, "its name suits, and its values look alike") if name and old.looks_like(new) else None
 
     def _agreement(self, column: str, header: str) -> float | None:
-        """The share of equal cells in rows that came both times, beyond what chance gives. None if that says nothing."""
+        """The share of equal cells in rows that came both times, beyond chance. None if that says nothing."""
         if self._same_rows is None:
             return None
         old, new = (
