@@ -46,6 +46,7 @@ def accept_repair(request: PageRequest, pk: str) -> HttpResponse:
         if error.code != "taken_over" or not (successor := successor_of(execution)):
             raise
         return redirect("execution", successor.pk)  # A second click, or a colleague was quicker.
-    again = counted(len(replays), "delivery runs", "deliveries run")
-    messages.success(request, f"The pipeline is repaired as version {replays[0].version.number}, and {again} again.")
+    if not request.actor.is_embedded:  # A message travels in a cookie.
+        again = counted(len(replays), "delivery runs", "deliveries run")
+        messages.success(request, f"The repair is in version {replays[0].version.number}, and {again} again.")
     return redirect("execution", next(each.pk for each in replays if each.delivery_id == execution.delivery_id))

@@ -20,7 +20,7 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
         sources = sources_of(definition, environment)
         if not execution.parent_id and (held := _held(execution, Change(execution, table, sources[0], last))):
             return held.model_copy(update={"sources": sources})
-    report = execute(definition, environment)
+    report = execute(definition, environment, doubts_formats=last is not None and not execution.parent_id)
     if execution.parent_id or not report.sources:
         return report
     change = Change(execution, table, report.sources[0], last)

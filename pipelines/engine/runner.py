@@ -30,12 +30,14 @@ MOST_PROBLEM_GROUPS = 100
 _MOST_ATTEMPTS = 12
 
 
-def execute(definition: Definition, environment: Environment) -> Report:
-    """Where a step misses a column that the delivery only spells otherwise, it begins again with that one renamed."""
+def execute(definition: Definition, environment: Environment, *, doubts_formats: bool = False) -> Report:
+    """Where a step misses a column that the delivery only spells otherwise, it begins again with that one renamed.
+
+    `doubts_formats` is for a pipeline that has loaded before: a stated format that the file has left stops it."""
     headers = next(iter(environment.sources.values())).columns
     tried: set[str] = set()
     while True:
-        report = _execute(definition, environment)
+        report = _execute(definition, environment, doubts_formats)
         found = {name: header for name in report.missing_columns if (header := respelt(name, headers))}
         if found.keys() <= tried:
             return report
@@ -43,14 +45,13 @@ def execute(definition: Definition, environment: Environment) -> Report:
         definition = reading_as(definition, found)
 
 
-def _execute(definition: Definition, environment: Environment) -> Report:
+def _execute(definition: Definition, environment: Environment, doubts_formats: bool) -> Report:
     spellings = Spellings(
         environment.pinned,
         environment.answers,
         RememberingConverter if environment.is_sample else Converter,
         first_read(definition).formats,
-        # Whoever looks at a preview has just stated the format, and must be able to get past it.
-        doubts_formats=not environment.is_sample and not environment.is_trial,
+        doubts_formats,
     )
     hindsight = Hindsight()
     try:

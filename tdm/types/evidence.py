@@ -94,7 +94,7 @@ class Evidence:
         return {name: label for name, label in self._labels.items() if name == rival or self._fitting(name)}
 
     def _change(self, was: str, leader: str, contest: _Contest) -> Change:
-        doubt = f'It was written as "{self._labels[was]}", but "{contest.winning_example}" fits only'
+        doubt = f'Earlier deliveries had "{self._labels[was]}", but "{contest.winning_example}" fits only'
         doubt += f' "{self._labels[leader]}".'
         if contest.losses:
             doubt += f' Fewer cells, such as "{contest.losing_example}", still fit only the former.'

@@ -54,9 +54,9 @@ def test_evidence_against_the_pin_is_a_question_when_a_cell_is_doubtful():
     assert "Earlier deliveries" in deliver("decimal", ["1.234", "0.5"], pinned=COMMA).settlement.doubt
 
 
-def test_evidence_replaces_the_pin_when_no_cell_is_doubtful():
+def test_evidence_against_the_pin_is_a_proposal_also_when_no_cell_is_doubtful():
     outcome = deliver("date", ["12/25/2024"], pinned="DMY")
-    assert (outcome.values, outcome.settlement.spelling) == (["2024-12-25"], "MDY")
+    assert (outcome.settlement.spelling, outcome.settlement.was, outcome.settlement.proposed) == (None, "DMY", "MDY")
 
 
 def test_a_given_spelling_is_never_questioned():
