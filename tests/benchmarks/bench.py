@@ -2,14 +2,14 @@
 
 import secrets
 import statistics
-import subprocess
-import threading
 import time
 from contextlib import contextmanager
+from functools import cached_property
 
 import httpx
 
 from tests.benchmarks.orders import COLUMNS, orders
+from tests.benchmarks.processes import watching
 
 SEED = secrets.randbelow(10**6)
 
@@ -43,23 +43,18 @@ class Bench:
 
     @contextmanager
     def watching_memory(self):
-        """Shows the most that one of the server's processes held during the block."""
-        peak, done = 0, threading.Event()
-
-        def watch():
-            nonlocal peak
-            while not done.wait(0.1):
-                for line in subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True).splitlines():
-                    group, kilobytes = map(int, line.split())
-                    peak = max(peak, kilobytes) if group == self.server.process.pid else peak
-
-        (watcher := threading.Thread(target=watch)).start()
-        try:
+        with watching(self.server.process.pid) as usage:
             yield
-        finally:
-            done.set()
-            watcher.join()
-        print(f"{'  peak memory':58}{peak // 1024:7} MB", flush=True)
+        print(f"{'  peak memory':58}{usage.megabytes:7} MB", flush=True)
+
+    @cached_property
+    def database(self):
+        """Where the matrix loads, through `output`."""
+        return self.postgres.fresh()
+
+    @cached_property
+    def output(self):
+        return self.api.connector("output", "postgresql", self.database.config)
 
     def csv(self, rows):
         if not (path := self.folder / f"{rows}.csv").exists():

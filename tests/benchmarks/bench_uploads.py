@@ -66,16 +66,15 @@ def preview(bench):
     show("First rows of a 1 GB file, from the end of its upload", waits)
 
 
-def widened(width, rows):
+def widened(width, frame):
     """The orders' columns again and again, numbered."""
     columns = [COLUMNS[n % len(COLUMNS)] | {"key": f"{COLUMNS[n % len(COLUMNS)]['key']}_{n}"} for n in range(width)]
-    frame = orders(rows, SEED)
     return columns, frame.select(pl.nth(n % len(COLUMNS)).alias(column["key"]) for n, column in enumerate(columns))
 
 
 @benchmark
 def mapping(bench):
-    columns, frame = widened(100, 100)
+    columns, frame = widened(100, orders(100, SEED))
     body = {
         "tdmId": bench.api.tdm(columns),
         "columns": [f"Shop {name.title()}" for name in frame.columns],
@@ -86,7 +85,7 @@ def mapping(bench):
         [timed(lambda: bench.api.post("/v1/mapping-suggestions", **body)) for _ in range(5)],
     )
 
-    columns, frame = widened(50, 10_000)
+    columns, frame = widened(50, orders(10_000, SEED))
     address = bench.file_screen(columns)
     bench.submit(f"{address}/file", {"file": ("wide.csv", frame.write_csv().encode())})
     bench.submit(f"{address}/file")

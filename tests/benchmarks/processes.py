@@ -1,0 +1,53 @@
+"""What the server's processes use, as Linux tells it."""
+
+import os
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_BUSY_SHARE = 0.2
+
+
+@dataclass
+class Usage:
+    seconds: float = 0
+    cpu: float = 0
+    """Of Headrace's own processes, and so without the databases'."""
+    megabytes: int = 0
+
+
+def _cpu_by_process(group):
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getpgid(int(folder.name)) == group:
+                fields = (folder / "stat").read_text().rpartition(")")[2].split()
+                found[folder] = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return found
+
+
+def _peak(folder):
+    with suppress(OSError, IndexError):
+        return int((folder / "status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
+    return 0
+
+
+def used(group, started, before=None):
+    """The peak is of the largest process that worked: an idle one may still hold what an earlier case left."""
+    seconds = time.perf_counter() - started
+    spent = {folder: cpu - (before or {}).get(folder, 0) for folder, cpu in _cpu_by_process(group).items()}
+    busy = [folder for folder, cpu in spent.items() if cpu >= _BUSY_SHARE * max(spent.values())]
+    return Usage(seconds, sum(spent.values()), max(map(_peak, busy), default=0))
+
+
+@contextmanager
+def watching(group):
+    """What a process group uses during the block."""
+    usage, before = Usage(), _cpu_by_process(group)
+    for folder in before:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            (folder / "clear_refs").write_text("5")  # Sets the peak to what it holds now.
+    started = time.perf_counter()
+    yield usage
+    vars(usage).update(vars(used(group, started, before)))
