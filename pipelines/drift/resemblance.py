@@ -1,5 +1,6 @@
 """Which of a file's new columns is one that it has lost, by their names and their values."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,9 @@ from tdm.matching.suggest import Target, suggest_mappings
 _MOST = 0.6
 _CLEAR_LEAD = 0.15
 _SAME_NAME = 0.9
+_CLOSE_NAME = 0.8
+"""Below this lie the names that narrow one, as "Manager email" does "Email"."""
+_CONTACTS = ("email", "phone")
 _ROWS_FOR_NAMES = 100
 _FEWEST_VALUES, _FEWEST_NUMBERS = 3, 10
 # Two unrelated columns of these shapes may well hold the same values, and one column others from day to day.
@@ -78,17 +82,21 @@ class Comparison:
 
     def _matches_of(self, column: str, targets: Sequence[Target], headers: Sequence[str]) -> Iterator[Match]:
         rows = self._now.select(self._now[header] for header in headers).head(_ROWS_FOR_NAMES).rows()
+        # What else a way to reach somebody is called, without saying whose it is.
+        targets = [
+            *targets,
+            *(Target("Contact", "Contact", each.type) for each in targets[:1] if each.type in _CONTACTS),
+        ]
         suggested = [each for target in targets for each in suggest_mappings([target], headers, rows)]
         for header in headers:
-            spelt = fuzz.ratio(squashed(column), squashed(header)) / 100
-            name = max([spelt * (spelt >= _SAME_NAME), *(s.confidence for s in suggested if s.source == header)])
+            name = max([_misspelling(column, header), *(s.confidence for s in suggested if s.source == header)])
             if verdict := self._judged(column, header, name):
                 yield Match(column, header, verdict[0] + name, verdict[1])
 
     def _judged(self, column: str, header: str, name: float) -> tuple[float, str] | None:
         old, new = self.old.get(column), self.new[header]
         if old is None or old.filled.is_empty() or (new.filled.is_empty() and name >= _SAME_NAME):
-            return (0, "its name and the kind of its values suit") if name else None
+            return (0, "its name and the kind of its values suit") if name >= _CLOSE_NAME else None
         if new.filled.is_empty():
             return None
         agreement = self._agreement(column, header)
@@ -98,9 +106,11 @@ class Comparison:
             return None
         if old.shares_most_with(new) and agreement is None:
             is_in_its_place = self._before.get_column_index(column) == self._now.get_column_index(header)
-            if name or old.tells_rows_apart or (is_in_its_place and old.shape not in _FIGURES):
+            are_ids = old.tells_rows_apart and old.shape is Shape.DIGITS
+            if name or are_ids or (old.shape not in _FIGURES and (old.tells_rows_apart or is_in_its_place)):
                 return 0.5, "it has mostly the same values"
-        return (0, "its name suits, and its values look alike") if name and old.looks_like(new) else None
+        is_alike = name >= _CLOSE_NAME and old.looks_like(new)
+        return (0, "its name suits, and its values look alike") if is_alike else None
 
     def _agreement(self, column: str, header: str) -> float | None:
         """The share of equal cells in rows that came both times, beyond chance. None if that says nothing."""
@@ -130,3 +140,9 @@ class Comparison:
         others = [name for name in self.old if name in self.new and name != key]
         equal = (self._before[name][both["place"]] == self._now[name][both["place_now"]] for name in others)
         return bool(others) and all(cells.sum() < _MOST * both.height for cells in equal)
+
+
+def _misspelling(name: str, header: str) -> float:
+    """How alike they are, if a slip of the keys is all that parts them. Another number is none."""
+    likeness = fuzz.ratio(squashed(name), squashed(header)) / 100
+    return likeness if likeness >= _SAME_NAME and re.findall(r"\d+", name) == re.findall(r"\d+", header) else 0

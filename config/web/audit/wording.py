@@ -19,6 +19,7 @@ _RUN = (Action.RAN, "Ran {subject}")
 _LOAD_FIXED = (Action.FIXED, "Loaded the fixed rows of {subject}")
 _TEST = (Action.RAN, "Tested {subject}")
 _BY_END_OF_PATH = {
+    "backtests": (Action.RAN, "Backtested an edit of {subject}"),
     "cancel": (Action.RAN, "Cancelled {subject}"),
     "children": _LOAD_FIXED,
     "datasets": (Action.RAN, "Asked for the target tables of {subject}"),
@@ -31,6 +32,7 @@ _BY_END_OF_PATH = {
     "pause": (Action.CHANGED, "Paused {subject}"),
     "pushes": (Action.RAN, "Pushed {file} to {subject}"),
     "repair": (Action.CHANGED, "Accepted the repair for {subject}"),
+    "restore": (Action.CHANGED, "Restored an earlier version of {subject}"),
     "resume": (Action.CHANGED, "Resumed {subject}"),
     "retry": (Action.RAN, "Ran {subject} again"),
     "run": _RUN,
