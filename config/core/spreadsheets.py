@@ -5,11 +5,13 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import IO
 
 import polars as pl
 
 from config.core.errors import HeadraceError
+from config.core.sources import HIDDEN
 from config.core.storage_types import as_text
 
 MOST_SHEET_ROWS, MOST_CELL_CHARACTERS = 1_048_575, 32_767
@@ -26,6 +28,25 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _FORMATS = {"whole": "0", "date": "yyyy-mm-dd", "moment": 'yyyy-mm-dd hh:mm:ss "UTC"', "time": "hh:mm:ss"}
 _SHEET = "xl/worksheets/sheet1.xml"
+_TEXT, _MARKED, _TITLE, _WRAPPED = (f' s="{len(_FORMATS) + number}"' for number in range(1, 5))
+_FROZEN_HEADER = (
+    '<sheetViews><sheetView workbookViewId="0">'
+    '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
+)
+
+
+@dataclass(frozen=True)
+class Form:
+    """A sheet to be filled in. Its cells are formatted as text, so that what is typed into them stays as it is."""
+
+    sheet: str
+    prose: str
+    """The column whose sentences get room."""
+
+
+def mark_of(column: str) -> str:
+    """Boolean, optional: true where a form highlights the column's cell."""
+    return f"{HIDDEN}marked {column}"
 
 
 def csv_blocks(batches: Iterable[pl.DataFrame], *, for_spreadsheets: bool, separator: str = ",") -> Iterator[bytes]:
@@ -70,7 +91,7 @@ def unfit_for_workbook(cause: str, fix: str) -> HeadraceError:
     return HeadraceError("unfit_for_workbook", cause, fix)
 
 
-def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str) -> None:
+def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str, form: Form | None = None) -> None:
     """`batches` has at least one, for the header. `fix` is the advice for rows that a workbook cannot hold."""
     # The sheet is finished first, since zip must know beforehand whether a member is very large.
     with tempfile.TemporaryFile() as sheet, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
@@ -78,15 +99,17 @@ def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str) -
         rows = 0
         for batch in batches:
             if not rows:
-                sheet.write(f'<cols><col min="1" max="{batch.width}" width="24" customWidth="1"/></cols>'.encode())
-                sheet.write(b"<sheetData>" + _rows_xml(_header(batch), rows := 1, fix))
+                names = [name for name in batch.columns if not name.startswith(HIDDEN)]
+                titles = _header(pl.DataFrame(schema=names))
+                sheet.write(_columns_xml(names, form).encode())
+                sheet.write(b"<sheetData>" + _rows_xml(titles, rows := 1, fix, form))
             if rows - 1 + batch.height > MOST_SHEET_ROWS:
                 raise unfit_for_workbook(f"There are more than {MOST_SHEET_ROWS:,} rows, a workbook's limit.", fix)
             for part in batch.iter_slices(max(1, _CELLS_AT_ONCE // batch.width)):
-                sheet.write(_rows_xml(part, rows + 1, fix))
+                sheet.write(_rows_xml(part, rows + 1, fix, form))
                 rows += part.height
         sheet.write(b"</sheetData></worksheet>")
-        for name, content in _fixed_parts().items():
+        for name, content in _fixed_parts(form.sheet if form else "Rows").items():
             book.writestr(name, content)
         is_very_large = sheet.tell() * 1.05 > zipfile.ZIP64_LIMIT
         sheet.seek(0)
@@ -94,10 +117,28 @@ def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str) -
             shutil.copyfileobj(sheet, member, 2**20)
 
 
-def _rows_xml(batch: pl.DataFrame, first: int, fix: str) -> bytes:
+def _columns_xml(names: list[str], form: Form | None) -> str:
+    style = _TEXT.replace(" s=", " style=") if form else ""
+    widths = (60 if form and name == form.prose else 24 for name in names)
+    columns = (
+        f'<col min="{at}" max="{at}" width="{width}" customWidth="1"{style}/>' for at, width in enumerate(widths, 1)
+    )
+    return f"{_FROZEN_HEADER if form else ''}<cols>{''.join(columns)}</cols>"
+
+
+def _rows_xml(batch: pl.DataFrame, first: int, fix: str, form: Form | None) -> bytes:
     from openpyxl.utils import get_column_letter
 
-    columns = {get_column_letter(number): _cells(values, fix) for number, values in enumerate(batch, 1)}
+    columns = {}
+    for number, values in enumerate((values for values in batch if not values.name.startswith(HIDDEN)), 1):
+        cells_xml = _cells(values, fix)
+        if form:
+            usual = _TITLE if first == 1 else _WRAPPED if values.name == form.prose else _TEXT
+            marks = batch.get_column(mark_of(values.name), default=None)
+            style = pl.when(False if marks is None else marks).then(pl.lit(_MARKED)).otherwise(pl.lit(usual))
+            styled = pl.concat_str(pl.lit('"'), style, cells_xml.str.slice(1).fill_null("/>"))
+            cells_xml = pl.select(styled).to_series()
+        columns[get_column_letter(number)] = cells_xml
     numbers = pl.int_range(first, first + batch.height, eager=True).cast(pl.String)
     cells = [pl.concat_str(pl.lit(f'<c r="{letter}'), "row", letter) for letter in columns]
     row = pl.concat_str(pl.lit('<row r="'), "row", pl.lit('">'), *cells, pl.lit("</row>"), ignore_nulls=True)
@@ -144,7 +185,7 @@ def _as_number(dtype: pl.DataType) -> tuple[pl.Expr, pl.Expr, str]:
     )
 
 
-def _fixed_parts() -> dict[str, str]:
+def _fixed_parts(sheet_name: str) -> dict[str, str]:
     package, office = (
         "http://schemas.openxmlformats.org/package/2006",
         "http://schemas.openxmlformats.org/officeDocument",
@@ -161,16 +202,23 @@ def _fixed_parts() -> dict[str, str]:
     formats = dict(enumerate(_FORMATS.values(), 164))  # Lower numbers are built in.
     codes = "".join(f"<numFmt numFmtId=\"{number}\" formatCode='{code}'/>" for number, code in formats.items())
     styles = "".join(f'<xf numFmtId="{number}" xfId="0" applyNumberFormat="1"/>' for number in (0, *formats))
+    for font, fill, wraps in ((0, 0, 0), (0, 2, 0), (1, 0, 0), (0, 0, 1)):  # Those of a form. Format 49 is text.
+        styles += (
+            f'<xf numFmtId="49" fontId="{font}" fillId="{fill}" xfId="0" applyNumberFormat="1" applyFont="1"'
+            f' applyFill="1" applyAlignment="1"><alignment vertical="top" wrapText="{wraps}"/></xf>'
+        )
     return {
         "[Content_Types].xml": f'<Types xmlns="{package}/content-types"><Default Extension="rels"'
         f' ContentType="application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
         "_rels/.rels": linked(officeDocument="xl/workbook.xml"),
         "xl/_rels/workbook.xml.rels": linked(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
         "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{links}">'
-        '<sheets><sheet name="Rows" sheetId="1" r:id="worksheet"/></sheets></workbook>',
+        f'<sheets><sheet name="{sheet_name}" sheetId="1" r:id="worksheet"/></sheets></workbook>',
         "xl/styles.xml": f'<styleSheet xmlns="{_MAIN}"><numFmts>{codes}</numFmts>'
-        '<fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
-        '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+        '<fonts><font><sz val="11"/><name val="Calibri"/></font>'
+        '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>'
+        '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill>'
+        '<fill><patternFill patternType="solid"><fgColor rgb="FFFFC7CE"/></patternFill></fill></fills>'
         f"<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs>{styles}</cellXfs>"
         '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>',
     }

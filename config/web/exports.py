@@ -9,7 +9,15 @@ from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from config.core.errors import Invalid
-from config.core.spreadsheets import MOST_CELL_CHARACTERS, csv_blocks, unfit_for_workbook, with_codes, write_workbook
+from config.core.sources import HIDDEN
+from config.core.spreadsheets import (
+    MOST_CELL_CHARACTERS,
+    Form,
+    csv_blocks,
+    unfit_for_workbook,
+    with_codes,
+    write_workbook,
+)
 
 if TYPE_CHECKING:
     from openpyxl.cell import Cell
@@ -17,11 +25,15 @@ if TYPE_CHECKING:
 _WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-def download(batches: Iterable[pl.DataFrame], name: str, format: str | None) -> HttpResponseBase:
+def download(
+    batches: Iterable[pl.DataFrame], name: str, format: str | None, form: Form | None = None
+) -> HttpResponseBase:
     """`batches` has at least one, for the header."""
-    texts = (batch.cast(pl.String) for batch in batches)
+    texts = (
+        batch.cast({name: pl.String for name in batch.columns if not name.startswith(HIDDEN)}) for batch in batches
+    )
     if format == "xlsx":
-        return workbook_download(_workbook(texts), name)
+        return workbook_download(_workbook(texts, form), name)
     if format not in (None, "", "csv"):
         raise Invalid.at("format", 'Choose "csv" or "xlsx".')
     headers = {"Content-Disposition": content_disposition_header(True, f"{name}.csv") or ""}
@@ -50,8 +62,8 @@ def text_cell(sheet: Any, text: str) -> "Cell":
     return cell
 
 
-def _workbook(batches: Iterable[pl.DataFrame]) -> IO[bytes]:
+def _workbook(batches: Iterable[pl.DataFrame], form: Form | None) -> IO[bytes]:
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    write_workbook(batches, file, fix="Download it as CSV.")
+    write_workbook(batches, file, fix="Download it as CSV.", form=form)
     file.seek(0)
     return file
