@@ -6,7 +6,8 @@ from config.settings.base import DATA_DIR
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{BROKER_FILE}"
-if CELERY_BROKER_URL.startswith("sqla+sqlite"):
+HAS_EMBEDDED_BROKER = CELERY_BROKER_URL.endswith(str(BROKER_FILE))
+if HAS_EMBEDDED_BROKER:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 30}}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -28,6 +29,8 @@ CELERY_BEAT_SCHEDULE = {
         ("sweep the embedded broker", "config.server.tasks.sweep_broker", 60),
         ("send notifications", "notifications.tasks.send_due", 10),
         ("forget old notifications", "notifications.tasks.forget_old", 3600),
+        ("look for late deliveries", "pipelines.health.tasks.look_for_late_deliveries", 60),
+        ("forget expired rejected rows", "pipelines.health.tasks.forget_expired_rows", 600),
         ("expire old data", "pipelines.retention.tasks.expire", 600),
         ("remove orphaned files", "pipelines.retention.tasks.remove_orphans", 6 * 3600),
     ]

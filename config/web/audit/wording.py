@@ -19,16 +19,20 @@ _RUN = (Action.RAN, "Ran {subject}")
 _LOAD_FIXED = (Action.FIXED, "Loaded the fixed rows of {subject}")
 _TEST = (Action.RAN, "Tested {subject}")
 _BY_END_OF_PATH = {
+    "backtests": (Action.RAN, "Backtested an edit of {subject}"),
     "cancel": (Action.RAN, "Cancelled {subject}"),
     "children": _LOAD_FIXED,
     "datasets": (Action.RAN, "Asked for the target tables of {subject}"),
     "discard": (Action.FIXED, "Discarded {subject}"),
+    "dismiss": (Action.CHANGED, "Dismissed {subject}"),
     "executions": _RUN,
     "files": _UPLOAD,
     "load-fixed": _LOAD_FIXED,
     "openapi": (Action.CHANGED, "Changed the API description of {subject}"),
     "pause": (Action.CHANGED, "Paused {subject}"),
     "pushes": (Action.RAN, "Pushed {file} to {subject}"),
+    "repair": (Action.CHANGED, "Accepted the repair for {subject}"),
+    "restore": (Action.CHANGED, "Restored an earlier version of {subject}"),
     "resume": (Action.CHANGED, "Resumed {subject}"),
     "retry": (Action.RAN, "Ran {subject} again"),
     "run": _RUN,
