@@ -14,11 +14,10 @@ Bits = NDArray[np.uint64]
 def end_of_rows(text: bytes, quoting: Quoting) -> int:
     """After the last line break that follows an even number of quotes, or 0."""
     quote = quoting.quote.encode()
-    end = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1  # A CR at the very end may be half of a CRLF.
-    line_break = text[end - 1 : end]
+    end = _start_of_line(text, len(text) - 1 if text.endswith(b"\r") else len(text))  # That may be half of a CRLF.
     quotes = int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord(quote)))
     while quotes % 2:
-        earlier = text.rfind(line_break, 0, text.rfind(quote, 0, end)) + 1
+        earlier = _start_of_line(text, text.rfind(quote, 0, end))
         quotes, end = quotes - text.count(quote, earlier, end), earlier
     return end
 
@@ -37,6 +36,11 @@ def count_rows(text: bytes, end: int, quoting: Quoting) -> int | None:
             return None
         ends = ends & ~quoted
     return int(np.bitwise_count(ends).sum())
+
+
+def _start_of_line(text: bytes, place: int) -> int:
+    start = text.rfind(b"\n", 0, place) + 1
+    return text.rfind(b"\r", start, place) + 1 or start
 
 
 def _where(codes: NDArray[np.uint8], character: str) -> Bits:

@@ -42,6 +42,8 @@ class PipelineResource(Resource):
     developer_mode: bool
     source: dict[str, Any] | None = None
     variables: list[Variable] = []
+    renamed_columns: dict[str, list[str]] = {}
+    formats: dict[str, str] = {}
     file_options: dict[str, Any] | None = None
     destination: dict[str, Any] | None = None
     error_config: ErrorConfig
@@ -72,7 +74,7 @@ class PipelineState(MappedPipeline, _State):
 def present_pipeline(pipeline: Pipeline) -> PipelineResource:
     version = pipeline.version
     written = version.document if version.dialect == MappedPipeline.dialect else {"document": version.document}
-    common = ("description", "category", "tags", "variables")
+    common = ("description", "category", "tags", "variables", "renamedColumns", "formats")
     labels = {name: version.document[name] for name in common if name in version.document}
     stored = {name: getattr(pipeline, name) for name in PipelineResource.model_fields if hasattr(pipeline, name)}
     return PipelineResource.model_validate(

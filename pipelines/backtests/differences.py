@@ -124,8 +124,8 @@ class _Tally:
         kinds: dict[Kind, pl.Expr] = {
             "newly_rejected": (old != "rejected") & (new == "rejected"),
             "newly_accepted": (old == "rejected") & (new == "loaded"),
-            "newly_left_out": old.is_in(["loaded", "rejected"]) & ~new.is_in(["loaded", "rejected"]),
-            "newly_included": ~old.is_in(["loaded", "rejected"]) & (new == "loaded"),
+            "newly_left_out": ~new.is_in(["loaded", "rejected"]) & ((old == "rejected") | (_share(new) < _share(old))),
+            "newly_included": (old != "rejected") & (_share(new) > _share(old)),
         }
         for kind, applies in kinds.items():
             rows = both.filter(applies)
@@ -165,6 +165,11 @@ class _Tally:
         self.examples.append(Example.model_validate({"kind": kind, "input": file, "row": row} | short))
 
 
+def _share(fate: pl.Expr) -> pl.Expr:
+    """How much of a row is loaded. One that has no fate is merged into another."""
+    return fate.replace_strict({"loaded": 2, "": 1}, default=0)
+
+
 def _numbered(rows: pl.DataFrame, loaded: pl.DataFrame, tag: str) -> pl.DataFrame:
     """Its columns are named by their places, since Polars takes some names for patterns."""
     rows.columns = [*IDENTITY, *(f"{tag} {place}" for place in range(rows.width - len(IDENTITY)))]
@@ -174,4 +179,5 @@ def _numbered(rows: pl.DataFrame, loaded: pl.DataFrame, tag: str) -> pl.DataFram
 
 def _in_words(row: dict[str, Any], side: str) -> str:
     fates = {"loaded": "Loaded.", "rejected": "Rejected.", "filtered": "Filtered out.", "deduplicated": "A duplicate."}
-    return f"{fates.get(row[f'fate{side}'], 'Merged into another row, or not read.')} {row[f'message{side}'] or ''}".strip()
+    fate = fates.get(row[f"fate{side}"], "Merged into another row, or not read.")
+    return " ".join(filter(None, [fate, row[f"message{side}"]]))

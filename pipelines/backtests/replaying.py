@@ -13,6 +13,7 @@ from connectors.formats.reading import open_table
 from pipelines.backtests.capturing import Capture
 from pipelines.backtests.differences import Differences, differences
 from pipelines.backtests.models import Comparison
+from pipelines.corrections.rules import fixes_for
 from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.runner import execute, stopped
@@ -59,6 +60,7 @@ def _replay(
             return capture
         # As it was spelt then, which a later delivery may have pinned otherwise.
         pinned = pipeline.pinned_formats | (report.spellings if report and report.status == "succeeded" else {})
+        edits = Fixes.model_validate(execution.fixes if version.sheets == execution.version.sheets else {})
         environment = Environment(
             execution_id=execution.load_id,
             sources=sources,
@@ -68,7 +70,7 @@ def _replay(
             variables=pipeline.variables_at(execution.resolved_at or execution.created_at, version),
             pinned={column: spelling for column, spelling in (pinned | pins).items() if spelling},
             answers={column: answer for column, answer in execution.answers.items() if column not in pins},
-            fixes=Fixes.model_validate(execution.fixes if version.sheets == execution.version.sheets else {}),
+            fixes=fixes_for(pipeline, next(iter(sources.values())).columns, edits),
             is_trial=True,
             on_progress=on_progress,
         )

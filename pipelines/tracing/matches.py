@@ -9,6 +9,7 @@ from config.core.options import Options
 from config.core.sources import FAULT_VALUE, ROW
 from connectors.formats.needles import Needle
 from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN, SHEET_COLUMN
+from pipelines.corrections.rules import AppliedRule, beneath
 from pipelines.engine.fixes import Fixes
 from pipelines.models import Delivery, Execution
 from pipelines.tracing.fates import RowFate, fates_of
@@ -19,7 +20,7 @@ class FoundCell(Options):
     column: str | None = Field(description="Null for values beyond the header's last column.")
     value: str | None = Field(description="As it arrived.")
     matches: bool
-    edited_to: str | None = Field(description="What a person's fix made of it, if there was one.")
+    edited_to: str | None = Field(description="What a fix or a rule made of it, if there was one.")
 
 
 class Origin(Options):
@@ -37,10 +38,14 @@ class Match(RowFate):
     cells: list[FoundCell]
 
 
+def _fixes_of(execution: Execution) -> Fixes:
+    return beneath(Fixes.model_validate(execution.fixes), map(AppliedRule.model_validate, execution.rules))
+
+
 def matches_of(delivery: Delivery, execution: Execution | None, rows: pl.DataFrame, needle: Needle) -> list[Match]:
     fates = fates_of(execution, rows[ROW].to_list())
     deciders = Execution.unscoped.filter(pk__in={fate.execution_id for fate in fates.values()})
-    edited = {id: Fixes.model_validate(fixes).apply(rows) for id, fixes in deciders.values_list("pk", "fixes")}
+    edited = {each.pk: _fixes_of(each).apply(rows) for each in deciders}
     marks = {name: needle.marks(rows[name]).to_list() for name in cell_columns(rows)}
     found = []
     for place, values in enumerate(rows.iter_rows(named=True)):
