@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from config.core.errors import HeadraceError, Invalid
 from config.web.storage import local_path
 from connectors.formats.limits import GB, MAX_FILE_BYTES
 from connectors.models import Connector
+from pipelines.corrections.references import execution_named_in
+from pipelines.corrections.returning import Correction, origin_of
 from pipelines.executions.queueing import enqueue, enqueue_missed
 from pipelines.models import Delivery, Execution, Pipeline
 
@@ -29,6 +31,8 @@ class StoredFile:
     stored_as: str
     size: int
     sha256: str
+    corrects: str = ""
+    """The id of the execution whose rejected rows it says that it holds."""
 
 
 def too_large() -> HeadraceError:
@@ -54,10 +58,12 @@ def uploaded_file(request: HttpRequest) -> Any:
 
 
 def store(upload: Any) -> StoredFile:
+    corrects = execution_named_in(upload, upload.name)
+    upload.seek(0)
     # The user's name for it never reaches the file system.
     stored_as = default_storage.save(f"deliveries/{secrets.token_hex(16)}", upload)
     name = re.sub("[\x00-\x1f\ud800-\udfff]", " ", upload.name)[-255:]
-    return StoredFile(name, stored_as, upload.size, upload.sha256)
+    return StoredFile(name, stored_as, upload.size, upload.sha256, corrects)
 
 
 class _Hashed(File):  # type: ignore[type-arg]
@@ -98,12 +104,33 @@ def record(created_by: str, connector: Connector, file: StoredFile, **more: Any)
     )
 
 
-def receive_upload(actor: Actor, connector: Connector, request: HttpRequest) -> tuple[Delivery, list[Execution]]:
+def receive_upload(
+    actor: Actor, connector: Connector, request: HttpRequest, pipeline: Pipeline | None = None
+) -> tuple[Delivery, list[Execution]]:
+    """`pipeline` is the one on whose page it was uploaded."""
     if connector.kind != "manual":
         raise HeadraceError(
             "not_for_uploads", f'The connector "{connector}" takes no uploads.', 'Use one of the kind "manual".'
         )
-    return deliver(actor, connector, store(uploaded_file(request)))
+    return receive(actor, connector, store(uploaded_file(request)), pipeline)
+
+
+def receive(
+    actor: Actor, connector: Connector, file: StoredFile, pipeline: Pipeline | None = None
+) -> tuple[Delivery, list[Execution]]:
+    """Corrected rows go to the pipeline that rejected them, and are no news to the connector's others."""
+    if not file.corrects:
+        return deliver(actor, connector, file)
+    try:
+        origin = origin_of(file.corrects, connector, pipeline)
+        correction = Correction.read(origin, file.stored_as, file.file_name, file.sha256)
+        with transaction.atomic():
+            connector.lock()
+            delivery = record(actor.name, connector, file, is_broadcast=False)
+            return delivery, [correction.enqueue(actor.name, delivery)]
+    except HeadraceError:
+        default_storage.delete(file.stored_as)
+        raise
 
 
 @transaction.atomic
@@ -112,6 +139,7 @@ def deliver(
 ) -> tuple[Delivery, list[Execution]]:
     connector.lock()
     pipelines = [only_to] if only_to else list(connector.fed_pipelines.order_by("created_at"))
+    file = replace(file, corrects="")  # As the wizard's sample, any file is a delivery of its own.
     delivery = record(actor.name, connector, file, is_broadcast=only_to is None, found_no_pipeline=not pipelines)
     trigger = Execution.Trigger.PUSH if connector.kind == "push" else Execution.Trigger.UPLOAD
     executions = []

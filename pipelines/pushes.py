@@ -16,7 +16,7 @@ from config.web.embedding import bearer
 from connectors.formats.limits import MAX_FILE_BYTES, MB
 from connectors.kinds.push import Push
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile, deliver, store, store_path, too_large, uploaded_file
+from pipelines.deliveries import StoredFile, receive, store, store_path, too_large, uploaded_file
 from pipelines.models import Delivery, Execution
 
 _LONGEST_KEY = 255
@@ -34,12 +34,14 @@ def receive_push(connector_id: str, request: HttpRequest) -> tuple[Delivery, lis
     with transaction.atomic():
         connector.lock()
         if not key or (earlier := connector.deliveries.filter(idempotency_key=key).first()) is None:
-            delivery, executions = deliver(Actor("push", connector.customer_id), connector, file)
+            delivery, executions = receive(Actor("push", connector.customer_id), connector, file)
             Delivery.unscoped.filter(pk=delivery.pk).update(idempotency_key=key)
             return delivery, executions
     default_storage.delete(file.stored_as)
     if earlier.sha256 != file.sha256:
         raise Conflict("key_reused", "This idempotency key came earlier with other content.", "Give each its own.")
+    if earlier.corrects:
+        return earlier, list(earlier.corrected.order_by("number")[:1])
     return earlier, list(earlier.executions.filter(trigger=Execution.Trigger.PUSH).order_by("created_at"))
 
 

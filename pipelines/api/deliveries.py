@@ -33,6 +33,7 @@ class DeliveryResource(Resource):
     file_name: str
     size: int
     sha256: str
+    corrects: str = Field(description="For a file of corrected rows, the execution that rejected them. Else empty.")
     expired_at: datetime | None = Field(description="When its file and its rejected rows were removed.")
 
 
@@ -71,7 +72,8 @@ class Uploads(APIView):
 
     @extend_schema(
         summary="Upload a file",
-        description="It starts each of the connector's pipelines that is not paused.",
+        description="It starts each of the connector's pipelines that is not paused. A file of corrected rows goes"
+        " only to the pipeline that rejected them.",
         request=multipart(),
         responses=replies(202, Accepted),
     )

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 import polars as pl
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
+from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.sources import FAULT, ROW, Table, native_mask
 from pipelines.engine.schema import SourceName, edited_mask
@@ -21,6 +23,8 @@ class CellFix(Options):
     row: RowNumber
     column: SourceName
     value: str | None = None
+    is_canonical: SkipJsonSchema[bool | None] = None
+    """It was a real number or date in a workbook, so the way in which the file spells those does not apply."""
 
 
 class Replacement(Options):
@@ -40,6 +44,8 @@ class Fixes(Options):
     """They count as filtered."""
     accepted_rows: list[RowNumber] = []
     """Malformed rows that may load as they were read."""
+    added_rows: SkipJsonSchema[list[RowNumber]] = []
+    """Rising, and after the file's last. They are empty but for their cell fixes."""
 
     def apply(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The cell fixes and replacements, on a batch of the file's columns."""
@@ -51,8 +57,11 @@ class _Edits:
         # An empty cell is matched as "", and stored as null.
         self._by_row: dict[str, dict[int, str]] = defaultdict(dict)
         self._by_value: dict[str, dict[str, str]] = defaultdict(dict)
-        for cell in fixes.cells:
+        self._canonical_rows: dict[str, list[int]] = defaultdict(list)
+        for cell in {(cell.column, cell.row): cell for cell in fixes.cells}.values():
             self._by_row[cell.column][cell.row] = cell.value or ""
+            if cell.is_canonical:
+                self._canonical_rows[cell.column].append(cell.row)
         for replacement in fixes.replacements:
             self._by_value[replacement.column][replacement.old or ""] = replacement.new or ""
 
@@ -68,8 +77,11 @@ class _Edits:
             edited = typed.is_not_null()
             text = only(typed != "", typed).zip_with(edited, batch[column])
             changed += [text.alias(column), edited.alias(edited_mask(column))]
-            if native_mask(column) in batch:
-                changed.append(batch[native_mask(column)] & ~edited)
+            native = batch[native_mask(column)] & ~edited if native_mask(column) in batch else None
+            if rows := self._canonical_rows[column]:
+                native = among(batch, rows) if native is None else native | among(batch, rows)
+            if native is not None:
+                changed.append(native.alias(native_mask(column)))
         return batch.with_columns(changed) if changed else batch
 
 
@@ -91,7 +103,7 @@ class FixedTable:
         return _Edits(self.fixes)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        for batch in self.table.batches():
+        for batch in self._with_added_rows():
             if self.only_rows is not None:
                 batch = batch.filter(among(batch, self.only_rows))
             if self.without_rows is not None:
@@ -99,3 +111,14 @@ class FixedTable:
             if self.fixes.accepted_rows and FAULT in batch:
                 batch = batch.with_columns(only(~among(batch, self.fixes.accepted_rows), batch[FAULT]))
             yield self._edits.apply(batch)
+
+    def _with_added_rows(self) -> Iterator[pl.DataFrame]:
+        added = self.fixes.added_rows
+        for batch in self.table.batches():
+            if added and batch.height and batch[ROW][-1] >= added[0]:
+                cause = "Rows were added to this delivery, and its file is now read with rows in their place."
+                raise HeadraceError("added_rows_clash", cause, "Deliver the whole file again, corrected.")
+            yield batch
+        if added:
+            empty = pl.DataFrame(schema=dict.fromkeys(self.table.columns, pl.String)).clear(len(added))
+            yield empty.with_columns(pl.Series(ROW, added, pl.UInt32))

@@ -11,8 +11,13 @@ from pipelines.models import Execution, Version
 
 Status = Execution.Status
 
-OLDER, SHRINKS, REPEAT = "older_delivery", "shrinks", "repeated_delivery"
-CONFIRMATIONS = {OLDER: "confirm_older", SHRINKS: "confirm_shrinking", REPEAT: "confirm_repeat"}
+OLDER, SHRINKS, STRAY, REPEAT = "older_delivery", "shrinks", "only_rejected_rows", "repeated_delivery"
+CONFIRMATIONS = {
+    OLDER: "confirm_older",
+    SHRINKS: "confirm_shrinking",
+    STRAY: "confirm_shrinking",
+    REPEAT: "confirm_repeat",
+}
 """By the code with which a guard holds an execution back, the field of a decision that overrules it."""
 
 

@@ -34,7 +34,7 @@ def _names_a_setting(execution: Execution, connectors: set[str]) -> bool:
     return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", execution.message) for name in names)
 
 
-def _batches(execution: Execution, name: str, offset: int = 0) -> Iterator[pl.DataFrame]:
+def record_batches(execution: Execution, name: str, offset: int = 0) -> Iterator[pl.DataFrame]:
     yield pl.DataFrame(schema=records.SCHEMAS[name])
     if not execution.is_unfinished and default_storage.exists(execution.record_path(name)):
         with default_storage.open(execution.record_path(name)) as file:
@@ -52,7 +52,7 @@ def errors_page(execution: Execution, offset: int, limit: int) -> pl.DataFrame:
     """Bad cells and warnings, in row order."""
     if execution.counts.error_cells or execution.counts.warning_cells:
         execution.require_kept()
-    return records.with_full_message(_slice(_batches(execution, records.ERRORS, offset), limit))
+    return records.with_full_message(_slice(record_batches(execution, records.ERRORS, offset), limit))
 
 
 def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
@@ -65,9 +65,9 @@ def _rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
     report = execution.parsed_report
     columns = report.sources[0].columns if report and report.sources else []
     row_title, reasons_title = (_unused(title, columns) for title in ("Row", "Problems"))
-    errors = _batches(execution, records.ERRORS)
+    errors = record_batches(execution, records.ERRORS)
     ahead = next(errors)
-    for rows in _batches(execution, records.REJECTED_ROWS):
+    for rows in record_batches(execution, records.REJECTED_ROWS):
         last = rows["row"].max() or 0
         while (ahead.is_empty() or ahead["row"][-1] <= last) and (batch := next(errors, None)) is not None:
             ahead = pl.concat([ahead, batch])

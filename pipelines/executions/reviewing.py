@@ -56,22 +56,29 @@ def retry(actor: Actor, execution: Execution, wanted: Retry) -> Execution:
         raise Conflict("already_loaded", f"Execution {earlier.number} {state} this delivery.")
     execution.require_kept()
     _check_answers(execution, wanted.answers)
+    return enqueue_retry(actor.name, execution, wanted)
+
+
+def enqueue_retry(created_by: str, execution: Execution, wanted: Retry, **more: Any) -> Execution:
+    """The caller holds the pipeline's lock, and has made sure that the delivery is not loaded."""
+    pipeline = execution.pipeline
     version = execution.version if execution.parent else pipeline.version
     # What was said of this delivery's spellings holds until the pipeline changes.
     answers = (execution.answers if version == execution.version else {}) | wanted.answers
-    same_cells = version.sheets == execution.version.sheets
+    if version.sheets == execution.version.sheets or wanted.fixes:
+        more = {"fixes": _fixes(execution, wanted, execution.parent), "correction": execution.correction} | more
     return enqueue(
         pipeline,
         execution.delivery,
         Execution.Trigger.FIX if execution.parent else Execution.Trigger.RETRY,
-        actor.name,
+        created_by,
         version=version,
         parent=execution.parent,
         resolved_at=execution.resolved_at,
         answers=answers,
         good_rows_only=wanted.good_rows_only or (execution.good_rows_only and _only_stalled(execution)),
         confirmed=guards.confirmed_after(execution, version, wanted),
-        fixes=_fixes(execution, wanted, execution.parent) if same_cells or wanted.fixes else {},
+        **more,
     )
 
 
@@ -110,17 +117,23 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
     lock_unpaused(execution.pipeline)
     execution.refresh_from_db()
     execution.require_kept()
-    report = execution.parsed_report
-    if execution.status != Status.SUCCEEDED or not execution.is_fixable or not execution.delivery or not report:
+    if execution.status != Status.SUCCEEDED or not execution.is_fixable or not execution.delivery:
         cause = "Rejected rows load this way only after a success, with one load, and outside developer mode."
         raise Conflict("nothing_to_fix", cause)
     if earlier := taken_by(execution.pipeline, execution.delivery, execution):
         raise Conflict("already_loaded", f"Execution {earlier.number} has taken these rows.")
+    return enqueue_child(actor.name, execution, wanted)
+
+
+def enqueue_child(created_by: str, execution: Execution, wanted: Decision, **more: Any) -> Execution:
+    """The caller holds the pipeline's lock, and has made sure that no other has taken the rows."""
+    report = execution.parsed_report
+    assert report
     return enqueue(
         execution.pipeline,
         execution.delivery,
         Execution.Trigger.FIX,
-        actor.name,
+        created_by,
         version=execution.version,
         parent=execution,
         resolved_at=execution.resolved_at,
@@ -128,7 +141,7 @@ def load_fixed_rows(actor: Actor, execution: Execution, wanted: Decision) -> Exe
         answers=execution.answers | report.spellings,
         good_rows_only=True,
         confirmed=guards.confirmed_after(execution, execution.version, wanted),
-        fixes=_fixes(execution, wanted, execution),
+        **{"fixes": _fixes(execution, wanted, execution)} | more,
     )
 
 
@@ -151,9 +164,14 @@ def _only_stalled(execution: Execution) -> bool:
 def _fixes(execution: Execution, wanted: Decision, parent: Execution | None) -> dict[str, Any]:
     fixes: dict[str, Any] = execution.pending_fixes
     if wanted.fixes:
+        if wanted.fixes.added_rows:
+            raise Invalid.at("fixes.addedRows", "Rows are added only in a file of corrected rows.")
         # A child's edits go on top of those that the loaded rows had, which its own child must see again.
         beneath = parent.fixes if parent else {}
         fixes = {name: [*beneath.get(name, ()), *edits] for name, edits in wanted.fixes.as_json().items()}
+        if added := execution.pending_fixes.get("addedRows"):  # No file has them, so these edits are all there is.
+            theirs = [cell for cell in execution.pending_fixes["cells"] if cell["row"] >= added[0]]
+            fixes |= {"addedRows": added, "cells": theirs + fixes["cells"]}
     return fixes
 
 

@@ -19,6 +19,7 @@ from config.web.storage import local_path, replace_file
 from connectors.formats.reading import open_table
 from connectors.models import Connector
 from pipelines.corrections.rules import AppliedRule, beneath, rules_for
+from pipelines.corrections.strays import refuse_stray_rows
 from pipelines.corrections.tally import Tally
 from pipelines.engine import records
 from pipelines.engine.environment import Environment
@@ -114,8 +115,9 @@ def _execute(claim: Claim) -> Report:
 
         sources = _open_sources(claim, stack)
         first, table = next(iter(sources.items()))
-        as_child = _as_child_of(execution.parent) if execution.parent else {}
+        refuse_stray_rows(execution, table)
         edits = Fixes.model_validate(execution.fixes)
+        as_child = _as_child_of(execution.parent, edits) if execution.parent else {}
         tally = Tally(table, _rules(execution, table), edits, as_child.get("only_rows"))
 
         def keep_records() -> None:
@@ -181,14 +183,16 @@ def _inherit_records(claim: Claim) -> None:
         claim.save(fixes=committer.fixes, pending_fixes=committer.fixes, rules=committer.rules)
 
 
-def _as_child_of(parent: Execution) -> dict[str, Any]:
+def _as_child_of(parent: Execution, edits: Fixes) -> dict[str, Any]:
     ancestors = [parent]
     while ancestors[-1].parent:
         ancestors.append(ancestors[-1].parent)
     dropping = [each for each in ancestors if each.counts.rows_deduplicated or each.counts.rows_filtered]
+    earlier = Fixes.model_validate(parent.fixes)
+    added = pl.Series("row", edits.added_rows[len(earlier.added_rows) :], pl.UInt32)
     return {
-        "only_rows": _rows_in(parent, records.REJECTED_ROWS),
-        "earlier_fixes": beneath(Fixes.model_validate(parent.fixes), map(AppliedRule.model_validate, parent.rules)),
+        "only_rows": pl.concat([_rows_in(parent, records.REJECTED_ROWS), added]),
+        "earlier_fixes": beneath(earlier, map(AppliedRule.model_validate, parent.rules)),
         "earlier_dropped_rows": pl.concat(_rows_in(each, records.DROPPED) for each in dropping) if dropping else None,
     }
 

@@ -1,7 +1,6 @@
 """What an execution reads beside its delivery. It is kept, so that rows which are fixed later meet the same."""
 
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 
 from django.core.files.storage import default_storage
@@ -31,7 +30,9 @@ def attachment(claim: Claim, step: str, read: ReadOptions, connector: Connector)
     if file is None:
         cause = f'The step "{step}" found nothing to read on the connector "{connector}".'
         raise HeadraceError("source_empty", cause, "Provide its data, and run the delivery again.")
-    return execution.attachments.create(step=step, **asdict(file))
+    return execution.attachments.create(
+        step=step, file_name=file.file_name, stored_as=file.stored_as, size=file.size, sha256=file.sha256
+    )
 
 
 def _fetched(claim: Claim, step: str, read: ReadOptions, connector: Connector) -> StoredFile | None:
@@ -68,5 +69,5 @@ def _empty_table(columns: list[str]) -> StoredFile:
 
 
 def _latest(connector: Connector) -> StoredFile | None:
-    delivery = connector.deliveries.order_by("-number").first()
+    delivery = connector.deliveries.filter(corrects="").order_by("-number").first()
     return store_copy(delivery.stored_as, delivery.file_name) if delivery else None

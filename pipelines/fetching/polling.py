@@ -13,7 +13,8 @@ from config.core.errors import HeadraceError
 from config.core.placeholders import placeholders_in
 from connectors.kinds.fetches import Arrival, Marks, Passed
 from connectors.models import Connector
-from pipelines.deliveries import record, store_path
+from pipelines.corrections.returning import Correction, origin_of
+from pipelines.deliveries import StoredFile, record, store_path
 from pipelines.executions.claims import Claim
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import enqueue, enqueue_fetch, waiting_fetch, wake_worker
@@ -82,6 +83,9 @@ class Poll:
     def _take(self, arrival: Arrival) -> None:
         file, execution = store_path(arrival.path, arrival.name), self._execution
         try:
+            if file.corrects:
+                self._take_back(file, arrival.marks)
+                return
             with transaction.atomic():
                 pipelines = self._move(arrival.marks)
                 delivery = record(
@@ -99,6 +103,29 @@ class Poll:
                 execution.refresh_from_db()
             raise
         self._has_delivered = True
+
+    def _take_back(self, file: StoredFile, marks: Marks) -> None:
+        """Corrected rows. A pipeline that did not reject them passes them by, and their own finds them in its turn."""
+        execution, note = self._execution, noting(self._claim)
+        concerned = [execution.pipeline]
+        outcome: Correction | HeadraceError | None = None
+        try:
+            origin = origin_of(file.corrects, self._connector)
+            concerned = [origin.pipeline]
+            if origin.pipeline in (execution.pipeline, *self._sharers):
+                outcome = Correction.read(origin, file.stored_as, file.file_name, file.sha256)
+        except HeadraceError as error:
+            if error.retryable:
+                raise
+            outcome = error
+        with transaction.atomic():
+            concerned = [pipeline for pipeline in self._move(marks) if pipeline in concerned]
+            delivery = record(execution.created_by, self._connector, file, is_broadcast=False, fetched_at=self._began)
+            if isinstance(outcome, HeadraceError):
+                self._fail(concerned, outcome, correction=delivery)
+            elif outcome and concerned:
+                outcome.enqueue(execution.created_by, delivery)
+            note(f'"{file.file_name}" holds corrected rows, and is no new delivery.')
 
     @transaction.atomic
     def _pass(self, passed: Passed) -> None:

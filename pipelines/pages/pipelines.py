@@ -72,7 +72,7 @@ def upload(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = editable(request, Pipeline, pk)
     if request.method != "POST":
         return render(request, "pipelines/upload.html", {"pipeline": pipeline})
-    _, executions = receive_upload(request.actor, pipeline.input_connector, request)
+    _, executions = receive_upload(request.actor, pipeline.input_connector, request, pipeline)
     if own := next((execution for execution in executions if execution.pipeline_id == pk), None):
         return redirect("execution", own.pk)
     return redirect("pipeline", pk)

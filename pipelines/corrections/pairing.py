@@ -1,0 +1,72 @@
+"""Which rejected row a returned row is, and which of its cells a person has changed."""
+
+import polars as pl
+
+from config.core.sources import HIDDEN, ROW
+from config.core.spreadsheets import mark_of
+
+_PLACE = f"{HIDDEN}place"
+_MOST_PATTERNS = 50
+_FORMULA = r"^\s*[=+@-]"
+
+
+def by_good_cells(returned: pl.DataFrame, rejected: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """For each returned row, the number of a rejected row that it equals wherever that one is not marked."""
+    numbers = pl.Series(ROW, dtype=pl.UInt32).extend_constant(None, returned.height)
+    places = returned[columns].with_row_index(_PLACE)
+    patterns = rejected.partition_by([mark_of(name) for name in columns], maintain_order=True)
+    for alike in sorted(patterns, key=len, reverse=True)[:_MOST_PATTERNS]:
+        if good := [name for name in columns if not alike[mark_of(name)][0]]:
+            # Rows that are the same in all of those pair off in their order.
+            cells = [
+                pl.nth(index).fill_null("").str.strip_chars().str.strip_chars_start("0'") for index in range(len(good))
+            ]
+            key = pl.struct(cells).hash().alias("key")
+            turn = pl.int_range(pl.len()).over("key").alias("turn")
+            ours = places.filter(numbers.is_null())[[*good, _PLACE]].select(key, _PLACE).with_columns(turn)
+            pairs = ours.join(alike[[*good, ROW]].select(key, ROW).with_columns(turn), on=["key", "turn"])
+            numbers.scatter(pairs[_PLACE], pairs[ROW])
+    return numbers
+
+
+def as_meant(old: pl.Expr, new: pl.Expr) -> pl.Expr:
+    """Without the apostrophe that kept a spreadsheet from running the cell of a CSV file."""
+    is_defused = old.str.contains(_FORMULA) & new.str.starts_with("'") & new.str.slice(1).str.contains(_FORMULA)
+    return pl.when(is_defused).then(new.str.slice(1)).otherwise(new)
+
+
+def differs(old: pl.Expr, new: pl.Expr) -> pl.Expr:
+    """Spreadsheets have their own line ends, and no empty text."""
+    before, after = (cell.fill_null("").str.replace_all(r"\r\n?", "\n") for cell in (old, new))
+    return before != after
+
+
+def is_respelt(old: pl.Expr, new: pl.Expr) -> pl.Expr:
+    """What a spreadsheet does by itself to a cell that it does not keep as text, as with 00123 and 123."""
+    before, after = (cell.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False) for cell in (old, new))
+    is_rounded = new.str.contains("[eE]") & ((before - after).abs() <= before.abs() * 0.005)
+    digits = old.str.replace_all("[^0-9]", "")
+    is_cut = (digits.str.len_bytes() > 15) & new.str.ends_with("0") & ((before - after).abs() <= before.abs() * 1e-14)
+    is_number = pl.when(digits.str.len_bytes() > 15).then(is_rounded | is_cut).otherwise(is_rounded | (before == after))
+    is_regrouped = (new.str.replace_all("[^0-9]", "") == digits) & old.str.contains(r"^[$€£]?[0-9]{1,3}([,.][0-9]{3})+")
+    is_date = (_date_parts(old) == _date_parts(new)) & (_shape(old) != _shape(new))
+    is_truth = old.str.to_lowercase().is_in(["true", "false"]) & (old.str.to_lowercase() == new.str.to_lowercase())
+    was_run = old.str.contains(_FORMULA) & new.str.contains(r"^(#[A-Z/0]+[?!]|Err:[0-9]+)$")
+    lost_letters = (_in_ascii(old) == _in_ascii(new)) & (new.str.count_matches(r"\?") > old.str.count_matches(r"\?"))
+    is_regrouped &= new.str.contains("^[0-9]+$")
+    return pl.any_horizontal(is_number, is_regrouped, is_date, is_truth, was_run, lost_letters).fill_null(False)
+
+
+def _date_parts(cell: pl.Expr) -> pl.Expr:
+    """In no order, and without the century or the zeros of a time."""
+    is_date = cell.str.contains(r"^[0-9]{1,4}[./-][0-9]{1,2}[./-][0-9]{1,4}([ T][0-9:]+)?$")
+    parts = pl.when(is_date).then(cell).str.extract_all("[0-9]{1,4}").cast(pl.List(pl.Int32)) % 100
+    return parts.list.filter(pl.element() > 0).list.sort()
+
+
+def _shape(cell: pl.Expr) -> pl.Expr:
+    return cell.str.replace_all("[0-9]", "9")
+
+
+def _in_ascii(cell: pl.Expr) -> pl.Expr:
+    return cell.str.replace_all(r"[^\x00-\x7f]", "?")
