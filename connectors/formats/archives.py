@@ -5,8 +5,7 @@ import re
 import zipfile
 from dataclasses import replace
 from io import BufferedIOBase
-from pathlib import Path, PurePosixPath
-from tempfile import mkdtemp
+from pathlib import PurePosixPath
 from typing import IO
 
 from connectors.formats.base import Evidence, File, FileTable, Stack, choose_from, find_sheet, formats, read_file
@@ -94,7 +93,7 @@ def _unpack_all(file: File, archive: zipfile.ZipFile) -> list[File]:
     files = []
     for name, member in members.items():
         with archive.open(member) as packed:
-            files.append(_unpack(replace(file, name=name, scratch=Path(mkdtemp(dir=file.scratch))), packed))
+            files.append(_unpack(replace(file, name=name), packed, len(files)))
     if not files:
         raise empty()
     return files
@@ -115,11 +114,11 @@ def _choose(names: list[str], wanted: str | None) -> tuple[str, str | None]:
     return namesakes[0] if len(namesakes) == 1 else find_sheet(wanted, names), None
 
 
-def _unpack(file: File, packed: IO[bytes] | BufferedIOBase) -> File:
+def _unpack(file: File, packed: IO[bytes] | BufferedIOBase, number: int = 0) -> File:
     depth = file.archive_depth + 1
     if depth > MAX_ARCHIVE_DEPTH:
         raise over_limit(f"is packed more than {MAX_ARCHIVE_DEPTH} times over, which is the limit", "Pack it once.")
-    path = file.scratch / f"unpacked-{depth}"
+    path = file.scratch / f"unpacked-{depth}-{number}"
     with path.open("wb") as unpacked:
         while block := packed.read(MB):
             check_unpacked_size(file, unpacked.tell() + len(block), MAX_UNPACKED_BYTES)

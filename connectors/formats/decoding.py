@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -75,11 +76,10 @@ class Text:
                 if not self._is_stated and not self.encoding.startswith("utf") and _is_utf8(_telling_lines(block)):
                     raise _unreadable(f"is partly {self.encoding} and partly utf-8")
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                split_character = decoder.getstate()[0]
-                text = _decode(decoder, block, self.encoding, final=share == 1)
-                if self.encoding == "utf-8" and start and not split_character and not decoder.getstate()[0]:
+                if self.encoding == "utf-8" and start and not decoder.getstate()[0] and _is_valid_utf8(block):
                     yield block, share
                 else:
+                    text = _decode(decoder, block, self.encoding, final=share == 1)
                     yield (text if start else text.lstrip("\ufeff")).encode(), share
 
     def _detect(self, start: int) -> str:
@@ -115,6 +115,17 @@ def _telling_lines(block: bytes) -> list[bytes]:
 def _is_utf8(lines: list[bytes]) -> bool:
     """Whether more of the lines are valid UTF-8 than other encodings bring about by chance."""
     return 4 * sum(len(line.decode(errors="ignore").encode()) == len(line) for line in lines) > len(lines)
+
+
+def _is_valid_utf8(block: bytes) -> bool:
+    """Arrow checks it where it lies, and Python would make a copy."""
+    import pyarrow as pa
+
+    ends = pa.py_buffer(array("q", (0, len(block))))
+    with suppress(pa.ArrowInvalid):
+        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(block)]).validate(full=True)
+        return True
+    return False
 
 
 def _likeliest(sample: bytes) -> str:

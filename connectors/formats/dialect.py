@@ -14,7 +14,7 @@ from connectors.formats.quoting import Quoting
 _SEPARATORS = "\t;|,\x1f\x01^~"
 _NO_SEPARATOR = "\x1c"
 _SAMPLE_ROWS = 200
-_FOREIGN_SEPARATOR = re.compile(r"[\t;|]|(?<!\d),(?! )")
+_FOREIGN_SEPARATOR = re.compile(r"[\t;|]|,(?<!\d,)(?! )")
 
 csv.field_size_limit(4 * MAX_ROW_BYTES)
 
@@ -68,7 +68,7 @@ def _fit(sample: bytes, quoting: Quoting, options: ReadOptions) -> tuple[float, 
     if quoting.separator in "^~" and even < max(len(rows), 2):
         return None
     cells = [cell for row in table for cell in row if cell]
-    clean = sum(not _FOREIGN_SEPARATOR.search(cell) for cell in cells)
+    clean = sum(count for cell, count in Counter(cells).items() if not _FOREIGN_SEPARATOR.search(cell))
     # Quotes that close in mid-cell are a sign of the wrong separator.
     return (even + split - min(quoting.mended, len(table)) / 2) / len(rows), clean / len(cells)
 

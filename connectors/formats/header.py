@@ -51,8 +51,12 @@ def choose_header(rows: list[Row], options: ReadOptions) -> int:
 
 
 def find_header(rows: list[Row], expected_columns: list[str]) -> int:
-    header = 0
+    header = width = 0
     for index in range(1, min(len(rows), SEARCHED_ROWS)):
+        if index == header + 1:
+            width = 0 if _is_comment(names := filled(rows[header][1])) else len(names)
+        elif len(rows[index][1]) <= width and rows[index][0] == rows[index - 1][0] + 1:
+            continue  # As most rows are: no wider than the header, and after no gap.
         if _displaces(rows, index, header):
             header = index
     match = _best_match(rows[:SEARCHED_ROWS], expected_columns, header)
@@ -74,7 +78,13 @@ def _best_match(rows: list[Row], names: list[str], preferred: int | None) -> int
     wanted = {tidy_name(name).casefold() for name in names} - {""}
     if not wanted:
         return None
-    scores = [len(wanted & {tidy_name(cell).casefold() for cell in cells if cell}) for _, cells in rows]
+
+    def score(row: Row) -> int:
+        return len(wanted & {tidy_name(cell).casefold() for cell in row[1] if cell})
+
+    if preferred is not None and score(rows[preferred]) == len(wanted):
+        return preferred
+    scores = list(map(score, rows))
     best = max(scores)
     if best * 2 < len(wanted) or best < min(len(wanted), 2):
         return None

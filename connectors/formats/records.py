@@ -30,7 +30,6 @@ FieldPath = tuple[str, ...]
 _UNPLACED = "This row of the API's page has text that fits no column, or a formula without a value."
 _BATCH_CELLS = 400_000
 _BATCH_BYTES = 4 * MB
-_RUN_BYTES = MB // 16
 
 
 class Run(NamedTuple):
@@ -53,20 +52,6 @@ def json_text(value: object) -> str:
     if isinstance(value, Decimal):
         return number_text(value)
     return json.dumps(value, ensure_ascii=False, default=_other_as_text)
-
-
-def records_table(file: File, records: Iterable[object]) -> FileTable:
-    def runs() -> Iterator[Run]:
-        run: list[object] = []
-        size = 0
-        for record in records:
-            run.append(record)
-            if (size := size + len(msgspec.json.encode(record))) >= _RUN_BYTES:
-                yield Run(run, size)
-                run, size = [], 0
-        yield Run(run, size)
-
-    return runs_table(file, runs())
 
 
 def runs_table(file: File, runs: Iterable[Run]) -> FileTable:

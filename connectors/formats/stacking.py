@@ -34,7 +34,7 @@ class _Part:
 
 class _StackedTable(FileTable):
     def joined_batches(self) -> Iterator[pl.DataFrame]:
-        """Not across parts, so that each has the rows of one."""
+        """Not across parts, so that each has the rows of one, which the options of a `Stack` rely on."""
         return self._noting_share()
 
 
@@ -66,7 +66,7 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
                     yield _aligned(batch, part, list(columns.values()), origins, before), (done + share) / len(parts)
             before = last
 
-    return _StackedTable(name, [*columns.values(), *origins], read)
+    return (_StackedTable if files[0].options.stack else FileTable)(name, [*columns.values(), *origins], read)
 
 
 def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
@@ -122,13 +122,15 @@ def _names(table: FileTable, columns: dict[str, str], stack: Stack) -> dict[str,
 
 def _aligned(batch: pl.DataFrame, part: _Part, columns: list[str], origins: list[str], before: int) -> pl.DataFrame:
     names = part.names | {native_mask(own): native_mask(name) for own, name in part.names.items()}
-    batch = pl.DataFrame({names.get(values.name, values.name): values for values in batch})
-    texts = {FILE_COLUMN: pl.lit(part.file.name), SHEET_COLUMN: pl.lit(part.sheet), ROW_COLUMN: pl.col(ROW)}
-    return batch.with_columns(
-        *(pl.lit(None, pl.String).alias(name) for name in columns if name not in batch),
-        *(texts[name].cast(pl.String).alias(name) for name in origins),
-        pl.col(ROW) + before,
-    )
+    present = {names.get(values.name, values.name): values for values in batch}
+    # Made without Polars' query engine, whose fixed cost would be most of the work on a small file.
+    constants = dict.fromkeys(name for name in columns if name not in present)
+    constants |= {FILE_COLUMN: part.file.name} | ({SHEET_COLUMN: part.sheet} if SHEET_COLUMN in origins else {})
+    present |= {
+        name: pl.Series([text], dtype=pl.String).new_from_index(0, batch.height) for name, text in constants.items()
+    }
+    present |= {ROW_COLUMN: batch[ROW].cast(pl.String)} if ROW_COLUMN in origins else {}
+    return pl.DataFrame(present | {ROW: batch[ROW] + before})
 
 
 def _lines(file: File) -> FileTable:

@@ -1,6 +1,6 @@
 """XML as a stream of events. Entities are refused, so no file can expand itself or make us fetch anything."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, NoReturn
 from xml.parsers import expat
 
@@ -19,12 +19,6 @@ class Handler:
 
 
 def parse_xml(blocks: Iterable[bytes], handler: Handler, encoding: str | None = "utf-8") -> None:
-    for _ in parse_in_steps(blocks, handler, encoding):
-        pass
-
-
-def parse_in_steps(blocks: Iterable[bytes], handler: Handler, encoding: str | None = "utf-8") -> Iterator[None]:
-    """Pauses after each block. Without `encoding`, the document's own declaration counts."""
     depth = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -39,9 +33,21 @@ def parse_in_steps(blocks: Iterable[bytes], handler: Handler, encoding: str | No
         depth -= 1
         handler.end()
 
+    for _ in parse_in_steps(blocks, start, handler.text, end, encoding):
+        pass
+
+
+def parse_in_steps(
+    blocks: Iterable[bytes],
+    start: Callable[[str, dict[str, str]], None],
+    text: Callable[[str], None],
+    end: Callable[[str], None],
+    encoding: str | None = "utf-8",
+) -> Iterator[None]:
+    """Pauses after each block. Without `encoding`, the document's own declaration counts."""
     parser = expat.ParserCreate(encoding)
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, handler.text
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, text
     parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
     fed = 0
     try:
