@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from config.settings.operations import LOG_FORMATTER
+
 wsgi_app = "config.wsgi"
 worker_class = "gthread"  # The default class ends long uploads.
 threads = 16
@@ -11,7 +13,5 @@ control_socket_disable = True
 
 
 def on_starting(server: Any) -> None:
-    from config.settings.operations import LOG_FORMATTER  # This file is read before --chdir takes effect.
-
     for handler in server.log.error_log.handlers:
         handler.setFormatter(LOG_FORMATTER())

@@ -1,4 +1,5 @@
 import fcntl
+import os
 import secrets
 import shutil
 import socket
@@ -12,7 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connections
 
 from config import data_folder
-from config.server import broker, gunicorn
+from config.server import broker
 from config.server.supervisor import Supervisor
 
 _IS_CHECKOUT = sys.argv[0].endswith("manage.py")
@@ -42,6 +43,8 @@ class Command(BaseCommand):
             )
             self._create_first_admin()
             connections.close_all()
+            # The programs import from their working folder first, where any config.py would stand in for ours.
+            os.chdir(settings.SOURCE_DIR)
             if not Supervisor(_commands(listener), self._say, [listener.fileno()]).run():
                 raise CommandError("Headrace has stopped. The reason is above.")
 
@@ -75,15 +78,13 @@ def _listen(port: int) -> socket.socket:
 
 
 def _commands(listener: socket.socket) -> dict[str, list[str]]:
-    # Neither the working folder's config.py nor any other module there may stand in for ours.
-    python, home = [sys.executable, "-P", "-m"], str(settings.SOURCE_DIR)
-    celery = [*python, "celery", "--quiet", "--workdir", home, "--app", "config.celery"]
+    celery = [sys.executable, "-m", "celery", "--quiet", "--app", "config.celery"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     return {
         "worker": [*worker, "--queues", "executions", "--hostname", "executions@%h"],
         "worker for chores": [*worker, "--queues", "chores", "--hostname", "chores@%h", "--pool", "threads", "-c", "8"],
         "web server": [
-            *(*python, "gunicorn", "--config", gunicorn.__file__, "--chdir", home),
+            *(sys.executable, "-m", "gunicorn", "--config", "python:config.server.gunicorn"),
             *("--bind", f"fd://{listener.fileno()}", "--graceful-timeout", "5"),
         ],
         "scheduler": [*celery, "beat"],
