@@ -65,6 +65,7 @@ class ConnectorForm(SettingsForm):
                     field.widget.attrs["hx-preserve"] = "true"
                 if self.connector.kind_class is Push:
                     self.hints[name] |= {"generated": True}
+                    field.required = not self.connector.pk  # Without one, it would refuse every push.
                 if self.path_of(name).removeprefix("config.") in stored:
                     self._offer_to_forget(name, field)
 

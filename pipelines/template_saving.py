@@ -13,6 +13,7 @@ from config.core.words import quoted
 from connectors.kinds.base import kinds
 from pipelines.dialects.base import Resolver
 from pipelines.dialects.mapped import default_table_name
+from pipelines.fixed_parts import check_fixed_parts
 from pipelines.models import Template
 from pipelines.saving import follow_change
 from pipelines.templating import TemplateDocument
@@ -57,6 +58,8 @@ def _link(template: Template, document: TemplateDocument, resolver: Resolver) ->
     for path, part in (("outputConnectorId", template.output_connector), ("tdmId", template.tdm)):
         if template.shared and part and not part.shared:
             raise Invalid.at(path, f'"{part}" must be shared too, or customers could not use the template.')
+    input_kind = template.input_connector.kind if template.input_connector else document.input_kind
+    check_fixed_parts(document, input_kind, template.output_connector.kind if template.output_connector else None)
 
 
 def _fixed(template: Template, document: TemplateDocument) -> dict[str, Any]:

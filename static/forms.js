@@ -26,6 +26,15 @@
     field?.querySelectorAll("[aria-invalid]").forEach((control) => control.removeAttribute("aria-invalid"));
   });
 
+  // A secret's field is kept over a redraw, so it has not heard of its fault.
+  htmx.onLoad((root) => {
+    for (const secret of root.querySelectorAll(".settings [id^=id-]")) {
+      const notes = [...secret.closest(".field").querySelectorAll(".help[id], .fault[id]")];
+      secret.setAttribute("aria-describedby", notes.map(({ id }) => id).join(" "));
+      secret.ariaInvalid = notes.some((note) => note.matches(".fault")) ? "true" : null;
+    }
+  });
+
   // The browser cannot point at an empty required field that is folded away.
   document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 

@@ -38,7 +38,9 @@ def server(environment, tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
     for name in [*PACKAGES, "celery", "gunicorn", "secrets"]:
         (folder / f"{name}.py").write_text("raise SystemExit('A module of the working folder was imported.')")
-    with Server(folder, [environment / "bin/headrace"], PYTHONPATH="", HEADRACE_WORKERS="1") as running:
+    # Without bytecode, each of its processes would compile everything again.
+    settings = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "HEADRACE_WORKERS": "1"}
+    with Server(folder, [environment / "bin/headrace"], **settings) as running:
         yield running
     assert not re.search("Traceback|ERROR|ended with status", running.log.read_text())
 
@@ -51,7 +53,7 @@ def staff(server):
 
 
 def send(client, address, **fields):
-    response = client.post(address, data=fields | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
+    response = client.post(address, data=fields | {"csrfmiddlewaretoken": client.cookies["headrace_csrf"]})
     return response.raise_for_status()
 
 
@@ -61,6 +63,7 @@ def test_every_file_is_there_and_every_module_imports(environment, server):
     files = [Path("" if name.startswith(tuple(PACKAGES)) else "config", name) for name in tracked.splitlines()]
     assert [file for file in files if not (site / file).is_file()] == []
     modules = [".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files if file.suffix == ".py"]
+    modules.remove("config.server.bucket")  # Only the extra "s3" uses it.
     server.manage("shell", "--command", f"import importlib; [*map(importlib.import_module, {modules})]")
 
 

@@ -166,9 +166,13 @@ class Sftp(FileStore[SftpConfig]):
                 channel.invoke_subsystem("sftp")
                 yield _Server(paramiko.SFTPClient(channel), config.root)
         except paramiko.AuthenticationException:
-            raise login_refused(config.user) from None
+            raise self._refusal() from None
         except (paramiko.SSHException, paramiko.SFTPError) as error:
             raise OSError(str(error)) from None
+
+    def _refusal(self) -> HeadraceError:
+        given = {"password": self.config.password, "private key": self.config.private_key}
+        return login_refused(self.config.user, " or ".join(name for name in given if given[name]))
 
     def _log_in(self, transport: "Transport") -> None:
         config = self.config
@@ -181,4 +185,4 @@ class Sftp(FileStore[SftpConfig]):
         if config.password and not transport.is_authenticated():  # Some servers ask for both.
             transport.auth_password(config.user, revealed(config.password))
         if not transport.is_authenticated():
-            raise login_refused(config.user)
+            raise self._refusal()

@@ -12,6 +12,7 @@ from config.core.errors import Invalid
 from config.core.options import Name, Options
 from config.core.placeholders import placeholders_in
 from connectors.models import Connector
+from connectors.openapi.requirements import require_parameters
 from pipelines.dialects.repairs import Formats, RenamedColumns
 from pipelines.engine.definition import Definition
 from pipelines.engine.first_read import with_repairs
@@ -69,7 +70,10 @@ class Resolver:
 
     def request(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
         """What a read step asks of its input."""
-        return self._for_kind(connector, connector.kind_class.request_model, given, path, ())
+        request = self._for_kind(connector, connector.kind_class.request_model, given, path, ())
+        if given != self.previous.get("source"):  # A newer description must not stop a pipeline that works.
+            require_parameters(connector, request, path)
+        return request
 
     def output_options(self, connector: Connector, given: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
         options = self._for_kind(connector, connector.kind_class.output_model, given, path, OUTPUT_VARIABLES)

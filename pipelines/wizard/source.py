@@ -11,7 +11,6 @@ from config.web.storage import delete_after_commit
 from connectors.models import Connector
 from connectors.openapi.operations import Description, Operation
 from connectors.openapi.proposals import propose
-from connectors.openapi.requirements import require_parameters
 from connectors.openapi.schemas import outline
 from connectors.openapi.storing import can_be_described, description_of
 from connectors.views import change_description
@@ -19,7 +18,7 @@ from pipelines.fetching.sampling import fetch_sample
 from pipelines.models import Draft
 from pipelines.wizard import drafts, sampling
 from pipelines.wizard.file import first_rows, lost_columns
-from pipelines.wizard.screens import FILE, Wizard, screen, url_of
+from pipelines.wizard.screens import CONNECTORS, FILE, Wizard, screen, url_of
 from pipelines.wizard.source_form import ApiForm, RequestForm
 from pipelines.wizard.suggesting import accept_sample
 from pipelines.wizard.variable_form import VariablesForm
@@ -97,7 +96,7 @@ class _Source:
             return False
         else:
             with form.reporting():
-                require_parameters(self.connector, resolver.request(self.connector, self._stored, "source"), "source")
+                resolver.request(self.connector, self._stored, "source")
         if (form and form.errors) or not self.variables.is_valid():
             return False
         del self.draft.state["source_is_unchecked"]
@@ -168,6 +167,8 @@ def choose_source(wizard: Wizard) -> HttpResponse:
     rows = first_rows(sample) if sample and not failure else {}
     is_empty = failure is not None and failure.code in _NOTHING_THERE
     context: dict[str, Any] = {"source": source, "variables": source.variables, "sample": sample}
+    if failure and not is_empty and source.connector.pk in wizard.draft.state.get("made_connectors", ()):
+        context["settings_url"] = url_of(wizard.draft, CONNECTORS)
     return wizard.render(failure=failure, is_empty=is_empty, **context, **rows)
 
 

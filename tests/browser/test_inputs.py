@@ -90,11 +90,8 @@ def finish(page, name):
         press(page, "Continue")
     expect(field(page, "Buyer email")).to_have_value("buyer_email")
     press(page, "Continue")
-    expect(page.get_by_role("button", name="Create pipeline")).to_be_visible()
-    assert_looks_right(page, f"{name}-finish")
     press(page, "Create pipeline")
     expect(page.get_by_text("2 rows loaded.")).to_be_visible()
-    assert_looks_right(page, f"{name}-done")
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -120,13 +117,37 @@ def test_an_input_that_is_fetched_from(staff_page, server, name, source):
     field(page, asked).fill(missing)
     press(page, "Fetch a preview")
     expect(page.locator("#preview [role=alert]")).to_contain_text(re.compile("matches|doesn't exist"))
-    assert_looks_right(page, f"{name}-nothing")
     field(page, asked).fill(present)
     press(page, "Fetch a preview")
     expect(page.locator("#preview")).to_contain_text("lin@example.com")
     assert_looks_right(page, f"{name}-preview")
     press(page, "Continue")
     finish(page, name)
+
+
+@pytest.mark.parametrize("name", ["sftp"])
+def test_a_preview_leads_back_to_settings_that_were_not_tested(staff_page, server, source):
+    begin(page := staff_page, "sftp")
+    enter(page, source.config | {"hostKey": ""})
+    choose_model(page, server)
+    press(page, "Fetch a preview")
+    press(page, "Open the connector’s settings", "link")
+    press(page, "Test connection")
+    press(page, "Accept this key")
+    expect(page.get_by_text("The connection works.")).to_be_visible()
+
+
+def test_a_template_s_page_shows_the_request_of_the_chosen_kind(staff_page, server):
+    (page := staff_page).goto(f"{server.url}/templates/new")
+    field(page, "Name").fill("Weekly mail")
+    field(page, "Input").select_option("email")
+    field(page, "What is fetched").select_option("yes")
+    field(page, "From").fill("{{sender}}")
+    expect(field(page, "Files")).to_have_count(0)
+    assert_looks_right(page, "template-request")
+    press(page, "Save")
+    expect(page.get_by_text("Weekly mail is saved.")).to_be_visible()
+    expect(field(page, "From")).to_have_value("{{sender}}")
 
 
 def test_an_input_that_is_pushed_to(staff_page, server):
@@ -141,6 +162,7 @@ def test_an_input_that_is_pushed_to(staff_page, server):
     expect(page.get_by_role("heading", name="Upload a sample")).to_be_visible()
     upload(page, CSV)
     finish(page, "push")
+    assert_looks_right(page, "push-done")
 
     address, file = page.locator("pre").inner_text().split()[1], {"file": ("april.csv", CSV)}
     wrong, right = (

@@ -62,6 +62,12 @@ def test_a_template_s_page_asks_about_paging_and_leaves_an_untouched_request_as_
     assert (the_template(api)["name"], the_template(api)["source"]) == ("Paged orders", source)
 
 
+def test_a_template_s_request_must_suit_its_kind_of_input(api):
+    for kind, place in {"email": "source.sender", "manual": "source"}.items():
+        refused = api.http.post("/v1/templates", json={"name": "T", "inputKind": kind, "source": {"subject": "Orders"}})
+        assert [fault["path"] for fault in refused.json()["errors"]] == [place]
+
+
 @pytest.fixture
 def host(api, tmp_path):
     """Opens the frame with a configuration, on connectors that staff made for the customer."""

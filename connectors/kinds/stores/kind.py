@@ -25,8 +25,8 @@ SETTLE_SECONDS = 10
 SettleSeconds = Annotated[
     float,
     Field(
-        title="Seconds of rest",
-        description="An input takes a file once it has stayed the same for so long. Raise it where uploads stall.",
+        title="Wait for uploads, in seconds",
+        description="A file is taken once it has not changed for so long. Raise it where uploads stall.",
         ge=0,
         le=600,
         json_schema_extra={"advanced": True, "direction": "input"},
@@ -80,8 +80,8 @@ class FileStore(Kind[ConfigT]):
             raise HeadraceError("store_failed", f"{self.label}: {_reason(error)}.", fix, retryable=True) from None
 
 
-def login_refused(user: str) -> HeadraceError:
-    cause = f'The server refused the user "{user}", or the password or key.'
+def login_refused(user: str, secret: str = "password") -> HeadraceError:
+    cause = f'The server refused the user "{user}" or its {secret}.'
     return HeadraceError("login_refused", cause, "Correct them in the connector, and try again.")
 
 

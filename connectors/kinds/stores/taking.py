@@ -32,7 +32,7 @@ class FileRequest(Options):
     path: PathText = Field(
         "*",
         title="Files",
-        description="Such as orders/*.csv. * stands for any part of a name, ** for any folders. Variables work here.",
+        description="Write * for any part of a name and ** for any folders, as in orders/*.csv. Variables work here.",
         examples=["orders/*.csv"],
     )
     combine: bool = Field(
@@ -197,7 +197,7 @@ class Taking:
         return digest.hexdigest()
 
     def _no_match(self) -> HeadraceError:
-        cause = f'No finished file with anything in it matches "{self._pattern}".'
+        cause = f'No finished file matches "{self._pattern}". Empty ones do not count.'
         return HeadraceError("no_file", cause, "Check the path, or put a file there.")
 
 

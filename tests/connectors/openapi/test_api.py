@@ -64,6 +64,13 @@ def test_a_source_must_give_what_its_operation_requires(api, connector, id, give
     assert [fault["path"] for fault in answer.json().get("errors", ())] == [f"source.{place}" for place in missing]
 
 
+def test_a_description_that_comes_later_does_not_stop_a_pipeline(api, connector):
+    source = {"operationId": "listOrders", "endpoint": "/shops/main/orders"}
+    pipeline = api.pipeline([{"key": "id"}], inputConnectorId=connector, source=source)
+    upload(api, connector, json.dumps(SHOP))
+    assert api.patch(f"/v1/pipelines/{pipeline['id']}", name="Orders")["name"] == "Orders"
+
+
 def test_a_source_whose_paging_is_unclear_cannot_be_saved_as_proposed(api, connector):
     upload(api, connector, json.dumps(SHOP).encode("utf-16"))
     (found,) = api.get(f"/v1/connectors/{connector}/operations", q="refunds")["results"]
