@@ -8,7 +8,7 @@ from pydantic import Field
 from config.access.actors import Actor
 from config.core.errors import HeadraceError, Invalid
 from pipelines.engine.fixes import Fixes, Replacement
-from pipelines.engine.steps.map import find_column
+from pipelines.engine.renaming import find_header, respelt
 from pipelines.models import Draft, Pipeline, Rule
 from pipelines.templating import require_own_template
 
@@ -30,7 +30,7 @@ def keep(actor: Actor, pipeline: Pipeline, wanted: Replacement) -> Rule:
     check(wanted)
     old, new = wanted.old or "", wanted.new or ""
     for earlier in pipeline.rules.filter(old=old):
-        if find_column(wanted.column, [earlier.column]):
+        if find_header(wanted.column, [earlier.column], pipeline.version.first_read.renamed_columns):
             if earlier.new == new:
                 return earlier
             earlier.delete()
@@ -77,20 +77,20 @@ def keep_from_draft(actor: Actor, draft: Draft, pipeline: Pipeline) -> None:
 
 def rename_column(pipeline: Pipeline, old: str, new: str) -> None:
     """The file's column has a new name, and its rules go with it."""
-    names = [name for name in set(pipeline.rules.values_list("column", flat=True)) if find_column(old, [name])]
+    names = [name for name in set(pipeline.rules.values_list("column", flat=True)) if respelt(old, [name])]
     moving = pipeline.rules.filter(column__in=names)
     pipeline.rules.filter(column=new, old__in=moving.values("old")).exclude(column__in=names).delete()
     moving.update(column=new)
 
 
 def rules_for(pipeline: Pipeline, columns: Sequence[str]) -> list[AppliedRule]:
-    """Those whose column the file has, in whatever letter case and spacing."""
-    rules = list(pipeline.rules.all())
-    in_file = {name: find_column(name, list(columns)) for name in {rule.column for rule in rules}}
+    """Those whose column the file has, however it is spelt, and under its new name or an earlier one."""
+    rules, renames = list(pipeline.rules.all()), pipeline.version.first_read.renamed_columns
+    in_file = {name: find_header(name, columns, renames) for name in {rule.column for rule in rules}}
+    latest = {(column, rule.old): rule for rule in rules if (column := in_file[rule.column])}
     return [
-        AppliedRule(id=rule.id, column=column, old=rule.old or None, new=rule.new or None)
-        for rule in rules
-        if (column := in_file[rule.column])
+        AppliedRule(id=rule.id, column=column, old=old or None, new=rule.new or None)
+        for (column, old), rule in latest.items()
     ]
 
 

@@ -6,7 +6,7 @@ from config.core.errors import ReviewNeeded
 from config.core.sources import Table
 from pipelines.corrections.pairing import by_good_cells
 from pipelines.corrections.sending import columns_of, rejected_rows
-from pipelines.engine.steps.map import find_column
+from pipelines.engine.renaming import respelt
 from pipelines.executions import guards
 from pipelines.models import Execution
 
@@ -16,7 +16,8 @@ _MOST_COMPARED = 100_000
 
 def refuse_stray_rows(execution: Execution, table: Table) -> None:
     """The guard against shrinking misses them where they are many, and in a window."""
-    if execution.parent_id or not execution.version.removes_rows or guards.STRAY in execution.confirmed:
+    removes = execution.version.removes_rows or any(map(guards.overwrites, execution.version.loads))
+    if execution.parent_id or not removes or guards.STRAY in execution.confirmed:
         return
     earlier = execution.pipeline.executions.filter(delivery__isnull=False, delivery__expired_at=None)
     recent = list(
@@ -55,7 +56,7 @@ def _unless_more_than(most: int, table: Table) -> tuple[int, pl.DataFrame] | Non
 
 
 def _resembles(rows: pl.DataFrame, execution: Execution) -> bool:
-    cells = {name: rows[header] for name in columns_of(execution) if (header := find_column(name, rows.columns))}
+    cells = {name: rows[header] for name in columns_of(execution) if (header := respelt(name, rows.columns))}
     if not cells or execution.counts.rows_rejected > _MOST_COMPARED:
         return False
     numbers = by_good_cells(pl.DataFrame(cells), pl.concat(rejected_rows(execution)), list(cells))

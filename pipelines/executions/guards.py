@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 
 from config.core.errors import ReviewNeeded
+from config.core.placeholders import placeholders_in
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.models import Execution, Version
 
@@ -57,7 +58,7 @@ def _refuse_older(execution: Execution) -> None:
 
 def _refuse_repeat(execution: Execution) -> None:
     assert execution.delivery
-    appended_to = _places(load for load in execution.version.loads if load.mode == "append")
+    appended_to = _places(load for load in execution.version.loads if load.mode == "append" and not overwrites(load))
     if not appended_to:
         return
     has_loaded = Q(status=Status.SUCCEEDED, report__counts__rowsLoaded__gt=0)
@@ -77,6 +78,13 @@ def _refuse_repeat(execution: Execution) -> None:
                 " so its rows would be added a second time.",
                 "Discard it, or confirm that you want them twice.",
             )
+
+
+def overwrites(load: LoadOptions) -> bool:
+    """A file output knows no mode but append, and may put its file in place of the last one."""
+    options = load.options or {}
+    names = {name for _, name in placeholders_in(options)}
+    return options.get("ifExists") == "replace" and "load" not in names
 
 
 def _places(loads: Iterable[LoadOptions]) -> list[tuple[Any, ...]]:

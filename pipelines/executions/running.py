@@ -21,11 +21,12 @@ from connectors.models import Connector
 from pipelines.corrections.rules import AppliedRule, beneath, rules_for
 from pipelines.corrections.strays import refuse_stray_rows
 from pipelines.corrections.tally import Tally
+from pipelines.drift.watching import execute_watching
 from pipelines.engine import records
 from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.report import Report
-from pipelines.engine.runner import execute, stopped
+from pipelines.engine.runner import stopped
 from pipelines.executions import guards
 from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.failures import explaining
@@ -155,7 +156,7 @@ def _execute(claim: Claim) -> Report:
             # Before the load, whose commit a crash could hide from us.
             Customer.unscoped.filter(pk=execution.customer_id, has_stamped_rows=False).update(has_stamped_rows=True)
         claim.confirm()  # Beginning ends the pipeline's other sessions in the destination.
-        report = execute(definition_of(execution), environment)
+        report = execute_watching(execution, definition_of(execution), environment)
         if report.status != "succeeded":
             keep_records()
         elif not execution.is_committing and report.counts.rows_read:
