@@ -13,7 +13,8 @@ from rest_framework.utils.urls import replace_query_param
 from config.access.actors import Actor
 from config.core.options import Options
 from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, json_object, replies
-from config.web.exports import download
+from pipelines.corrections.rules import AppliedRule
+from pipelines.corrections.sending import rejected_download
 from pipelines.drift.accepting import Acceptance, accept, open_repair
 from pipelines.engine.report import Counts, ProblemGroup, Question, Repair, StepFigures
 from pipelines.engine.steps.screens import SCREENS, ScreenCompleteness
@@ -28,6 +29,8 @@ class ExecutionResource(Resource):
     delivery_id: str | None
     is_expired: bool = Field(description="Its file, bad cells and rejected rows are no longer kept.")
     parent_id: str | None = Field(description="The execution whose rejected rows it loads.")
+    correction_id: str | None = Field(description="The delivery of corrected rows that its edits came from.")
+    rules: list[AppliedRule] = Field(description="The rules that it ran with.")
     developer_mode: bool
     created_by: str
     number: int
@@ -116,7 +119,7 @@ class Executions(ReadOnlyCollection[Execution]):
     )
     @action(detail=True, url_path="rejected-rows")
     def rejected_rows(self, request: Request, pk: str) -> HttpResponseBase:
-        return download(results.rejected_rows(self.get_object()), "rejected rows", request.query_params.get("format"))
+        return rejected_download(self.get_object(), request.query_params.get("format"))
 
     @extend_schema(
         summary="Run its delivery again",

@@ -9,6 +9,7 @@ from pydantic import Field
 from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from config.core.options import Options
+from pipelines.corrections.rules import rename_column
 from pipelines.dialects.mapped import fixes_columns
 from pipelines.drift.rewriting import has_own_mappings, keyed_anew, repaired
 from pipelines.engine.report import Repair
@@ -111,6 +112,8 @@ def _save(actor: Actor, pipeline: Pipeline, headers: dict[str, str], spellings: 
     change_pipeline(actor, pipeline, repaired(pipeline, headers, spellings))
     pipeline.pinned_formats = pinned | {column: spellings[column] for column in spellings.keys() & pinned.keys()}
     pipeline.save(update_fields=["pinned_formats"])
+    for old, new in headers.items():
+        rename_column(pipeline, old, new)
 
 
 def _move_behind(pipeline: Pipeline, queued: list[Execution], replays: list[Execution]) -> None:

@@ -82,11 +82,8 @@ class Comparison:
 
     def _matches_of(self, column: str, targets: Sequence[Target], headers: Sequence[str]) -> Iterator[Match]:
         rows = self._now.select(self._now[header] for header in headers).head(_ROWS_FOR_NAMES).rows()
-        # What else a way to reach somebody is called, without saying whose it is.
-        targets = [
-            *targets,
-            *(Target("Contact", "Contact", each.type) for each in targets[:1] if each.type in _CONTACTS),
-        ]
+        if targets[0].type in _CONTACTS:  # A wider name for it, which does not make it somebody else's.
+            targets = [*targets, Target("Contact", "Contact", targets[0].type)]
         suggested = [each for target in targets for each in suggest_mappings([target], headers, rows)]
         for header in headers:
             name = max([_misspelling(column, header), *(s.confidence for s in suggested if s.source == header)])

@@ -11,6 +11,9 @@ from pipelines.engine.renaming import squeezed, with_rename
 from pipelines.models import Pipeline
 from tdm.types.base import column_types
 
+_NAMING_COLUMNS = ("mappings", "filters")
+_IN_A_FORMULA = " (in a formula)"
+
 
 def repaired(pipeline: Pipeline, headers: Mapping[str, str], spellings: Mapping[str, str]) -> dict[str, Any]:
     """The changes. `headers` are the new ones, by the name that the pipeline looks for."""
@@ -37,11 +40,17 @@ def has_own_mappings(pipeline: Pipeline) -> bool:
 
 def keyed_anew(spellings: Mapping[str, str], headers: Mapping[str, str]) -> dict[str, str]:
     """Spellings go by the model's columns, but in a formula by the file's."""
-    keys = {f"{old} (in a formula)": f"{new} (in a formula)" for old, new in headers.items()}
-    return {keys.get(column, column): spelling for column, spelling in spellings.items()}
+    new = {squeezed(old): header for old, header in headers.items()}
+    return {_key_with(key, new): spelling for key, spelling in spellings.items()}
 
 
-_NAMING_COLUMNS = ("mappings", "filters")
+def _key_with(key: str, new: Mapping[str, str]) -> str:
+    if (text := key.removesuffix(_IN_A_FORMULA)) == key:
+        return key
+    try:
+        return (new.get(squeezed(text)) or _formula_with(text, new)) + _IN_A_FORMULA
+    except ValueError:  # It is another column's name, and no formula.
+        return key
 
 
 def _renamed(part: dict[str, Any], headers: Mapping[str, str]) -> dict[str, Any]:

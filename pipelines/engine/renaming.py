@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 Renames = Mapping[str, Sequence[str]]
 """By the name that the steps use, the other headers under which the column may come."""
@@ -11,16 +12,22 @@ _JOINTS = re.compile(r"(?<=[^\W_])[_-]+(?=[^\W_])")
 _INVISIBLE = re.compile("[\\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
+@lru_cache(maxsize=10_000)
 def squeezed(name: str) -> str:
     return _INVISIBLE.sub("", name.casefold())
+
+
+@lru_cache(maxsize=10_000)  # In a wide file, each header is compared with all others.
+def _jointless(name: str) -> str:
+    return _JOINTS.sub("", squeezed(name))
 
 
 def respelt(name: str, headers: Collection[str]) -> str | None:
     """The one header that is this name but for letter case, spacing, underscores and hyphens."""
     if name in headers:
         return name
-    wanted = _JOINTS.sub("", squeezed(name))
-    alike = [header for header in headers if _JOINTS.sub("", squeezed(header)) == wanted]
+    wanted = _jointless(name)
+    alike = [header for header in headers if _jointless(header) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -2,9 +2,9 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from config.core.placeholders import placeholders_in
-from config.web.exports import download
 from config.web.pages import ROWS_PER_PAGE, PageRequest, embeddable, paged, visible
 from config.web.storage import stored_download
+from pipelines.corrections.sending import rejected_download
 from pipelines.drift.views import repair_context
 from pipelines.engine.gate import percent
 from pipelines.executions import guards, results, reviewing
@@ -67,9 +67,7 @@ def _variables(execution: Execution) -> list[tuple[str, str]]:
 
 @embeddable("read")
 def rejected_rows(request: PageRequest, pk: str) -> HttpResponseBase:
-    return download(
-        results.rejected_rows(visible(request, Execution, pk)), "rejected rows", request.GET.get("download")
-    )
+    return rejected_download(visible(request, Execution, pk), request.GET.get("download"))
 
 
 @embeddable("read")

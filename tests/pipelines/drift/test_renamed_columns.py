@@ -141,6 +141,15 @@ def test_formulas_filters_and_pinned_spellings_follow_the_rename(api, output, ac
     assert (stored["filters"][0]["column"], stored["filters"][1]["value"]) == (new, '"The ""day""" <> \'Day\'')
 
 
+def test_kept_fixes_follow_the_rename_and_still_serve_the_old_header(api, working, accept, ids):
+    pipeline = working()
+    api.post("/v1/rules", pipelineId=pipeline["id"], column="Email", old="none", new="nobody@example.com")
+    accept(api.deliver(pipeline, people(NEW, 2) + "3,none\n"))
+    assert [rule["column"] for rule in api.get("/v1/rules")["results"]] == ["Contact"]
+    api.deliver(pipeline, f"{OLD}\n4,none\n")
+    assert ids() == [1, 2, 3, 4]
+
+
 def test_only_staff_repair_what_a_template_fixes(api, new_key, accept):
     customer = api.customer("Acme")
     acme, tdm = api.using(new_key(customer=customer)), api.tdm(COLUMNS, shared=True)
