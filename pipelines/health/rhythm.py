@@ -111,9 +111,9 @@ def _regular_gaps(slots: list[datetime], unit: timedelta, is_active: IsActive) -
     if not gaps:
         return None
     usual, longest = median_high(gaps), _high(gaps)
-    if len(gaps) >= 6 and gaps[0] == gaps[-2]:
+    if len(gaps) >= 6 and gaps[0] == gaps[-2]:  # Like clockwork, but for one outage.
         return usual, usual
-    if longest <= 1.5 * usual + 1 and gaps[len(gaps) // 4] >= usual // 2:
+    if longest <= 1.5 * usual + 1 and sum(abs(gap - usual) <= usual / 4 for gap in gaps) >= 0.75 * len(gaps):
         return usual, longest
     # It comes when it likes. With much history, a silence far beyond any other still means something.
     return (usual, 3 * longest) if len(gaps) >= 10 else None
