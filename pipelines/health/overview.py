@@ -22,7 +22,7 @@ CONCERNS = {
     "late": "Late",
     "outdated": "Outdated",
     "unusual": "Unusual",
-    "rejected_rows": "Rejected rows",
+    "rejected_rows": "Partly loaded",
 }
 """The worst first, each with its label."""
 STATES = (*CONCERNS, "healthy", "no_pipelines")
