@@ -26,11 +26,13 @@ def refuse_stray_rows(execution: Execution, table: Table) -> None:
     # Where every row was rejected, those rows are the whole delivery.
     suspects = [each for each in recent if 0 < each.counts.rows_rejected < each.root.counts.rows_read]
     most = max((_most_rows(each) for each in suspects), default=0)
-    if not suspects or (seen := _unless_more_than(most, table)) is None:
+    loading = execution.pipeline.executions.filter(report__counts__rowsLoaded__gt=0)
+    if not suspects or not loading.exists() or (seen := _unless_more_than(most, table)) is None:
         return
     count, head = seen
     for each in suspects:
-        is_no_larger = each.delivery_id == recent[0].delivery_id and count <= each.counts.rows_rejected
+        was_loaded_last = each.delivery_id == recent[0].delivery_id and each.status == Execution.Status.SUCCEEDED
+        is_no_larger = was_loaded_last and count <= each.counts.rows_rejected
         if 0 < count <= _most_rows(each) and (is_no_larger or _resembles(head, each)):
             raise ReviewNeeded(
                 guards.STRAY,

@@ -115,8 +115,8 @@ class Poll:
             if origin.pipeline in (execution.pipeline, *self._sharers):
                 outcome = Correction.read(origin, file.stored_as, file.file_name, file.sha256)
         except HeadraceError as error:
-            if error.retryable:
-                raise
+            if error.retryable or error.code == "running":
+                raise  # Its marks stay, so the next fetch brings it again.
             outcome = error
         with transaction.atomic():
             concerned = [pipeline for pipeline in self._move(marks) if pipeline in concerned]

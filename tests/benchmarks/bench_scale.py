@@ -66,8 +66,8 @@ def small_deliveries(bench):
     sources = [pipeline["inputConnectorId"] for pipeline in pipelines(bench, 10, database)]
 
     def deliver(times):
-        for source in sources * times:
-            bench.api.upload(source, FILE)
+        for place, source in enumerate(sources * times):
+            bench.api.upload(source, FILE.replace("user0@", f"user{times}.{place}@"))
         eventually(lambda: is_idle(bench), 300)
 
     deliver(1)

@@ -42,7 +42,7 @@ def test_on_postgresql_it_stops_whole_and_starts_again_with_what_it_had(tmp_path
         assert server.api.deliver(pipeline, FILE)["status"] == "succeeded"
         stop(server, signal.SIGTERM)
         server.start()
-        assert server.api.deliver(pipeline, FILE)["status"] == "succeeded"
+        assert server.api.deliver(pipeline, FILE + "\n")["status"] == "succeeded"
         stop(server, signal.SIGINT)
 
     assert postgres.run("select count(*) from people") == postgres.run("select count(*) from pipelines_execution")

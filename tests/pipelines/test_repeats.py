@@ -55,3 +55,11 @@ def test_what_adds_no_row_twice_is_no_repeat(api, new_pipeline, before, after, c
     api.deliver(pipeline, content)
     api.patch(f"/v1/pipelines/{pipeline['id']}", **after)
     assert api.deliver(pipeline, content)["status"] == "succeeded"
+
+
+@pytest.mark.parametrize(("if_exists", "code"), [("keep_both", "repeated_delivery"), ("replace", "loaded")])
+def test_a_file_output_gets_the_same_rows_again_only_in_place_of_its_last_file(api, tmp_path, if_exists, code):
+    output = api.connector("output", "folder", {"root": str(tmp_path)})
+    pipeline = api.pipeline(COLUMNS, output, destination={"options": {"path": "out.csv", "ifExists": if_exists}})
+    assert [api.deliver(pipeline, FILE)["code"] for _ in range(2)] == ["loaded", code]
+    assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]

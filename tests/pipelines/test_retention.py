@@ -98,7 +98,9 @@ def test_after_thirty_days_the_history_stays_and_says_that_the_file_has_expired(
 
 def test_what_still_waits_for_something_stays(api):
     pipeline, paused = api.pipeline(COLUMNS), api.pipeline(COLUMNS)
-    review, discarded, retried, queued, loaded = (api.deliver(pipeline, text) for text in [MIXED] * 3 + [GOOD] * 2)
+    review, discarded, retried, queued, loaded = (
+        api.deliver(pipeline, text) for text in [MIXED] * 3 + [GOOD, GOOD + "Bo,2\n"]
+    )
     failed = api.deliver(pipeline, b"PK\x03\x04 broken", "people.xlsx")
     assert failed["status"] == "failed"
     api.post(f"/v1/executions/{discarded['id']}/discard")
@@ -127,7 +129,7 @@ def test_the_upload_that_is_read_as_a_second_source_stays(api):
     assert Attachment.objects.exists()
     pass_days(31)
     assert (len(files()), Attachment.objects.count()) == (1, 0)
-    assert api.deliver(pipeline, GOOD)["status"] == "succeeded"
+    assert api.deliver(pipeline, GOOD + "Bo,2\n")["status"] == "succeeded"
 
 
 def test_a_push_is_not_loaded_twice_after_its_file_has_expired(api):

@@ -11,6 +11,8 @@ from django.utils import timezone
 
 from pipelines.corrections import sending
 from pipelines.models import Delivery, Execution
+from tests.connectors.kinds.test_email import mail, run
+from tests.support.dovecot import dovecot, mailbox  # noqa: F401
 
 COLUMNS = [{"key": "id", "type": "integer"}, {"key": "code"}, {"key": "seats", "type": "integer"}]
 FILE = "id,code,seats\n1,a,10\n2,00123,many\n3,=1+1,few\n4,d,40\n5,e,50\n"
@@ -230,3 +232,40 @@ def test_rejected_rows_without_any_sign_of_their_origin_wipe_nothing(api, pipeli
     assert (held["code"], table()) == ("only_rejected_rows", GOOD)
     assert decide(api, held, "retry", confirmShrinking=True)["status"] == "succeeded"
     assert api.deliver(pipeline, FILE.replace("many", "20").replace("few", "30"))["status"] == "succeeded"
+
+
+def test_a_workbook_that_comes_by_mail_reaches_only_its_own_pipeline(api, mailbox, pipeline_with, table):  # noqa: F811
+    feed = {"inputConnectorId": api.connector("input", "email", mailbox.config), "source": {"sender": "acme.example"}}
+    pipeline, sister = pipeline_with(**feed), api.pipeline(COLUMNS, errorConfig=TOLERANT, **feed)
+    mailbox.receive(mail("people.csv", content=FILE.encode()))
+    content = saved(corrected(run(api, pipeline)))
+    for _ in range(2):
+        mailbox.receive(mail("back.xlsx", content=content, type="application/zip"))
+        assert "holds corrected rows" in run(api, sister)["message"]
+        assert table() == ALL
+    outcomes = [
+        [each["code"] for each in api.get("/v1/executions", pipelineId=one["id"])["results"]]
+        for one in (pipeline, sister)
+    ]
+    assert outcomes == [["already_loaded", "loaded", "loaded"], ["nothing_new", "nothing_new", "loaded"]]
+
+
+def test_a_pipeline_with_a_look_up_and_no_model_takes_rules_edits_and_workbooks(api, staff, postgres):
+    source, output = api.connector("input", "manual"), api.connector("output", "postgresql", postgres.config)
+    postgres.run("create table plans as select 'a' as code, 'Gold' as plan")
+    look_up = {"connectionId": output, "tableName": "plans", "sourceField": "code", "lookupField": "code"}
+    check = {"rules": [{"field": "seats", "rule": "regex", "params": {"pattern": "^[0-9]+$"}}]}
+    steps = [("db_lookup", look_up), ("quality", check), ("load", {"tableName": "people"})]
+    api.post(
+        "/v1/sdk/import-pipeline",
+        name="People",
+        source={"connectionId": source, "type": "file"},
+        destination={"connectionId": output},
+        steps=[{"type": type, "config": config} for type, config in steps],
+    )
+    pipeline = {"inputConnectorId": source}
+    first = api.deliver(pipeline, FILE)
+    staff.post(f"/executions/{first['id']}/fix", {"row": 3, "cell-2": "20", "keep": 2})
+    api.deliver(pipeline, saved(workbook(first, few="30")))
+    api.deliver(pipeline, "id,code,seats\n6,a,many\n")
+    assert postgres.run("select seats from people order by id") == [(f"{n}0",) for n in (1, 2, 3, 4, 5, 2)]

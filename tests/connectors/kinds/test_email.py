@@ -92,10 +92,10 @@ def test_attachments_load_once_oldest_first_and_the_mailbox_stays_as_it_was(api,
     assert [run(api, pipeline)["counts"]["rowsLoaded"] for _ in range(2)] == [1, 0]
     assert postgres.run("select id from people") == [(1,), (2,)]
 
-    mailbox.receive(mail("a.csv"))
+    mailbox.receive(mail("a.csv", content=b"id\n3\n"))
     mailbox.receive(mail("forged.csv", top="Authentication-Results: mx.example.com; dmarc=fail\r\n"))
     assert "failed DMARC" in run(api, pipeline)["message"]
-    assert postgres.run("select id from people") == [(1,), (2,), (1,)]
+    assert postgres.run("select id from people") == [(1,), (2,), (3,)]
     with mailbox.client() as client:
         client.select(readonly=True)
         assert client.search(None, "UNSEEN RECENT")[1] == [b"1 2 3 4 5"]

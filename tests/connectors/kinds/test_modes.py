@@ -225,7 +225,7 @@ def test_a_cut_off_file_waits_until_a_person_confirms_it(place, mode):
     waiting = load(9, good_rows_only=True).report
     assert (waiting.status, waiting.code, "9 of the 20" in waiting.message) == ("needs_review", "shrinks", True)
     assert load(10).changes["removed"] == (20 if mode["mode"] == "replace" else 10)
-    assert [load(4).code, load(4, shrinking_confirmed=True).code, load(1).code] == ["shrinks", "loaded", "loaded"]
+    assert [load(4).code, load(4, shrinking_confirmed=True).code, load(1).code] == ["shrinks", "loaded", "shrinks"]
 
 
 def test_rows_that_a_sync_spares_do_not_count_as_lost(place):

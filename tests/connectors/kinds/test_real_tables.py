@@ -115,7 +115,7 @@ def test_appending_what_the_table_has_gives_bad_cells(place):
     place.query("create table people (id integer primary key, plan text); insert into people values (1, 'a')")
     outcome = place.load("id,plan\n2,b\n1,b\n2,c\n3,c\n")
     assert (outcome.errors, place.rows()) == ([(3, "id", "1"), (4, "id", "2")], "1a 2b 3c")
-    assert place.load("id,plan\n1,d\n", {"mode": "replace"}).changes == {"inserted": 1, "removed": 3}
+    assert place.load("id,plan\n1,d\n2,d\n", {"mode": "replace"}).changes == {"inserted": 2, "removed": 3}
 
 
 def test_an_id_must_be_that_of_a_row_of_the_customers(office):
@@ -181,8 +181,8 @@ def test_a_row_that_is_refused_does_not_hand_on_its_unique_value(office):
 
 def test_a_manager_and_a_report_can_leave_together(office):
     settings = {"mode": "sync", "absentRows": "delete"}
-    office.staff("name,boss_id\nAda,\nBo,Ada\nCy,\n", BOSS, **settings)
-    assert office.staff("name,boss_id\nCy,\n", BOSS, **settings).changes == {"unchanged": 1, "removed": 2}
+    office.staff("name,boss_id\nAda,\nBo,Ada\nCy,\nDi,\n", BOSS, **settings)
+    assert office.staff("name,boss_id\nCy,\nDi,\n", BOSS, **settings).changes == {"unchanged": 2, "removed": 2}
 
 
 @pytest.mark.parametrize("mode", [{"mode": "replace"}, {"mode": "sync", "absentRows": "delete", "keyFields": ["id"]}])

@@ -66,7 +66,9 @@ def test_a_custom_screen_map_comes_with_an_execution_and_holds_for_later_ones(ap
     file = {"file": ("map.csv", b"Screen;Field\nPost;street\nPost;id\n")}
     given = api.wait(api.http.post(f"/v1/pipelines/{pipeline['id']}/executions", files=file).json())
     assert [(screen["name"], screen["rowsComplete"]) for screen in given["screens"]] == [("Post", 2)]
+    api.http.delete(f"/v1/pipelines/{pipeline['id']}/marks")
     assert run(api, pipeline)["screens"] == given["screens"]
+    api.http.delete(f"/v1/pipelines/{pipeline['id']}/marks")
     assert "no column" in run(api, pipeline, screenMap={"Post": ["stret"]})["message"]
 
 
