@@ -53,33 +53,3 @@ def errors_page(execution: Execution, offset: int, limit: int) -> pl.DataFrame:
     if execution.counts.error_cells or execution.counts.warning_cells:
         execution.require_kept()
     return records.with_full_message(_slice(record_batches(execution, records.ERRORS, offset), limit))
-
-
-def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
-    """The rejected rows as they arrived, each with its row number and its reasons."""
-    execution.require_kept()  # At once, and not after the download has begun.
-    return _rejected_rows(execution)
-
-
-def _rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
-    report = execution.parsed_report
-    columns = report.sources[0].columns if report and report.sources else []
-    row_title, reasons_title = (_unused(title, columns) for title in ("Row", "Problems"))
-    errors = record_batches(execution, records.ERRORS)
-    ahead = next(errors)
-    for rows in record_batches(execution, records.REJECTED_ROWS):
-        last = rows["row"].max() or 0
-        while (ahead.is_empty() or ahead["row"][-1] <= last) and (batch := next(errors, None)) is not None:
-            ahead = pl.concat([ahead, batch])
-        own, ahead = ahead.filter(pl.col("row") <= last), ahead.filter(pl.col("row") > last)
-        reason = pl.concat_str(pl.coalesce("source", "column"), "message", separator=": ", ignore_nulls=True)
-        reasons = records.with_full_message(own).group_by("row").agg(reasons=reason.str.join(" "))
-        yield rows.join(reasons, on="row", how="left", maintain_order="left").select(
-            *(pl.col("cells").list.get(index).alias(name) for index, name in enumerate(columns)),
-            pl.col("row").alias(row_title),
-            pl.col("reasons").alias(reasons_title),
-        )
-
-
-def _unused(title: str, columns: list[str]) -> str:
-    return _unused(f"_{title}", columns) if title in columns else title

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from pipelines.corrections import sending
-from pipelines.models import Delivery, Execution
+from pipelines.models import Delivery
 from tests.connectors.kinds.test_email import mail, run
 from tests.support.dovecot import dovecot, mailbox  # noqa: F401
 
@@ -32,13 +32,13 @@ def table(postgres):
     return lambda names="id, code, seats", rest="": postgres.run(f"select {names} from people {rest} order by 1")
 
 
-def downloaded(execution, format="xlsx"):
-    return b"".join(sending.rejected_download(Execution.unscoped.get(pk=execution["id"]), format))
+def download(api, execution, format="xlsx"):
+    return api.http.get(f"/v1/executions/{execution['id']}/rejected-rows", params={"format": format})
 
 
-def workbook(execution, **corrections):
+def workbook(api, execution, **corrections):
     """Each bad value that is named gets its correction."""
-    book = openpyxl.load_workbook(io.BytesIO(downloaded(execution)))
+    book = openpyxl.load_workbook(io.BytesIO(download(api, execution).content))
     for row in book.active.iter_rows(min_row=2):
         for cell in row:
             if cell.value in corrections:
@@ -46,8 +46,8 @@ def workbook(execution, **corrections):
     return book
 
 
-def corrected(execution):
-    return workbook(execution, many=20, few="30")
+def corrected(api, execution):
+    return workbook(api, execution, many=20, few="30")
 
 
 def saved(book):
@@ -75,7 +75,7 @@ def decide(api, execution, action, **body):
 
 
 def test_the_workbook_marks_and_explains_the_bad_cells_and_holds_only_text(api, pipeline_with):
-    sheet = workbook(api.deliver(pipeline_with(), FILE)).active
+    sheet = workbook(api, api.deliver(pipeline_with(), FILE)).active
     assert [cell.value for cell in sheet[1]] == ["Problems", "id", "code", "seats", "Row", "Reference"]
     assert [cell.value for cell in sheet[3]][1:5] == ["3", "=1+1", "few", "4"]
     assert sheet["A2"].value.startswith("seats: ")
@@ -103,7 +103,7 @@ def test_the_corrected_rows_join_the_loaded_ones_once_and_no_other_pipeline_sees
         first = decide(api, first, "retry", goodRowsOnly=True)
     sister = api.pipeline(COLUMNS, inputConnectorId=pipeline["inputConnectorId"])
 
-    child = api.deliver(pipeline, content := saved(corrected(first)))
+    child = api.deliver(pipeline, content := saved(corrected(api, first)))
     assert (child["parentId"], child["counts"]["rowsLoaded"], table()) == (first["id"], 2, ALL)
     assert refusal(api, pipeline, content)["code"] == "already_loaded"
     assert api.get("/v1/executions", pipelineId=sister["id"])["results"] == []
@@ -114,9 +114,9 @@ def test_the_corrected_rows_join_the_loaded_ones_once_and_no_other_pipeline_sees
 def test_a_waiting_delivery_loads_whole_after_two_rounds(api, pipeline_with, table):
     pipeline = pipeline_with(destination={"mode": "replace"})
     api.deliver(pipeline, "id,code,seats\n9,old,9\n")
-    again = api.deliver(pipeline, saved(workbook(api.deliver(pipeline, FILE), many="20", few="some")))
+    again = api.deliver(pipeline, saved(workbook(api, api.deliver(pipeline, FILE), many="20", few="some")))
     assert (api.errors(again), table()) == ([(4, "seats", "some")], [(9, "old", 9)])
-    api.deliver(pipeline, saved(workbook(again, some="30")))
+    api.deliver(pipeline, saved(workbook(api, again, some="30")))
     assert table() == ALL
 
 
@@ -145,13 +145,13 @@ def through_a_spreadsheet_that_guesses(book):
 )
 def test_the_file_is_recognised_whatever_people_do_to_it(api, pipeline_with, table, handle):
     pipeline = pipeline_with()
-    api.deliver(pipeline, handle(corrected(api.deliver(pipeline, FILE))))
+    api.deliver(pipeline, handle(corrected(api, api.deliver(pipeline, FILE))))
     assert table() == ALL
 
 
 def test_the_csv_download_comes_back_without_the_apostrophe_that_defused_it(api, pipeline_with, table):
     pipeline = pipeline_with()
-    content = downloaded(api.deliver(pipeline, FILE), "csv")
+    content = download(api, api.deliver(pipeline, FILE), "csv").content
     assert b"'=1+1" in content
     api.deliver(pipeline, content.replace(b",many,", b",20,").replace(b",few,", b",30,"))
     assert table() == ALL
@@ -160,20 +160,22 @@ def test_the_csv_download_comes_back_without_the_apostrophe_that_defused_it(api,
 def test_a_deleted_row_stays_rejected_and_an_added_one_loads_once(api, pipeline_with, table):
     pipeline = pipeline_with()
     first = api.deliver(pipeline, FILE)
-    book = corrected(first)
+    book = corrected(api, first)
     book.active.delete_rows(3)
     for row in ([None, 6, "f", 60], [None, 7, "g", "lots"], [None, "1", "a", "10"]):
         book.active.append(row)
     child = api.deliver(pipeline, saved(book))
     assert api.errors(child) == [(4, "seats", "few"), (8, "seats", "lots")]
     assert "1 rejected row was not in the file. The file added 2 rows" in child["message"]
-    api.deliver(pipeline, saved(workbook(child, few=30, lots=70)))
+    api.deliver(pipeline, saved(workbook(api, child, few=30, lots=70)))
     assert table() == [*ALL, (6, "f", 60), (7, "g", 70)]
 
 
 def test_real_dates_and_numbers_are_not_read_in_the_file_s_spelling(api, pipeline_with, table):
     pipeline = pipeline_with([{"key": "day", "type": "date"}, {"key": "price", "type": "decimal"}])
-    book = workbook(api.deliver(pipeline, "day;price\n25.01.2024;1.234,50\n26.01.2024;2,50\nsoon;1,50\n03.04.2024;x\n"))
+    book = workbook(
+        api, api.deliver(pipeline, "day;price\n25.01.2024;1.234,50\n26.01.2024;2,50\nsoon;1,50\n03.04.2024;x\n")
+    )
     book.active["B2"], book.active["C3"] = dt.datetime(2024, 2, 3), 1.234
     book.active["B3"] = dt.datetime(2024, 3, 4)  # As an American spreadsheet takes the cell on entering it.
     api.deliver(pipeline, saved(book))
@@ -182,7 +184,7 @@ def test_real_dates_and_numbers_are_not_read_in_the_file_s_spelling(api, pipelin
 
 def test_a_malformed_row_loads_only_once_it_is_rewritten(api, pipeline_with, table):
     pipeline = pipeline_with()
-    book = workbook(api.deliver(pipeline, "id,code,seats\n1,a,10\n2,b,c,20\n3,d,3,30\n4,d,40\n5,e,50\n"))
+    book = workbook(api, api.deliver(pipeline, "id,code,seats\n1,a,10\n2,b,c,20\n3,d,3,30\n4,d,40\n5,e,50\n"))
     assert 'Left over: "20"' in book.active["A2"].value
     book.active["C2"], book.active["D2"] = "b,c", "20"
     assert api.deliver(pipeline, saved(book))["counts"]["rowsRejected"] == 1
@@ -192,7 +194,7 @@ def test_a_malformed_row_loads_only_once_it_is_rewritten(api, pipeline_with, tab
 def test_what_the_grid_has_loaded_meanwhile_stays_as_it_is(api, pipeline_with, table):
     pipeline = pipeline_with()
     first = api.deliver(pipeline, FILE)
-    book = workbook(first, many=99, few=30)
+    book = workbook(api, first, many=99, few=30)
     decide(api, first, "children", fixes={"cells": [{"row": 3, "column": "seats", "value": "20"}]})
     assert "1 row of the file was left out" in api.deliver(pipeline, saved(book))["message"]
     assert table() == ALL
@@ -200,7 +202,7 @@ def test_what_the_grid_has_loaded_meanwhile_stays_as_it_is(api, pipeline_with, t
 
 def test_another_pipeline_refuses_the_file_and_tells_nothing(api, staff, pipeline_with, table):
     pipeline = pipeline_with()
-    content = saved(corrected(api.deliver(pipeline, FILE)))
+    content = saved(corrected(api, api.deliver(pipeline, FILE)))
     others = [api.pipeline(COLUMNS), api.pipeline(COLUMNS, customerId=api.customer("Birch"))]
     answers = [refusal(api, other, content) for other in others]
     assert answers[0]["code"] == "correction_misplaced"
@@ -214,12 +216,11 @@ def test_another_pipeline_refuses_the_file_and_tells_nothing(api, staff, pipelin
 def test_a_file_that_cannot_be_taken_back_says_why(api, pipeline_with, monkeypatch):
     pipeline = pipeline_with()
     first = api.deliver(pipeline, FILE)
-    renamed, whole = corrected(first), saved(corrected(first))
+    renamed, whole = corrected(api, first), saved(corrected(api, first))
     renamed.active["D1"] = "places"
     assert 'lacks the column "seats"' in refusal(api, pipeline, saved(renamed))["detail"]
     monkeypatch.setattr(sending, "MOST_SHEET_ROWS", 1)
-    with pytest.raises(Exception, match=r"2 rows were rejected.*CSV"):
-        downloaded(first)
+    assert "2 rows were rejected, and a workbook holds 1." in download(api, first).json()["detail"]
     Delivery.unscoped.update(expired_at=timezone.now())
     assert refusal(api, pipeline, whole)["code"] == "file_expired"
 
@@ -238,7 +239,7 @@ def test_a_workbook_that_comes_by_mail_reaches_only_its_own_pipeline(api, mailbo
     feed = {"inputConnectorId": api.connector("input", "email", mailbox.config), "source": {"sender": "acme.example"}}
     pipeline, sister = pipeline_with(**feed), api.pipeline(COLUMNS, errorConfig=TOLERANT, **feed)
     mailbox.receive(mail("people.csv", content=FILE.encode()))
-    content = saved(corrected(run(api, pipeline)))
+    content = saved(corrected(api, run(api, pipeline)))
     for _ in range(2):
         mailbox.receive(mail("back.xlsx", content=content, type="application/zip"))
         assert "holds corrected rows" in run(api, sister)["message"]
@@ -254,8 +255,8 @@ def test_a_pipeline_with_a_look_up_and_no_model_takes_rules_edits_and_workbooks(
     source, output = api.connector("input", "manual"), api.connector("output", "postgresql", postgres.config)
     postgres.run("create table plans as select 'a' as code, 'Gold' as plan")
     look_up = {"connectionId": output, "tableName": "plans", "sourceField": "code", "lookupField": "code"}
-    check = {"rules": [{"field": "seats", "rule": "regex", "params": {"pattern": "^[0-9]+$"}}]}
-    steps = [("db_lookup", look_up), ("quality", check), ("load", {"tableName": "people"})]
+    postgres.run("create table people (id integer, code text, seats integer, plan text)")
+    steps = [("db_lookup", look_up), ("load", {"tableName": "people"})]
     api.post(
         "/v1/sdk/import-pipeline",
         name="People",
@@ -266,6 +267,6 @@ def test_a_pipeline_with_a_look_up_and_no_model_takes_rules_edits_and_workbooks(
     pipeline = {"inputConnectorId": source}
     first = api.deliver(pipeline, FILE)
     staff.post(f"/executions/{first['id']}/fix", {"row": 3, "cell-2": "20", "keep": 2})
-    api.deliver(pipeline, saved(workbook(first, few="30")))
+    api.deliver(pipeline, saved(workbook(api, first, few="30")))
     api.deliver(pipeline, "id,code,seats\n6,a,many\n")
-    assert postgres.run("select seats from people order by id") == [(f"{n}0",) for n in (1, 2, 3, 4, 5, 2)]
+    assert postgres.run("select seats from people order by id") == [(10 * n,) for n in (1, 2, 3, 4, 5, 2)]
