@@ -1,6 +1,7 @@
 """Rows as CSV and as a workbook, written a column at a time."""
 
 import datetime as dt
+import io
 import shutil
 import tempfile
 import zipfile
@@ -24,6 +25,7 @@ _FIRST_DAY = dt.date(1900, 3, 1)
 
 _CODES = {chr(code): f"_x{code:04X}_" for code in (*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF)}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
+_TO_ESCAPE = f"[{''.join(_CODES | _ENTITIES)}]|_x"
 
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _FORMATS = {"whole": "0", "date": "yyyy-mm-dd", "moment": 'yyyy-mm-dd hh:mm:ss "UTC"', "time": "hh:mm:ss"}
@@ -126,37 +128,44 @@ def _columns_xml(names: list[str], form: Form | None) -> str:
     return f"{_FROZEN_HEADER if form else ''}<cols>{''.join(columns)}</cols>"
 
 
-def _rows_xml(batch: pl.DataFrame, first: int, fix: str, form: Form | None) -> bytes:
+def _rows_xml(batch: pl.DataFrame, first: int, fix: str, form: Form | None) -> memoryview:
     from openpyxl.utils import get_column_letter
 
-    columns = {}
+    row = pl.int_range(first, first + batch.height, eager=True).cast(pl.String)
+    parts = [pl.format('<row r="{}">', row)]
     for number, values in enumerate((values for values in batch if not values.name.startswith(HIDDEN)), 1):
-        cells_xml = _cells(values, fix)
+        opening, content = pl.lit(f'<c r="{get_column_letter(number)}'), _content(values, fix)
+        style = pl.lit('"')
         if form:
             usual = _TITLE if first == 1 else _WRAPPED if values.name == form.prose else _TEXT
             marks = batch.get_column(mark_of(values.name), default=None)
-            style = pl.when(False if marks is None else marks).then(pl.lit(_MARKED)).otherwise(pl.lit(usual))
-            styled = pl.concat_str(pl.lit('"'), style, cells_xml.str.slice(1).fill_null("/>"))
-            cells_xml = pl.select(styled).to_series()
-        columns[get_column_letter(number)] = cells_xml
-    numbers = pl.int_range(first, first + batch.height, eager=True).cast(pl.String)
-    cells = [pl.concat_str(pl.lit(f'<c r="{letter}'), "row", letter) for letter in columns]
-    row = pl.concat_str(pl.lit('<row r="'), "row", pl.lit('">'), *cells, pl.lit("</row>"), ignore_nulls=True)
-    xml: str = pl.DataFrame(columns | {"row": numbers}).select(row.str.join("")).item()
-    return xml.encode()
+            style += pl.when(False if marks is None else marks).then(pl.lit(_MARKED)).otherwise(pl.lit(usual))
+            content = [pl.concat_str(content).fill_null("/>")]
+        parts.append(pl.concat_str(opening, row, style, *content))
+    rows = pl.select(part.alias(str(place)) for place, part in enumerate(parts))
+    # The CSV writer joins texts without another copy of them, and XML allows its spaces between elements.
+    rows.write_csv(
+        xml := io.BytesIO(), include_header=False, separator=" ", line_terminator="</row>", quote_style="never"
+    )
+    return xml.getbuffer()
 
 
-def _cells(values: pl.Series, fix: str) -> pl.Series:
-    """What follows each cell's reference. A value that a spreadsheet would change is written as text."""
+def _content(values: pl.Series, fix: str) -> list[pl.Expr]:
+    """The parts that follow each cell's reference. A value that a spreadsheet would change is written as text."""
     texts = as_text(values)
     if too_long_for_a_cell(texts).any():
         raise unfit_for_workbook("A cell is longer than a workbook allows.", fix)
-    escaped = with_codes(texts).str.replace_many(_ENTITIES) if values.dtype == pl.String else texts
-    as_string = pl.format('" t="inlineStr"><is><t xml:space="preserve">{}</t></is></c>', "escaped")
+    if values.dtype == pl.String and texts.str.contains(_TO_ESCAPE).any():
+        texts = with_codes(texts).str.replace_many(_ENTITIES)
+    as_string = [pl.lit(' t="inlineStr"><is><t xml:space="preserve">'), pl.lit(texts), pl.lit("</t></is></c>")]
+    if values.dtype == pl.String:
+        return as_string
     number, fits, attribute = _as_number(values.dtype)
-    as_number = pl.format(f'"{attribute}><v>{{}}</v></c>', number)
-    frame = pl.DataFrame({"value": values, "text": texts, "escaped": escaped})
-    return frame.select(pl.when(fits).then(as_number).otherwise(as_string)).to_series()
+    found = pl.DataFrame({"value": values, "text": texts}).select(number=number, fits=fits)
+    as_number = [pl.lit(f"{attribute}><v>"), pl.lit(found["number"]), pl.lit("</v></c>")]
+    if found["fits"].sum() == texts.count():
+        return as_number
+    return [pl.when(found["fits"]).then(pl.concat_str(as_number)).otherwise(pl.concat_str(as_string))]
 
 
 def _as_number(dtype: pl.DataType) -> tuple[pl.Expr, pl.Expr, str]:
