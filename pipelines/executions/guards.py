@@ -6,13 +6,19 @@ from typing import Any
 from django.db.models import Q
 
 from config.core.errors import ReviewNeeded
+from config.core.placeholders import placeholders_in
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.models import Execution, Version
 
 Status = Execution.Status
 
-OLDER, SHRINKS, REPEAT = "older_delivery", "shrinks", "repeated_delivery"
-CONFIRMATIONS = {OLDER: "confirm_older", SHRINKS: "confirm_shrinking", REPEAT: "confirm_repeat"}
+OLDER, SHRINKS, STRAY, REPEAT = "older_delivery", "shrinks", "only_rejected_rows", "repeated_delivery"
+CONFIRMATIONS = {
+    OLDER: "confirm_older",
+    SHRINKS: "confirm_shrinking",
+    STRAY: "confirm_shrinking",
+    REPEAT: "confirm_repeat",
+}
 """By the code with which a guard holds an execution back, the field of a decision that overrules it."""
 
 
@@ -52,7 +58,7 @@ def _refuse_older(execution: Execution) -> None:
 
 def _refuse_repeat(execution: Execution) -> None:
     assert execution.delivery
-    appended_to = _places(load for load in execution.version.loads if load.mode == "append")
+    appended_to = _places(load for load in execution.version.loads if load.mode == "append" and not overwrites(load))
     if not appended_to:
         return
     has_loaded = Q(status=Status.SUCCEEDED, report__counts__rowsLoaded__gt=0)
@@ -72,6 +78,13 @@ def _refuse_repeat(execution: Execution) -> None:
                 " so its rows would be added a second time.",
                 "Discard it, or confirm that you want them twice.",
             )
+
+
+def overwrites(load: LoadOptions) -> bool:
+    """A file output knows no mode but append, and may put its file in place of the last one."""
+    options = load.options or {}
+    names = {name for _, name in placeholders_in(options)}
+    return options.get("ifExists") == "replace" and "load" not in names
 
 
 def _places(loads: Iterable[LoadOptions]) -> list[tuple[Any, ...]]:
