@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ class Needle:
 
     def marks(self, cells: pl.Series) -> pl.Series:
         return cells.str.contains(self._in_cells).fill_null(False)
+
+    def marks_rows(self, columns: Iterable[pl.Series]) -> pl.Series:
+        return reduce(or_, map(self.marks, columns))
 
     def may_be_in(self, data: Bytes, encoding: str = "utf-8") -> bool:
         """False only where no cell that is written in these bytes holds it. They spell ASCII as ASCII does."""

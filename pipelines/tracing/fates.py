@@ -48,11 +48,24 @@ def fates_of(execution: Execution | None, rows: list[int]) -> dict[int, RowFate]
     if execution is None:
         return dict.fromkeys(rows, RowFate(fate="waiting", message="Not loaded yet: it arrived during a pause."))
     errors, drops = _recorded(execution, records.ERRORS, rows), _recorded(execution, records.DROPPED, rows)
-    fates = {row: _fate(execution, errors[row], drops[row]) for row in rows}
-    rejected = [row for row in rows if fates[row].fate == "rejected"]
-    if rejected and execution.status == Status.SUCCEEDED and (child := successor_of(execution)):
-        fates |= fates_of(child, rejected)
+    own = _added_rows(execution)
+    fates = {row: _fate(execution, errors[row], drops[row], row in own) for row in rows}
+    if execution.status == Status.SUCCEEDED and (child := successor_of(execution)):
+        added = _added_rows(line_from(child)[-1]) - own
+        if passed_on := [row for row in rows if fates[row].fate == "rejected" or row in added]:
+            fates |= fates_of(child, passed_on)
     return fates
+
+
+def line_from(execution: Execution) -> list[Execution]:
+    """It, the child that took its rejected rows, and so on. The edits of each include those before it."""
+    child = successor_of(execution) if execution.status == Status.SUCCEEDED else None
+    return [execution, *(line_from(child) if child else ())]
+
+
+def _added_rows(execution: Execution) -> set[int]:
+    """Those that a workbook brought back, and the file never had."""
+    return set(execution.fixes.get("addedRows", ()))
 
 
 def _recorded(execution: Execution, name: str, rows: list[int]) -> dict[int, list[dict[str, Any]]]:
@@ -71,7 +84,7 @@ def _recorded(execution: Execution, name: str, rows: list[int]) -> dict[int, lis
     return found
 
 
-def _fate(execution: Execution, errors: list[dict[str, Any]], drops: list[dict[str, Any]]) -> RowFate:
+def _fate(execution: Execution, errors: list[dict[str, Any]], drops: list[dict[str, Any]], is_added: bool) -> RowFate:
     reasons = [
         Reason(column=each["source"] or each["column"], message=each["message"], level=each["level"]) for each in errors
     ]
@@ -92,6 +105,10 @@ def _fate(execution: Execution, errors: list[dict[str, Any]], drops: list[dict[s
     if groups and not _reaches_a_load(definition, {*dropping, *groups}):
         group = next((name for name in groups if name in _reached(definition, dropping)), groups[0])
         return RowFate(fate="merged", message=f'Merged into its group by the step "{group}".', step=group, **told)
+    if is_added:
+        return RowFate(
+            fate="loaded", message=f"Added in a corrected workbook, and loaded by execution {number}.", **told
+        )
     if execution.parent_id:
         return RowFate(fate="fixed", message=f"Rejected at first, then fixed and loaded by execution {number}.", **told)
     return RowFate(fate="loaded", message=f"Loaded by execution {number}.", **told)

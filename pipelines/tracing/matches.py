@@ -45,20 +45,24 @@ def _fixes_of(execution: Execution) -> Fixes:
 def matches_of(delivery: Delivery, execution: Execution | None, rows: pl.DataFrame, needle: Needle) -> list[Match]:
     fates = fates_of(execution, rows[ROW].to_list())
     deciders = Execution.unscoped.filter(pk__in={fate.execution_id for fate in fates.values()})
-    edited = {each.pk: _fixes_of(each).apply(rows) for each in deciders}
-    marks = {name: needle.marks(rows[name]).to_list() for name in cell_columns(rows)}
+    edited = {each.pk: _fixes_of(each).apply(rows) for each in deciders} or {"": rows}
+    names = cell_columns(rows)
+    marks = {
+        id: {name: (needle.marks(rows[name]) | needle.marks(fixed[name])).to_list() for name in names}
+        for id, fixed in edited.items()
+    }
     found = []
     for place, values in enumerate(rows.iter_rows(named=True)):
         fate = fates[values[ROW]]
-        used = edited.get(fate.execution_id or "", rows).row(place, named=True)
+        used = edited[fate.execution_id or ""].row(place, named=True)
         cells = [
             FoundCell(
                 column=None if name == FAULT_VALUE else name,
                 value=values[name],
-                matches=marks[name][place],
+                matches=marks[fate.execution_id or ""][name][place],
                 edited_to=None if used[name] == values[name] else used[name] or "",
             )
-            for name in marks
+            for name in names
             if name != FAULT_VALUE or values[name]
         ]
         origin = None

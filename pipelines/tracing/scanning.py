@@ -32,6 +32,8 @@ class Progress(NamedTuple):
     row: int = 0
     place: Place = Place()
     """From where to skim on."""
+    is_in_edits: bool = False
+    """The file is done, and `row` is among the rows that people have edited."""
 
 
 def is_worth_opening(delivery: Delivery, options: ReadOptions, needle: Needle) -> bool:
@@ -81,7 +83,4 @@ def cell_columns(batch: pl.DataFrame) -> list[str]:
 
 
 def _holding(batch: pl.DataFrame, needle: Needle) -> pl.DataFrame:
-    found = pl.repeat(False, batch.height, eager=True)
-    for name in cell_columns(batch):
-        found |= needle.marks(batch[name])
-    return batch.filter(found)
+    return batch.filter(needle.marks_rows(batch[name] for name in cell_columns(batch)))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
+import polars as pl
 from django.core import signing
 from django.db.models import Q, QuerySet
 from pydantic import Field, StringConstraints
@@ -19,6 +20,7 @@ from connectors.formats.needles import Needle
 from connectors.formats.skimming import Place, in_order
 from pipelines.models import Delivery, Execution, Pipeline, Version
 from pipelines.tracing.copies import NotReady
+from pipelines.tracing.edits import edited_rows
 from pipelines.tracing.matches import Match, matches_of
 from pipelines.tracing.scanning import Progress, is_worth_opening, scan
 
@@ -48,6 +50,14 @@ class Findings(Options):
     deliveries_searched: int = Field(description="By the end of this answer.")
     is_preparing: bool = Field(description="A worker is reading the next delivery. Wait a second before going on.")
     next: str | None = Field(description="Null once all is searched. Follow it even where there are no results.")
+
+
+class _Kept(NamedTuple):
+    delivery: Delivery
+    execution_id: str | None
+    """The one that has loaded it, or else its latest."""
+    options: ReadOptions
+    has_edits: bool
 
 
 class Search:
@@ -86,37 +96,39 @@ class Search:
         if not self._query.cursor:
             return list(kept)
         try:
-            moment, id, row, place = signing.loads(self._query.cursor, salt=self._salt)
+            moment, id, row, place, is_in_edits = signing.loads(self._query.cursor, salt=self._salt)
         except (signing.BadSignature, UnicodeError):
             raise Invalid.at("cursor", 'This is no cursor of this search. Follow "next" as it is.') from None
         remaining = list(kept.filter(Q(created_at__lt=moment) | Q(created_at=moment, pk__lte=id)))
         if remaining and remaining[0].pk == id:
-            self._progress = Progress(row, Place(*place))
+            self._progress = Progress(row, Place(*place), is_in_edits)
         return remaining
 
     def _search(self, deliveries: list[Delivery]) -> int:
         """Returns how many of them it has finished."""
 
-        def glance(item: tuple[Delivery, str | None, ReadOptions]) -> bool:
-            return is_worth_opening(item[0], item[2], self._needle)
+        def glance(kept: _Kept) -> bool:
+            return is_worth_opening(kept.delivery, kept.options, self._needle)
 
         with closing(in_order(glance, self._as_read(deliveries))) as glances:
-            for done, ((delivery, execution_id, options), is_promising) in enumerate(glances):
+            for done, (kept, is_promising) in enumerate(glances):
                 if done and self._must_stop():
                     return done
                 try:
-                    if is_promising and not self._search_one(delivery, execution_id, options):
+                    if is_promising and not self._search_file(kept):
+                        return done
+                    if kept.has_edits and not self._search_edits(kept):
                         return done
                 except NotReady:
                     self._is_preparing = True
                     return done
                 except HeadraceError as error:
-                    self._unreadable.append(_unsearched(delivery, str(error)))
+                    self._unreadable.append(_unsearched(kept.delivery, str(error)))
                 self._progress = Progress()
         return len(deliveries)
 
-    def _as_read(self, deliveries: list[Delivery]) -> Iterator[tuple[Delivery, str | None, ReadOptions]]:
-        """Each with the execution that has loaded it, or else its latest, and with how that one read it."""
+    def _as_read(self, deliveries: list[Delivery]) -> Iterator[_Kept]:
+        edited = set(self._pipeline.executions.filter(fixes__cells__0__isnull=False).values_list("delivery", flat=True))
         firsts = self._pipeline.executions.filter(parent=None, delivery__isnull=False, delivery__expired_at=None)
         ranked = firsts.alias(has_loaded=Q(status=Execution.Status.SUCCEEDED, developer_mode=False))
         rows = ranked.order_by("has_loaded", "number").values_list("delivery", "pk", "version")
@@ -124,23 +136,33 @@ class Search:
         options_of = cache(lambda id: Version.unscoped.get(pk=id).first_read.file)
         for delivery in deliveries:
             execution, version = deciding.get(delivery.pk, (None, self._pipeline.current_version_id))
-            yield delivery, execution, options_of(version)
+            yield _Kept(delivery, execution, options_of(version), delivery.pk in edited)
 
-    def _search_one(self, delivery: Delivery, execution_id: str | None, options: ReadOptions) -> bool:
-        """Returns whether it came to the end."""
-        with closing(scan(delivery, options, self._needle, self._progress)) as steps:
+    def _search_file(self, kept: _Kept) -> bool:
+        """Returns whether it came to the end, as do the next two."""
+        if self._progress.is_in_edits:
+            return True
+        with closing(scan(kept.delivery, kept.options, self._needle, self._progress)) as steps:
             for step, (rows, progress) in enumerate(steps):
-                if step and self._must_stop():
+                if (step and self._must_stop()) or not self._take(kept, rows):
                     return False
-                if rows is not None and rows.height:
-                    taken = rows.head(self._query.limit - len(self._matches))
-                    execution = self._pipeline.executions.filter(pk=execution_id).first()
-                    self._matches += matches_of(delivery, execution, taken, self._needle)
-                    if taken.height < rows.height:
-                        self._progress = self._progress._replace(row=taken[ROW][-1])
-                        return False
                 self._progress = progress._replace(row=max(progress.row, self._progress.row))
         return True
+
+    def _search_edits(self, kept: _Kept) -> bool:
+        if not self._progress.is_in_edits:
+            self._progress = Progress(is_in_edits=True)
+        execution = self._pipeline.executions.get(pk=kept.execution_id)
+        return self._take(kept, edited_rows(execution, self._needle, self._progress.row))
+
+    def _take(self, kept: _Kept, rows: pl.DataFrame | None) -> bool:
+        if rows is None or rows.is_empty():
+            return True
+        if (taken := rows.head(self._query.limit - len(self._matches))).height:
+            execution = self._pipeline.executions.filter(pk=kept.execution_id).first()
+            self._matches += matches_of(kept.delivery, execution, taken, self._needle)
+            self._progress = self._progress._replace(row=taken[ROW][-1])
+        return taken.height == rows.height
 
     def _must_stop(self) -> bool:
         return len(self._matches) == self._query.limit or time.monotonic() > self._deadline

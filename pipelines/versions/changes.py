@@ -86,7 +86,12 @@ class Changes:
 def _settings(version: Version) -> dict[str, Any]:
     settings = {name: value for name, value in version.document.items() if name != "customerId"}
     settings["errorConfig"] = {"errorThreshold": version.definition["errorThreshold"]}
-    return settings | ({"model": _model(version)} if version.dialect == Version.Dialect.MAPPED else {})
+    if version.dialect == Version.Dialect.MAPPED:
+        # The wizard spells out what the API leaves to defaults, which is no change.
+        (load,) = version.loads
+        settings["destination"] = settings["destination"] | {"mode": load.mode, "keyFields": load.key_fields}
+        settings |= {"developerMode": settings.get("developerMode", False), "model": _model(version)}
+    return settings
 
 
 def _model(version: Version) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def test_an_end_customer_finds_a_record_and_backtests_an_edit(page, server, orig
     expect(frame.get_by_text("Some deliveries would come out differently.")).to_be_visible()
     assert_looks_right(frame, "version")
     press(frame, "Restore as a new version")
-    expect(frame.get_by_text("Version 1 is restored, as version 3.")).to_be_visible()
+    expect(frame.get_by_role("cell", name="Version 3 Current")).to_be_visible()
 
 
 def test_staff_backtest_a_column_of_a_shared_model_and_a_document(staff_page, server):

@@ -53,7 +53,7 @@ def test_it_tells_which_rows_and_cells_would_differ_and_changes_nothing(api, pos
 
 
 def test_it_takes_the_latest_deliveries_with_their_fixes_and_sends_nothing(api, web):
-    web.answers(*[{}] * 4)
+    web.answers({})
     pipeline = api.pipeline(
         COLUMNS, api.connector("output", "http", {"baseUrl": web.url}), destination={"options": {"endpoint": "/people"}}
     )
@@ -61,13 +61,13 @@ def test_it_takes_the_latest_deliveries_with_their_fixes_and_sends_nothing(api, 
     for seats in (1, 2, 3, "many"):
         last = api.deliver(pipeline, f"name,seats\nAda,{seats}\n")
     api.post(f"/v1/executions/{last['id']}/retry", fixes={"cells": [{"row": 2, "column": "seats", "value": "4"}]})
-    sent = len(web.asked)
+    sent = len(web.requests)
 
     assert backtest(api, pipeline, name="Staff")[0] == "same"
     verdict, found = backtest(api, pipeline, mappings=[NAME])
     assert verdict == "different"
     assert [(each["columnsRemoved"], each["newlyAccepted"]) for each in found] == [(["seats"], 0)] * 3
-    assert len(web.asked) == sent == 4
+    assert len(web.requests) == sent == 4
 
 
 def test_an_edit_that_could_not_be_saved_is_refused_and_one_that_cannot_read_stops(api):

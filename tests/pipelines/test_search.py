@@ -13,6 +13,7 @@ from pipelines.tracing import copies, searching
 from tests.pipelines.dialects.yaml.conftest import document
 from tests.pipelines.test_isolation import ORIGIN
 from tests.pipelines.test_retention import files, pass_days, storage  # noqa: F401
+from tests.pipelines.test_sending_back import corrected, saved
 from tests.support.visitor import Visitor
 
 COLUMNS = [{"key": "name"}, {"key": "seats", "type": "integer"}]
@@ -62,6 +63,28 @@ def test_each_row_tells_its_fate(api):
     (fixed,) = search(api, pipeline, "bo lee")["results"]
     assert (fixed["fate"], fixed["executionId"], fixed["cells"][1]["editedTo"]) == ("fixed", child["id"], "7")
     assert search(api, pipeline, "ed")["results"][0]["message"] == "Dropped by hand."
+
+
+def test_a_record_is_found_by_what_a_person_made_of_it(api):
+    pipeline = api.pipeline(COLUMNS, **LENIENT)
+    execution = api.deliver(pipeline, "name,seats\nAda,4711\nBo,many\nCy,4711.5\nDi,few\n")
+    cells = [{"row": row, "column": "seats", "value": "4711"} for row in (3, 4, 5)]
+    api.post(f"/v1/executions/{execution['id']}/children", fixes={"cells": cells})
+    assert fates(api, pipeline, "4711", limit=1) == [(2, "loaded"), (4, "fixed"), (3, "fixed"), (5, "fixed")]
+    assert search(api, pipeline, "4711")["results"][2]["cells"] == [
+        {"column": "name", "value": "Bo", "matches": False, "editedTo": None},
+        {"column": "seats", "value": "many", "matches": True, "editedTo": "4711"},
+    ]
+
+
+def test_a_row_that_a_corrected_workbook_added_is_found(api):
+    pipeline = api.pipeline(COLUMNS, **LENIENT)
+    book = corrected(api, api.deliver(pipeline, "name,seats\nAda,1\nBo Lee,many\n"))
+    book.active.append([None, "Cy Lee", 5])
+    api.deliver(pipeline, saved(book))
+    fixed, added = search(api, pipeline, "lee")["results"]
+    assert (fixed["fate"], added["message"]) == ("fixed", "Added in a corrected workbook, and loaded by execution 2.")
+    assert [cell["editedTo"] for cell in added["cells"]] == ["Cy Lee", "5"]
 
 
 def test_good_rows_share_the_state_of_an_execution_that_has_not_loaded(api):

@@ -82,5 +82,5 @@ def test_an_end_customer_neither_sees_nor_restores_where_a_shared_output_writes(
     assert client.post(f"{address}/versions/1/restore", headers=headers).status_code == 409
 
     api.patch(f"/v1{address}", mappings=[SHOUTED])
-    assert "Version 2 is restored" in visitor.post(f"{address}/versions/2/restore").text
+    assert "Version 4 Current" in visitor.post(f"{address}/versions/2/restore").text
     assert api.get(f"/v1{address}")["mappings"] == [NAME, SEATS]

@@ -1,0 +1,48 @@
+"""Rows that hold a value only since a person typed it, in the grid or in a workbook that came back."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from config.core.errors import HeadraceError
+from config.core.sources import ROW
+from config.web.storage import local_path
+from connectors.formats.needles import Needle
+from pipelines.engine.fixes import Fixes
+from pipelines.engine.records import REJECTED_ROWS
+from pipelines.models import Execution
+from pipelines.tracing.fates import line_from
+
+
+def edited_rows(execution: Execution, needle: Needle, after: int) -> pl.DataFrame | None:
+    """With the cells that they were rejected with. An added row has none."""
+    cells = Fixes.model_validate(line_from(execution)[-1].fixes).cells
+    typed = pl.DataFrame(
+        [(cell.row, cell.column, cell.value) for cell in cells if cell.row > after],
+        {"row": pl.UInt32, "column": pl.String, "value": pl.String},
+        orient="row",
+    ).unique(["row", "column"], keep="last")
+    numbers = typed.filter(needle.marks(typed["value"])).select("row").unique().sort("row")
+    if numbers.is_empty():
+        return None
+    report = execution.parsed_report
+    columns = report.sources[0].columns if report and report.sources else typed["column"].unique().sort().to_list()
+    rows = numbers.join(_as_rejected(execution, numbers, columns), on="row", how="left", maintain_order="left")
+    found = pl.DataFrame(
+        [
+            rows["row"].alias(ROW),
+            *(rows["cells"].list.get(place, null_on_oob=True).alias(name) for place, name in enumerate(columns)),
+        ]
+    )
+    # A row that arrived with the value has been found in the file.
+    return found.filter(~needle.marks_rows([found[name] for name in columns]))
+
+
+def _as_rejected(execution: Execution, numbers: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    found = [pl.DataFrame(schema={"row": pl.UInt32, "cells": pl.List(pl.String)})]
+    for each in execution.pipeline.executions.filter(delivery=execution.delivery_id).order_by("number"):
+        if (report := each.parsed_report) and report.counts.rows_rejected and report.sources[0].columns == columns:
+            with suppress(HeadraceError), local_path(each.record_path(REJECTED_ROWS)) as path:
+                rejected = pl.scan_parquet(path, glob=False).filter(file=0).select("row", "cells")
+                found.append(rejected.join(numbers.lazy(), on="row", how="semi").collect(engine="streaming"))
+    return pl.concat(found).unique("row", keep="first")
