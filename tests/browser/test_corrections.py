@@ -44,3 +44,4 @@ def test_a_customer_keeps_a_fix_corrects_a_workbook_and_is_asked_about_a_repeat(
     assert_looks_right(staff_page, "corrections-repeat")
     press(staff_page, "Load it anyway")
     expect(staff_page.get_by_role("link", name="Fix the rejected rows")).to_be_visible()
+    staff_page.context.clear_cookies()
