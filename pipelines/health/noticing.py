@@ -59,11 +59,11 @@ def _take_reading(execution: Execution) -> None:
         reading.error_rate = execution.report["errorRate"]
     reading.rows = rows or reading.rows
     if execution.status == Execution.Status.SUCCEEDED:
-        reading.filled = execution.report["sections"].get(FILLED, {})
+        filled = reading.filled = execution.report["sections"].get(FILLED, {})
         loaded = execution.pipeline.readings.filter(filled__isnull=False, arrived_at__lt=arrived_at)
         recent = list(loaded.order_by("-arrived_at").values_list("rows", "filled")[: usual.RECENT])
         _judge_size(execution, [size for size, _ in recent])
-        _judge_columns(execution, reading.filled, [filled for _, filled in recent])
+        _judge_columns(execution, filled, [earlier for _, earlier in recent if earlier])
     reading.save()
 
 

@@ -19,8 +19,9 @@ from pipelines.models import Execution, Pipeline
 @page
 def concerns(request: PageRequest) -> HttpResponse:
     """All of one kind that wait, the oldest first, of one customer or of all."""
-    customer = visible(request, Customer, id) if (id := request.GET.get("customer")) else None
-    customers = worst_first(request.actor, customer and customer.pk)
+    customer_id = request.GET.get("customer")
+    customer = visible(request, Customer, customer_id) if customer_id else None
+    customers = worst_first(request.actor, customer_id)
     totals, shown = totals_of(customers), request.GET.get("show", "")
     if shown not in CONCERNS:
         shown = next((name for name, _, count in totals if count), "failed")

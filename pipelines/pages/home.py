@@ -6,6 +6,7 @@ from django.shortcuts import render
 from config.access.models import DEFAULT_CUSTOMER
 from config.web.pages import PageRequest, page
 from pipelines.health import overview
+from pipelines.health.models import Alert
 from pipelines.models import Draft, Execution, Pipeline
 
 Status = Execution.Status
@@ -20,6 +21,8 @@ def with_last_outcome(pipelines: QuerySet[Pipeline]) -> QuerySet[Pipeline]:
     last = Execution.unscoped.filter(Q(delivery__isnull=False) | still_failing, pipeline=OuterRef("pk"))
     last = last.order_by("-number")
     fields = {f"last_{name}": Subquery(last.values(name)[:1]) for name in ("id", "status", "created_at")}
+    alerts = Alert.unscoped.filter(pipeline=OuterRef("pk"), closed_at=None).order_by("-created_at")
+    fields["alert_kind"] = Subquery(alerts.values("kind")[:1])
     return pipelines.select_related("customer", "input_connector", "output_connector").annotate(**fields)
 
 

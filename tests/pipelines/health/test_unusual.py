@@ -59,6 +59,28 @@ def test_fixed_rows_retries_and_runs_with_nothing_new_are_no_deliveries(api):
     assert api.get("/v1/customer-health")["results"][0]["days"][-1]["rows"] == 205 + 41
 
 
+def test_a_cursor_may_bring_few_rows(api, postgres):
+    postgres.run("create table people (id int primary key, email text, note text)")
+    source = api.connector("input", "postgresql", postgres.config)
+    pipeline = api.pipeline(COLUMNS, inputConnectorId=source, source={"tableName": "people", "cursorColumn": "id"})
+    for first, rows in enumerate((50, 50, 50, 50, 50, 2, 900)):
+        assert alerts(api) == []
+        postgres.run(f"insert into people select {first} * 1000 + n, 'a', 'b' from generate_series(1, {rows}) n")
+        assert api.wait(api.post(f"/v1/pipelines/{pipeline['id']}/executions"))["counts"]["rowsRead"] == rows
+    assert alerts(api) == [("unusual_size", "open")]
+
+
+def test_an_alert_is_not_held_back_by_a_flood_of_other_news_nor_replaces_it(api, web):
+    web.answers("ok")
+    pipeline = with_history(api)
+    api.post("/v1/subscriptions", channel="slack", url=f"{web.url}/hook")
+    for _ in range(6):
+        api.deliver(pipeline, BAD)
+    api.deliver(pipeline, people(3))
+    newest = api.get("/v1/notifications")["results"][:2]
+    assert {each["event"]: each["status"] for each in newest} == {"recovered": "pending", "unusual_size": "sent"}
+
+
 def test_a_fault_in_alerting_costs_no_result(api, monkeypatch, caplog):
     monkeypatch.setattr(usual, "emptied_columns", lambda *_: Reading.objects.create())
     execution = api.deliver(api.pipeline(COLUMNS, errorConfig={"errorThreshold": 50}), BAD)
