@@ -1,12 +1,13 @@
 """A text file's bytes as UTF-8, whatever it was saved in. No byte is ever replaced or skipped."""
 
 import codecs
+import io
 import re
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 from connectors.formats.limits import MB
@@ -109,7 +110,9 @@ def _declared(head: bytes) -> str | None:
 
 
 def _telling_lines(block: bytes) -> list[bytes]:
-    return list(islice(filterfalse(bytes.isascii, block.splitlines()), _TELLING_LINES))
+    stream = io.BytesIO(block)
+    parts = filterfalse(bytes.isascii, iter(lambda: stream.read(HEAD_BYTES) + stream.readline(), b""))
+    return list(islice(filterfalse(bytes.isascii, chain.from_iterable(map(bytes.splitlines, parts))), _TELLING_LINES))
 
 
 def _is_utf8(lines: list[bytes]) -> bool:

@@ -113,7 +113,10 @@ class _Parser:
         width = max(self._kept_width, len(self._keys))
         for block, share in blocks:
             codes = np.frombuffer(block, np.uint8)
-            lines = np.count_nonzero(codes == ord("\n")) or np.count_nonzero(codes == ord("\r"))
+            # In stretches that stay in the processor's cache.
+            stretches = np.array_split(codes, len(block) // HEAD_BYTES + 1)
+            counts = (sum(np.count_nonzero(stretch == end) for stretch in stretches) for end in b"\n\r")
+            lines = next(counts) or next(counts)
             if lines * width <= _BLOCK_CELLS:
                 yield block, share
             else:
@@ -157,7 +160,7 @@ class _Parser:
             usual = block.with_columns(numbers.filter(~numbers.is_in(odd[ROW].implode())))
             block = pl.concat([usual, odd], how="diagonal").sort(ROW)
         else:
-            block = block.with_columns(numbers)
+            block = block.hstack([numbers])
         if (
             len(piece) > MAX_ROW_BYTES
             and block.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes()).max() > MAX_ROW_BYTES).item()

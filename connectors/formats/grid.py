@@ -133,10 +133,10 @@ def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
 
 
 def _without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:
-    blank = pl.repeat(True, block.height, eager=True)
+    blank = pl.Series([True]).new_from_index(0, block.height)
     # The first column or two usually show that no row is blank.
     for key in _cell_keys(block):
-        blank &= (block[key].str.strip_chars_start() == "").fill_null(True)
+        blank &= ~block.select(_has_text(key).fill_null(False)).to_series()
         if not blank.any():
             return block
     return block.filter(~blank)

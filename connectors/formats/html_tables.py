@@ -66,11 +66,16 @@ def _sheet(rows: list["Element"]) -> Sheet:
     for row in rows:
         builder.start_row()
         for cell in row.iter("td", "th"):
-            if next(cell.iterancestors("tr")) is row:
-                lines = _SOURCE_SPACE.sub(" ", "".join(cell.itertext())).split(_LINE_BREAK)
-                text = "\n".join(line.strip() for line in lines).strip()
-                builder.add_cell(text or None, _span(cell.get("colspan")), _span(cell.get("rowspan")))
+            if cell.getparent() is row or next(cell.iterancestors("tr")) is row:
+                spans = (_span(cell.get("colspan")), _span(cell.get("rowspan"))) if cell.keys() else (1, 1)
+                builder.add_cell(_as_shown("".join(cell.itertext()) if len(cell) else cell.text or "") or None, *spans)
     return builder.sheet()
+
+
+def _as_shown(text: str) -> str:
+    if "  " in text or not text.isprintable():
+        text = "\n".join(line.strip() for line in _SOURCE_SPACE.sub(" ", text).split(_LINE_BREAK))
+    return text.strip()
 
 
 def _span(attribute: str | None) -> int:

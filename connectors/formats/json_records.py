@@ -124,14 +124,19 @@ def _table(file: File, runs: Iterator[Run], names: list[object] | None = None) -
     if not isinstance(first.records[0], list):
         return runs_table(file, runs)
     # Lists of values are the rows of a grid.
-    rows: list[list[object]] = [names] if names else []
-    width = len(names or ())
-    for item in chain.from_iterable(run.records for run in runs):
-        cells = item if isinstance(item, list) else [item]
-        rows.append(list(map(as_cell, cells)))
-        check_extent(len(rows), width := max(width, len(cells)))
-    has_header = file.options.has_header and all(isinstance(cell, str | None) for cell in rows[0])
+    header = names or list(map(as_cell, first.records[0]))
+
+    def rows() -> Iterator[list[object]]:
+        items = chain([names] if names else [], chain.from_iterable(run.records for run in runs))
+        for number, item in enumerate(items, 1):
+            cells = item if isinstance(item, list) else [item]
+            sheet.width = max(sheet.width, len(cells))
+            check_extent(number, sheet.width)
+            yield cells if {list, dict}.isdisjoint(map(type, cells)) else list(map(as_cell, cells))
+
+    sheet = Sheet(rows(), len(header))
+    has_header = file.options.has_header and all(isinstance(cell, str | None) for cell in header)
     options = file.options.model_copy(update={"sheet": None, "has_header": has_header})
-    table = sheet_table(replace(file, options=options), [], [""], lambda _: Sheet(rows, width))
+    table = sheet_table(replace(file, options=options), [], [""], lambda _: sheet)
     table.sheet = None
     return table

@@ -24,6 +24,7 @@ class Sheet:
     rows: Iterable[Sequence[object]]
     """From row 1 on. An empty cell is None."""
     width: int
+    """It may grow while the rows are taken."""
     first_column: int = 0
     merges: Collection[Merge] = ()
     uncalculated: dict[int, str] = field(default_factory=dict)
@@ -48,6 +49,9 @@ class SheetBuilder:
         if not self.rows:
             self.start_row()
         number, row = len(self.rows), self.rows[-1]
+        if across == down == 1 and not column and not self._covered_until and len(row) < self._width:
+            row.append(value)
+            return
         column = max(len(row), column or 0)
         while self._covered_until.get(column, 0) >= number:
             column += 1

@@ -10,6 +10,7 @@ from connectors.formats.sheets import Sheet, SheetBuilder, sheet_table
 from connectors.formats.xml_events import Handler, parse_xml
 
 _DAY_OF_A_BARE_TIME = date(1899, 12, 31)
+_ONLY_LOOKS = {"StyleID"}
 
 
 @formats.register("xml workbook")
@@ -47,7 +48,7 @@ class _Book(Handler):
         self._value: object = None
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        attributes = {name.rpartition(":")[2]: value for name, value in attributes.items()}
+        attributes = attributes and {name.rpartition(":")[2]: value for name, value in attributes.items()}
         if tag == "Worksheet":
             self._name = attributes.get("Name") or f"Sheet{len(self.sheets) + 1}"
             self._sheet = self.sheets.setdefault(self._name, SheetBuilder())
@@ -69,6 +70,8 @@ class _Book(Handler):
         tag, attributes = self._open.pop()
         if tag == "Data" and self._texts is not None:
             self._value, self._texts = _typed("".join(self._texts), attributes.get("Type")), None
+        elif tag == "Cell" and attributes.keys() <= _ONLY_LOOKS:
+            self._sheet.add_cell(self._value, 1, 1)
         elif tag == "Cell":
             if self._value is None and (formula := attributes.get("Formula")):
                 self._value = self._sheet.uncalculated[len(self._sheet.rows)] = formula
@@ -84,6 +87,8 @@ def _number(attributes: dict[str, str], name: str) -> int:
 
 
 def _typed(text: str, kind: str | None) -> object:
+    if kind == "String":
+        return text
     with suppress(ValueError):
         if kind == "Number":
             return Decimal(text) if text.lstrip("-").isdecimal() and text.count("-") < 2 else float(text)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from connectors.formats import json_runs, records
+from connectors.formats import json_runs, records, xml_elements
 
 
 def test_json_fields_become_dotted_paths_and_keep_every_digit(read):
@@ -100,6 +100,21 @@ def test_xml_attributes_nesting_and_repeats(read):
         "item": ['["a","b"]', '["c"]'],
         "to.city": [None, "Oslo & more"],
     }
+
+
+@pytest.mark.parametrize(
+    ("rest", "first_row"),
+    [
+        ("<order><item>b</item><item>c</item></order></orders>", {"id": "1", "item": '["a"]'}),
+        ("<order><id>x</id></order></orders>", {"@id": "1", "item": "a", "id": None}),
+        ("</orders>" + "<line><sku>7</sku></line>" * 30, {"sku": "7"}),
+    ],
+    ids=["a field repeats", "a field has an attribute's name", "a larger list follows"],
+)
+def test_the_end_of_xml_overrules_what_its_head_suggests(read, monkeypatch, rest, first_row):
+    monkeypatch.setattr(xml_elements, "_STEP_BYTES", 100)
+    result = read("<export><orders>" + '<order id="1"><item>a</item></order>' * 10 + rest + "</export>")
+    assert dict(zip(result.columns, result.rows[0], strict=True)) == first_row
 
 
 @pytest.mark.parametrize("encoding", ["ISO-8859-2", "ISO-8859-15", "windows-1250", "UTF-16"])
