@@ -1,6 +1,7 @@
 """`make bench`: times a running server through its API and its pages. docs/performance.md has the method.
 
-ONLY names groups, or `matrix` for all of the matrix, or a group's cases: `ONLY="formats types:phone"`.
+ONLY names groups, or `matrix` for all of the matrix, or the cases of a group that have a word in their name:
+`ONLY="formats types:phone"`.
 SIZES leaves sizes of the matrix out: `SIZES=small,usual`.
 """
 

@@ -33,9 +33,14 @@ def show(what, times, beside=None):
 class Bench:
     def __init__(self, server, postgres, folder):
         self.server, self.api, self.postgres, self.folder = server, server.api, postgres, folder
-        self.pages = httpx.Client(base_url=server.url, follow_redirects=True, timeout=300, trust_env=False)
-        self.pages.get("/login")
-        self.submit("/login", username="admin", password=server.password)
+        self.pages = self.logged_in()
+
+    def logged_in(self):
+        client = httpx.Client(base_url=self.server.url, follow_redirects=True, timeout=300, trust_env=False)
+        client.get("/login")
+        fields = {"username": "admin", "password": self.server.password}
+        client.post("/login", data=fields, headers={"X-CSRFToken": client.cookies["headrace_csrf"]}).raise_for_status()
+        return client
 
     def submit(self, path, files=None, headers=None, **fields):
         headers = {"X-CSRFToken": self.pages.cookies["headrace_csrf"]} | (headers or {})
@@ -72,13 +77,13 @@ class Bench:
         self.postgres.run("checkpoint")
         return seconds, execution
 
-    def file_screen(self, columns):
+    def file_screen(self, columns, source=None):
         address = self.submit("/wizard").url.path.rpartition("/")[0]
         self.submit(
             f"{address}/connectors",
             name="Bench",
             customerId="default",
-            inputConnectorId=self.api.connector("input", "manual"),
+            inputConnectorId=source or self.api.connector("input", "manual"),
             outputConnectorId=self.api.connector("output", "sqlite"),
         )
         self.submit(f"{address}/model", tdmId=self.api.tdm(columns))

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import zipfile
 from functools import partial
 
@@ -88,6 +89,12 @@ FILES = {
     "orders.extract": ("extract", 50_000, _written(_extract), pd.read_parquet),
     "orders.json": ("json", 20_000, _written(pl.DataFrame.write_json), pd.read_json),
     "orders.jsonl": ("json", 20_000, _written(pl.DataFrame.write_ndjson), partial(pd.read_json, lines=True)),
+    "orders.lists.json": (
+        "json",
+        10_000,
+        lambda frame: json.dumps([frame.columns, *frame.rows()]).encode(),
+        pd.read_json,
+    ),
     "orders.xml": ("xml", 10_000, _xml, pd.read_xml),
     "orders.xlsx": ("workbook", 10_000, _written(lambda frame, file: write_workbook([frame], file, "")), _excel),
     "orders.ods": ("workbook", 5_000, _ods, _excel),

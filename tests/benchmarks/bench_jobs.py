@@ -130,7 +130,8 @@ def start_up(bench, servers):
             while process.poll() is None:
                 usages.append(used(process.pid, started))
                 time.sleep(0.02)
-        usages[-1].megabytes = max(usage.megabytes for usage in usages)  # One that is ending tells none.
+        # A process that is ending tells no peak.
+        usages[-1].megabytes = usages[-1].grown = max(usage.megabytes for usage in usages)
         script = [sys.executable, Path(__file__).with_name("peer_polars.py")]
         script += [folder / name for name in ("sales.csv", "products.csv", "theirs.csv")]
         peer = timed(lambda: subprocess.run(script, check=True))

@@ -63,10 +63,10 @@ class Report:
         self.figures, self.missed, self.failed = {}, [], []
 
     def run(self, bench, group, wanted):
-        print(f"\n{group:52}{'rows':>10}{'time':>10}{'CPU':>9}{'peak':>9}  times as long as", flush=True)
+        print(f"\n{group:54}{'rows':>9}{'time':>10}{'CPU':>9}{'peak':>9}{'rise':>6}  times as long as", flush=True)
         with ExitStack() as servers:
             for case in GROUPS[group](bench, servers):
-                if case.name.startswith(wanted):
+                if wanted in case.name:
                     self._run_case(group, case)
 
     def _run_case(self, group, case):
@@ -80,8 +80,8 @@ class Report:
                 return
             usage = self.figures[group, case.name, size] = figure.usage
             ratios = ", ".join(f"{usage.seconds / seconds:.2f}x {name}" for name, seconds in figure.beside.items())
-            measures = f"{usage.seconds:8.3f} s{usage.cpu:7.2f} s{usage.megabytes:6} MB"
-            print(f"  {case.name[:52]:52}{f'{rows:,}' if rows else '':>8}{measures}  {ratios}", flush=True)
+            measures = f"{usage.seconds:8.3f} s{usage.cpu:7.2f} s{usage.megabytes:6} MB{usage.grown:+6}"
+            print(f"  {case.name:52}{f'{rows:,}' if rows else '':>9}{measures}  {ratios}", flush=True)
             self.missed += [f"{title}: {miss}" for miss in self._misses(group, case, size, usage)]
 
     def _misses(self, group, case, size, usage):

@@ -15,6 +15,8 @@ class Usage:
     cpu: float = 0
     """Of Headrace's own processes, and so without the databases'."""
     megabytes: int = 0
+    grown: int = 0
+    """The part of the peak that the process did not hold beforehand."""
 
 
 def _cpu_by_process(group):
@@ -33,21 +35,22 @@ def _peak(folder):
     return 0
 
 
-def used(group, started, before=None):
+def used(group, started, cpu_before=None, held_before=None):
     """The peak is of the largest process that worked: an idle one may still hold what an earlier case left."""
     seconds = time.perf_counter() - started
-    spent = {folder: cpu - (before or {}).get(folder, 0) for folder, cpu in _cpu_by_process(group).items()}
-    busy = [folder for folder, cpu in spent.items() if cpu >= _BUSY_SHARE * max(spent.values())]
-    return Usage(seconds, sum(spent.values()), max(map(_peak, busy), default=0))
+    spent = {folder: cpu - (cpu_before or {}).get(folder, 0) for folder, cpu in _cpu_by_process(group).items()}
+    peaks = {folder: _peak(folder) for folder, cpu in spent.items() if cpu >= _BUSY_SHARE * max(spent.values())}
+    growths = [peak - (held_before or {}).get(folder, 0) for folder, peak in peaks.items()]
+    return Usage(seconds, sum(spent.values()), max(peaks.values(), default=0), max([0, *growths]))
 
 
 @contextmanager
 def watching(group):
     """What a process group uses during the block."""
-    usage, before = Usage(), _cpu_by_process(group)
-    for folder in before:
+    usage, cpu = Usage(), _cpu_by_process(group)
+    for folder in cpu:
         with suppress(FileNotFoundError, ProcessLookupError):
             (folder / "clear_refs").write_text("5")  # Sets the peak to what it holds now.
-    started = time.perf_counter()
+    held, started = {folder: _peak(folder) for folder in cpu}, time.perf_counter()
     yield usage
-    vars(usage).update(vars(used(group, started, before)))
+    vars(usage).update(vars(used(group, started, cpu, held)))
