@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from django.db.models import QuerySet
 
 from config.core.errors import Conflict, HeadraceError
 from config.core.sources import HIDDEN, ROW, native_mask
@@ -135,7 +136,7 @@ def _last_of(origin: Execution) -> Execution:
     return last
 
 
-def _corrected_since(origin: Execution) -> Any:
+def _corrected_since(origin: Execution) -> QuerySet[Execution]:
     later = origin.pipeline.executions.filter(delivery=origin.delivery_id, number__gt=origin.number)
     return later.filter(correction__isnull=False).exclude(status=Status.CANCELLED)
 

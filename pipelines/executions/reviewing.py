@@ -129,6 +129,7 @@ def enqueue_child(created_by: str, execution: Execution, wanted: Decision, **mor
     """The caller holds the pipeline's lock, and has made sure that no other has taken the rows."""
     report = execution.parsed_report
     assert report
+    more = {"fixes": _fixes(execution, wanted, execution)} | more
     return enqueue(
         execution.pipeline,
         execution.delivery,
@@ -141,7 +142,7 @@ def enqueue_child(created_by: str, execution: Execution, wanted: Decision, **mor
         answers=execution.answers | report.spellings,
         good_rows_only=True,
         confirmed=guards.confirmed_after(execution, execution.version, wanted),
-        **{"fixes": _fixes(execution, wanted, execution)} | more,
+        **more,
     )
 
 

@@ -77,7 +77,7 @@ def _sample(pipeline: Pipeline, read: ReadOptions, stack: ExitStack) -> Table:
         file = fetch_sample(connector, read.request, pipeline.version.variables, pipeline.time_zone.key, _SAMPLE_ROWS)
         stack.callback(delete_after_commit, file.stored_as)
         stored_as, name = file.stored_as, file.file_name
-    elif delivery := connector.deliveries.order_by("-number").first():
+    elif delivery := connector.deliveries.filter(corrects="").order_by("-number").first():
         stored_as, name = delivery.stored_as, delivery.file_name
     else:
         cause = "The pipeline takes its columns from its files, and none has arrived."

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from config.web.pages import PageRequest, paged
 from pipelines.engine.fixes import Fixes, Replacement
-from pipelines.engine.steps.map import find_column
+from pipelines.engine.renaming import find_header
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.review import edits, keeping
 from pipelines.review.problem_rows import Cell, ProblemRows, Row
@@ -92,7 +92,7 @@ def _differs(typed: Any, cell: Cell) -> bool:
 def _shown_columns(problems: ProblemRows) -> set[str]:
     """Those that the pipeline reads."""
     read, *_ = problems.definition.options_of(ReadOptions).values()
-    found = {find_column(name, problems.columns) for name in read.file.expected_columns}
+    found = {find_header(name, problems.columns, read.renamed_columns) for name in read.file.expected_columns}
     return {name for name in found if name} or set(problems.columns)
 
 

@@ -17,7 +17,6 @@ from config.web.storage import local_path
 from connectors.formats.reading import open_table
 from pipelines.dialects.base import Resolver, Translation
 from pipelines.dialects.table_checks import may_see_table, table_faults
-from pipelines.engine.fixes import Fixes
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
 from pipelines.engine.preview import FrameTable, dry_run
 from pipelines.engine.report import Report
@@ -103,7 +102,7 @@ def _trial(wizard: Wizard, translation: Translation) -> tuple[Report | None, boo
             table,
             Path(folder),
             pinned=checking.pinned(draft),
-            fixes=Fixes.model_validate(draft.pending_fixes),
+            fixes=checking.fixes_of(draft, table.columns),
             destination=translation.output.open(),
             customer=draft.customer.external_id,
         )

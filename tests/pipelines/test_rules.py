@@ -4,6 +4,7 @@ import pytest
 
 from pipelines.corrections.rules import rename_column
 from pipelines.models import Pipeline, Rule
+from tests.pipelines.test_wizard_detours import person  # noqa: F401
 
 COLUMNS = [{"key": "id", "type": "integer", "unique": True}, {"key": "seats", "type": "integer"}]
 TOLERANT = {"errorThreshold": 50}
@@ -108,3 +109,17 @@ def test_rules_stay_with_their_customer_and_need_the_right_to_edit(api, new_key)
 
     assert api.http.delete(f"/v1/pipelines/{pipeline['id']}").status_code == 204
     assert not Rule.unscoped.exists()
+
+
+def test_a_fix_kept_in_the_wizard_becomes_a_rule_which_later_previews_follow(api, person):  # noqa: F811
+    person.start(api.tdm(COLUMNS))
+    person.upload("id,seats\n1,ten\n2,2\n")
+    while not person.path.endswith("/review"):
+        person.post()
+    assert "Kept for future deliveries" in person.post(row=2, keep=1, **{"cell-1": "10"})
+    pipeline = person.finish()
+    assert rules(api, {"id": pipeline.pk}) == {("ten", "10")}
+
+    waiting = api.deliver({"inputConnectorId": pipeline.input_connector_id}, "id,seats\n3,ten\n4,many\n")
+    person.go(f"/pipelines/{pipeline.pk}/edit", execution=waiting["id"])
+    assert "1 of 2 rows need attention" in person.client.get(f"{person.path.rpartition('/')[0]}/review").text
