@@ -71,6 +71,7 @@
     const bytes = crypto.getRandomValues(new Uint8Array(20));
     secret.type = "text";
     secret.value = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    secret.dispatchEvent(new Event("input", { bubbles: true }));
     secret.select();
     secret.closest(".field").querySelector("[role=status]").hidden = false;
   });

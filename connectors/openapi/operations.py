@@ -151,7 +151,13 @@ class Operation:
 
     @property
     def needs_body(self) -> bool:
-        return self.body is not None and (self._request_body.get("required") is True or bool(self.body.required))
+        return self.body is not None and (self._request_body.get("required") is True or bool(self.required_fields))
+
+    @property
+    def required_fields(self) -> list[str]:
+        """Of the body. One that is read-only is required only in replies."""
+        fields, names = (self.body.properties, self.body.required) if self.body else ({}, [])
+        return [name for name in names if name not in fields or fields[name].get("readOnly") is not True]
 
     @cached_property
     def _success(self) -> Node:

@@ -6,7 +6,6 @@ from typing import Any
 
 from connectors.openapi.operations import Operation
 from connectors.openapi.paging import Path, find_paging, plain
-from connectors.openapi.schemas import Schema
 
 WHOLE_REPLY = "$"
 _USUAL_LISTS = {"data", "items", "results", "records", "rows", "value", "values", "entries", "content", "elements"}
@@ -37,7 +36,7 @@ def propose(operation: Operation, base_url: str) -> Proposal:
     more = {
         "recordsPath": ".".join(records) if records else WHOLE_REPLY if is_one_record else None,
         "paging": paging.settings or ({} if paging.doubt else None),
-        "body": _skeleton(operation.body) if operation.body and operation.needs_body else None,
+        "body": _skeleton(operation) if operation.needs_body else None,
     }
     given = {name: value for name, value in more.items() if value is not None}
     return Proposal(request | given, paging.doubt, [".".join(path) for path in lists])
@@ -76,6 +75,6 @@ def _records(operation: Operation, lists: list[Path]) -> Path | None:
     return None
 
 
-def _skeleton(body: Schema) -> Any:
+def _skeleton(operation: Operation) -> Any:
     """The required fields, for a person to fill in."""
-    return [] if body.type == "array" else dict.fromkeys(body.required)
+    return [] if operation.body and operation.body.type == "array" else dict.fromkeys(operation.required_fields)

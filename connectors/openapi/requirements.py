@@ -46,6 +46,8 @@ def _missing(operation: Operation, connector: Connector, request: Mapping[str, A
         if parameter.is_required and is_needed and not (is_given or is_sent_anyway(parameter, connector)):
             yield f"{section}.{name}"
     body = request.get("body", request["form"])
-    if operation.body and isinstance(body, dict):
+    if isinstance(body, dict):
         filled = {name.partition(".")[0] for name in paged if name}
-        yield from (f"body.{name}" for name in operation.body.required if body.get(name) is None and name not in filled)
+        yield from (
+            f"body.{name}" for name in operation.required_fields if body.get(name) is None and name not in filled
+        )

@@ -106,10 +106,12 @@ class TemplateForm(RequestsForm):
     def sections(self) -> dict[str, dict[str, Any]]:
         return {
             "Template": self.group("name", "customerId", "shared"),
-            "What it fixes": self.group("pipelineName", "tdmId", "errorConfig", "scheduleConfig", "developerMode"),
-            "Input": self.group("inputKind", "source"),
-            "Output": self.group("outputConnectorId", "destination"),
-            "Variables": self.group("variables"),
+            "Fixed for each pipeline": self.group(
+                "pipelineName", "tdmId", "errorConfig", "scheduleConfig", "developerMode"
+            ),
+            "Fixed input": self.group("inputKind", "source"),
+            "Fixed output": self.group("outputConnectorId", "destination"),
+            "Fixed variables": self.group("variables"),
         }
 
 

@@ -156,6 +156,7 @@ def test_an_input_that_is_pushed_to(staff_page, server):
     press(page, "Continue")
     expect(field(page, "Secret")).to_have_accessible_description(re.compile("at least 20"))
     press(page, "Generate")
+    expect(page.get_by_text("at least 20")).to_be_hidden()
     secret = field(page, "Secret").input_value()
     assert_looks_right(page, "push-secret")
     choose_model(page, server)

@@ -35,10 +35,14 @@ from connectors.kinds.mysql.connection import MysqlConfig, connect
 from connectors.kinds.site import Site
 
 _ALL_ROWS = 2**64 - 1
+# Without these, a query that was written for such a server would still run: "name" as a text, and || as OR.
+_KEPT_MODES = ", ".join(
+    f"if(find_in_set('{mode}', @@sql_mode), '{mode}', null)" for mode in ("ANSI_QUOTES", "PIPES_AS_CONCAT")
+)
 # The first comment is read by MariaDB alone, and the second by MySQL alone.
 _SETTINGS = (
-    f"set sql_mode = '', sql_select_limit = {_ALL_ROWS}, group_concat_max_len = {MAX_ROW_BYTES},"
-    f" net_write_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}"
+    f"set sql_mode = concat_ws(',', {_KEPT_MODES}), sql_select_limit = {_ALL_ROWS},"
+    f" group_concat_max_len = {MAX_ROW_BYTES}, net_write_timeout = {LOCK_SECONDS}, lock_wait_timeout = {LOCK_SECONDS}"
     " /*M!100200 , max_statement_time = {0} */ /*!80000 , max_execution_time = {0}000 */"
 )
 _SOURCE = "`headrace source`"

@@ -173,6 +173,16 @@ def test_a_user_who_may_read_only_some_columns_reads_those(postgres):
         source.fetch({"tableName": "staff"}, config)
 
 
+def test_a_query_means_what_it_does_in_the_server_s_own_client(mariadb):
+    mariadb.run(r"create table people (name text, zip int(5) zerofill); insert into people values ('A\\a', 1067)")
+    query = """select "name" || '!' as name, zip from people where name = {{name}}"""
+    mariadb.run("set global sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'")
+    try:
+        assert Source("mysql", mariadb).fetch({"query": query}, variables={"name": r"A\a"}) == [(r"A\a!", "01067")]
+    finally:
+        mariadb.run("set global sql_mode = default")
+
+
 def test_a_row_that_mariadb_cannot_send_whole_fails_the_read(mariadb):
     with pytest.raises(HeadraceError, match="max_allowed_packet"):
         Source("mysql", mariadb).fetch({"query": "select repeat('a', 9000000) as a, repeat('b', 9000000) as b"})

@@ -61,7 +61,8 @@ SHOP = document(
                 requestBody={
                     "content": {
                         "application/json": {
-                            "schema": shape(text=TEXT, page=NUMBER) | {"required": ["text", "page"]},
+                            "schema": shape(text=TEXT, page=NUMBER, id=TEXT | {"readOnly": True})
+                            | {"required": ["text", "page", "id"]},
                         }
                     }
                 },
