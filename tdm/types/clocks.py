@@ -57,6 +57,8 @@ _BEFORE_CLOCK = r"(?:t|,? (?:(?:at|um|à|a las|às|om|klo|kl\.?|-) )?|,)"
 
 def normalised(text: pl.Series) -> pl.Series:
     """Trimmed and in lower case, with single plain spaces."""
+    if text.str.contains("^[-0-9/.:]+$").all():
+        return text
     return trimmed(text).str.to_lowercase().str.replace_all(r"\s{2,}|[\s--[ ]]", " ")
 
 

@@ -36,6 +36,8 @@ class Date(Moment[Options]):
         text, mismatch = self.prepared(marked)
         day, clock = split_clock(text)
         days = self.days.read(day)
+        if not self.pattern and clock.null_count() == len(clock):
+            return days
         problems = [mismatch, days["problem"]]
         if clock.null_count() < len(clock):
             has_time = (pl.col("microseconds") > 0, "This has a time of day, which a date column would lose.")

@@ -1,5 +1,7 @@
 """Reads the date part of cells in every order of day, month and year, and settles which one the column has."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -27,6 +29,19 @@ _NO_DATE = np.iinfo(np.int32).min
 Numbers = NDArray[np.int64]
 
 _A, _B, _C = pl.col("a"), pl.col("b"), pl.col("c")
+_FIELDS = (
+    TEXT.str.extract_groups(_NUMERIC).struct.unnest(),
+    pl.lit(False).alias("named"),
+    pl.lit(ANY_WEEKDAY, pl.Int32).alias("weekdays"),
+)
+_IS_SHORT = (_A.str.len_bytes() == 2) & (_C.str.len_bytes() == 2) & ~pl.col("named")
+_NUMBERS = (
+    *(field.cast(pl.Int64).fill_null(0) for field in (_A, _B, _C)),
+    *(field.str.len_bytes().fill_null(0).name.suffix("_length") for field in (_A, _C)),
+    pl.col("named"),
+    pl.col("weekdays").fill_null(0),
+    TEXT.is_null(),
+)
 _ONLY_YEAR_FIRST: Readings = (0, 0, 3)
 _NO_EVIDENCE = (None, 0, 111)  # Empty, no date, and the same date in every order.
 
@@ -42,8 +57,7 @@ class Days:
     def read(self, text: pl.Series) -> pl.DataFrame:
         """Of trimmed lower-case text: the date in each order, its `readings`, and its `problem` if it has no date."""
         fields = _fields(text)
-        short = (fields["a"].str.len_bytes() == 2) & (fields["c"].str.len_bytes() == 2) & ~fields["named"]
-        if short.any() and not self._given:
+        if not self._given and (short := fields.select_seq(_IS_SHORT).to_series()).any():
             found = fields.filter(short).select(_A, _C, dashed=TEXT.str.contains("-", literal=True))
             self._short_dates = pl.concat([self._short_dates, found]).unique()
         return _dates(fields)
@@ -79,9 +93,7 @@ class Days:
 
 def _fields(text: pl.Series) -> pl.DataFrame:
     """The three fields `a`, `b` and `c` as they stand. A `named` month is put second."""
-    frame = text.to_frame("text").with_columns(
-        TEXT.str.extract_groups(_NUMERIC).struct.unnest(), named=False, weekdays=pl.lit(ANY_WEEKDAY, pl.Int32)
-    )
+    frame = text.to_frame("text").with_columns_seq(_FIELDS)
     if frame["a"].null_count() == text.null_count():
         return frame
     frame = frame.with_row_index()
@@ -111,14 +123,7 @@ def _wordings(shapes: pl.Series) -> pl.DataFrame:
 
 def _dates(fields: pl.DataFrame) -> pl.DataFrame:
     # In NumPy, because these are many small steps on few values, where Polars' cost for each step would dominate.
-    columns = fields.select(
-        pl.col("a", "b", "c").cast(pl.Int64).fill_null(0),
-        pl.col("a", "c").str.len_bytes().fill_null(0).name.suffix("_length"),
-        "named",
-        pl.col("weekdays").fill_null(0),
-        TEXT.is_null(),
-    )
-    a, b, c, a_length, c_length, named, weekdays, empty = (column.to_numpy() for column in columns)
+    a, b, c, a_length, c_length, named, weekdays, empty = (column.to_numpy() for column in fields.select_seq(_NUMBERS))
 
     year_first = np.where((c_length <= 2) & ((a_length == 4) | ~named), _year(a, a_length), 0)
     year_last = np.where((a_length == 1) | (a_length == 2), _year(c, c_length), 0)
@@ -146,12 +151,15 @@ def _year(number: Numbers, length: Numbers) -> Numbers:
     return np.select([length == 4, length == 2], [number, number + np.where(number < CENTURY_PIVOT, 2000, 1900)], 0)
 
 
+@cache
+def _first_days() -> Numbers:
+    """Of every month from the year 0 on, and of the one after 9999."""
+    return np.arange("0000-01", "10000-02", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
 def _day(year: Numbers, month: Numbers, day: Numbers, weekdays: Numbers) -> Numbers:
     """Days since 1970, or `_NO_DATE` where there is no such day or it is none of the `weekdays`."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, next_first = (
-        start.astype("datetime64[D]").astype(np.int64) for start in (months, months + np.timedelta64(1, "M"))
-    )
+    first, next_first = (_first_days().take(year * 12 + month + later, mode="clip") for later in (-1, 0))
     days = first + day - 1
     exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (days < next_first)
     weekday = (days + 3) % 7  # 1970 began on a Thursday.
