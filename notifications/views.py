@@ -142,5 +142,5 @@ def link_shell(request: HttpRequest) -> HttpResponse:
 def open_link(request: PageRequest) -> HttpResponse:
     _, executions = links.opened_by(request)
     newest = executions.latest("number")
-    has_question = newest.report and newest.report.get("questions")
+    has_question = newest.report and (newest.report.get("questions") or newest.report.get("repair"))
     return redirect("execution" if has_question else "execution-fix", newest.pk)

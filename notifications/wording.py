@@ -14,13 +14,15 @@ from pipelines.models import Execution
 
 Status = Execution.Status
 
-# The messages of these faults are about servers and limits. Any other may quote a cell, or a server that quotes one.
+# The messages of these faults are about servers, limits and whole files.
+# Any other may quote a cell, or a server that quotes one.
 _TOLD_IN_FULL = {
     *("access_refused", "address_refused", "certificate_refused", "connector_gone", "database_unknown"),
     *("destination_unreachable", "disk_full", "extra_missing", "file_gone", "file_too_large", "host_key_changed"),
     *("host_key_unknown", "host_unknown", "internal", "login_refused", "no_file", "older_delivery", "rate_limited"),
     *("root_missing", "secret_missing", "secrets_unreadable", "source_too_slow", "table_missing", "time_limit"),
-    *("repeated_delivery", "timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
+    *("correction_misplaced", "only_rejected_rows", "repeated_delivery"),
+    *("timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
 }
 _TITLES = {
     "failed": "{} failed",
@@ -77,6 +79,11 @@ def _text(execution: Execution, reader: Actor) -> str:
 
 
 def _objection(report: Report) -> str:
+    if report.missing_columns:  # Its message lists the file's headers, which are cells where the header row is lost.
+        proposal = (
+            ", and a repair is proposed" if report.repair and any(c.proposed for c in report.repair.columns) else ""
+        )
+        return f"it has no column {quoted(report.missing_columns)}{proposal}"
     if report.questions:
         return f"the dates or numbers of {quoted([each.column for each in report.questions])} can be read in two ways"
     if rejected := report.counts.rows_rejected:

@@ -144,3 +144,15 @@ def test_other_news_goes_out_only_if_its_transaction_commits(api, hook, web, mon
             notify(pipeline, ["late"], lambda event, reader: News(type=event, title="Late", text="Nothing came."))
             transaction.set_rollback(is_undone)
     assert (types(web), Notification.unscoped.count()) == (["late"], 1)
+
+
+def test_a_missing_column_is_named_and_a_row_that_is_taken_for_the_header_is_not(api, hook, web):
+    hook()
+    pipeline = api.pipeline(COLUMNS)
+    api.deliver(pipeline, GOOD)
+    api.deliver(pipeline, "id,seat count\n2,11\n")
+    api.deliver(pipeline, "Ada Lovelace,ada@example.com\n3,12\n")
+    renamed, headless = (asked.json["text"] for asked in web.requests)
+    assert 'it has no column "seats", and a repair is proposed' in renamed
+    assert 'it has no column "id" and "seats"' in headless
+    assert "Lovelace" not in headless
