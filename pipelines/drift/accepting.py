@@ -106,6 +106,10 @@ def _chosen_headers(repair: Repair, wanted: Acceptance) -> dict[str, str]:
 
 
 def _save(actor: Actor, pipeline: Pipeline, headers: dict[str, str], spellings: dict[str, str]) -> None:
+    if has_own_mappings(pipeline):  # Another repair may have been accepted since this one was proposed.
+        renames = pipeline.version.first_read.renamed_columns
+        names = {earlier: name for name, others in renames.items() for earlier in others}
+        headers = {name: new for old, new in headers.items() if (name := names.get(old, old)) != new}
     renamed = headers if has_own_mappings(pipeline) else {}
     # Saving unpins a column whose mapping has changed, but this is still the same column.
     pinned = keyed_anew(pipeline.pinned_formats, renamed)

@@ -25,9 +25,10 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
         return report
     change = Change(execution, table, report.sources[0], last)
     if report.missing_columns and (lost := change.lost(report.missing_columns)):
+        if not change.free_headers:
+            return report
         repair = change.repair(lost)
-        offered = repair if repair.candidates else None
-        return report.model_copy(update={"repair": offered, "message": described(repair, change.new_headers)})
+        return report.model_copy(update={"repair": repair, "message": described(repair, change.new_headers)})
     if spellings := _changed_spellings(report):
         return report.model_copy(update={"repair": Repair(spellings=spellings)})
     if report.status == "succeeded":

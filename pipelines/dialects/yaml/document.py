@@ -29,8 +29,8 @@ class YamlPipeline(Document):
         outline = Graph(YamlText(text), env).outline
         threshold = {"errorThreshold": outline.error_threshold}
         copied = {"scheduleConfig": outline.schedule, "errorConfig": threshold, "variables": outline.variables}
-        copied |= {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
-        return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied)
+        repairs = {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
+        return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -88,6 +88,17 @@ def test_an_older_delivery_that_is_accepted_still_needs_its_confirmation(api, wo
     assert ([each["code"] for each in accept(older)], ids()) == (["older_delivery"], [3])
 
 
+@pytest.mark.parametrize(("header", "version"), [("Contact", 2), ("Mail", 3)])
+def test_a_repair_from_before_another_one_still_works(api, working, accept, ids, header, version):
+    pipeline = working()
+    left_waiting = api.deliver(pipeline, people(f"Person ID,{header}", 2))
+    api.deliver(pipeline, people(OLD, 3))
+    accept(api.deliver(pipeline, people(NEW, 4)))
+    accept(left_waiting)
+    api.deliver(pipeline, people(OLD, 5))
+    assert (ids(), now(api, pipeline)["version"]) == ([1, 3, 4, 2, 5], version)
+
+
 def test_a_delivery_in_the_queue_gets_the_repair_and_keeps_its_turn(api, working, accept, ids):
     pipeline = working()
     waiting = api.deliver(pipeline, people(NEW, 2))
