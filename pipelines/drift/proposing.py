@@ -21,6 +21,7 @@ from tdm.types.base import Cells
 from tdm.types.guess import guess_type
 
 _ROWS_COMPARED = 2000
+_MOST_TOLD = 8
 _MOST_COMPARED = 50
 """Columns, on either side. Beyond that it is another file rather than a changed one."""
 
@@ -131,7 +132,9 @@ def described(repair: Repair, new_headers: list[str]) -> str:
     """In names alone, since a message is kept for longer than the values."""
     sentences = [f"Nothing was loaded: the delivery has no column {quoted(each.column for each in repair.columns)}."]
     proposed = [each for each in repair.columns if each.proposed]
-    sentences += [f'"{each.column}" seems to be called "{each.proposed}" now: {each.reason}.' for each in proposed]
+    told, untold = proposed[:_MOST_TOLD], len(proposed[_MOST_TOLD:])
+    sentences += [f'"{each.column}" seems to be called "{each.proposed}" now: {each.reason}.' for each in told]
+    sentences += [f"The repair has a new name for {untold} more."] if untold else []
     if len(proposed) == len(repair.columns):
         return " ".join([*sentences, "Accept this repair, or correct the file and upload it again."])
     taken = {each.proposed for each in proposed}
