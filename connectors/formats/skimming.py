@@ -22,7 +22,8 @@ from connectors.formats.limits import MB
 from connectors.formats.needles import Needle
 from connectors.formats.strict_rows import count_rows, end_of_rows
 
-ItemT, ResultT = TypeVar("ItemT"), TypeVar("ResultT")
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
 
 STRETCH_BYTES = 2 * MB
 _THREADS = 2

@@ -99,7 +99,7 @@ def differences(before: Capture, after: Capture, on_progress: Callable[[], None]
         tally.rows["changed_rows"] += pl.concat([loaded.clear(), *changed]).n_unique()
         on_progress()
     examples = sorted(tally.examples, key=lambda example: (example.kind == "changed", example.input, example.row))
-    return Differences(**found, **tally.rows, changed_cells=tally.by_column, examples=examples[:_MOST_EXAMPLES])  # type: ignore[arg-type]
+    return Differences(**found, **tally.rows, changed_cells=tally.by_column, examples=examples[:_MOST_EXAMPLES])
 
 
 def _outcome(report: Report) -> Outcome:

@@ -87,7 +87,7 @@ def _file(execution: Execution, step: str, read: ReadOptions, is_first: bool) ->
         if is_same and (kept := execution.attachments.filter(step=name).first()):
             return kept
     uploads = Delivery.unscoped.filter(connector=read.connector, customer=execution.customer_id, expired_at=None)
-    if read.request is None and (latest := uploads.order_by("-number").first()):
+    if read.request is None and (latest := uploads.filter(corrects="").order_by("-number").first()):
         return latest
     cause = f'The step "{step}" reads a table that was not kept with this delivery, and a backtest fetches nothing.'
     raise HeadraceError("needs_execution", cause)

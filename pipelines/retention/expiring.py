@@ -86,7 +86,7 @@ def _overdue(before: datetime) -> QuerySet[Delivery]:
 def _is_a_second_source(delivery: Delivery) -> bool:
     """Each execution of such a pipeline reads the connector's latest upload."""
     connector = delivery.connector
-    return not connector.deliveries.filter(number__gt=delivery.number).exists() and any(
+    return not connector.deliveries.filter(number__gt=delivery.number, corrects="").exists() and any(
         read.connector == connector.pk and read.request is None
         for pipeline in connector.pipelines.select_related("current_version")
         for read in list(pipeline.version.reads.values())[1:]
@@ -109,8 +109,8 @@ def _expire(delivery: Delivery, before: datetime) -> None:
     Attachment.objects.filter(execution__delivery=delivery).delete()
     for execution in delivery.executions.all():
         delete_after_commit(*map(execution.record_path, records.SCHEMAS))
-        execution.fixes, execution.pending_fixes = {}, {}
+        execution.fixes, execution.pending_fixes, execution.rules = {}, {}, []
         if execution.report:
             execution.report["questions"] = []  # They quote cells.
             execution.report.pop("repair", None)
-        execution.save(update_fields=["fixes", "pending_fixes", "report"])
+        execution.save(update_fields=["fixes", "pending_fixes", "rules", "report"])

@@ -30,7 +30,7 @@ from pipelines.executions.queueing import wake
 from pipelines.models import Delivery
 
 FOLDER = "searchable"
-MOST_BYTES_AT_ONCE = 100_000
+MOST_BYTES_AT_ONCE = 2**20
 _PATIENCE = timedelta(minutes=10)
 
 
@@ -51,7 +51,7 @@ def batches(
             batch, notes = copy.get_batch_with_custom_metadata(place)
             if notes:
                 raise HeadraceError("unreadable", notes["fault"].decode())
-            if (last := batch[ROW][-1].as_py()) > after:
+            if batch.num_rows and (last := batch[ROW][-1].as_py()) > after:
                 texts = (column.buffers()[2] for column in batch.drop_columns(ROW).columns)
                 is_promising = any(needle.may_be_in(memoryview(text)) for text in texts if text)
                 yield pl.DataFrame(batch) if is_promising else None, last

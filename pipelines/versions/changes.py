@@ -52,7 +52,7 @@ class Changes:
         if "model" in old and "model" in new:  # A column that is newly mapped is no change of the model.
             both = old["model"].keys() & new["model"].keys()
             old["model"], new["model"] = ({key: side["model"][key] for key in sorted(both)} for side in (old, new))
-        withheld = {("destination",), ("variables",), ("loads",)} if is_guarded else set[Path]()
+        withheld: set[Path] = {("destination",), ("variables",), ("loads",)} if is_guarded else set()
         changes: list[Change] = []
         for path, was, now in _differing((), old, new, withheld):
             if path in withheld:

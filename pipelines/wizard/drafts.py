@@ -10,6 +10,7 @@ from config.access.models import Customer
 from config.core.errors import Conflict
 from connectors.kinds.base import kinds
 from connectors.models import Connector
+from pipelines.corrections.rules import keep_from_draft
 from pipelines.deliveries import StoredFile, deliver
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
@@ -120,6 +121,7 @@ def save(actor: Actor, draft: Draft) -> Pipeline:
 def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Execution | None]:
     draft.lock()
     pipeline, execution = save(actor, draft), None
+    keep_from_draft(actor, draft, pipeline)
     loads = load_file or draft.parsed_setup.loads_file == "always"
     if loads and can_fetch_now(draft):
         execution = reviewing.run_now(actor, pipeline)
