@@ -8,6 +8,7 @@ from django.utils import timezone
 from pipelines.backtests import capturing, starting
 from pipelines.backtests.models import Backtest, Comparison
 from pipelines.retention import tasks
+from tests.notifications.test_events import SECRET
 from tests.pipelines.dialects.yaml.conftest import document
 from tests.pipelines.test_retention import files, pass_days, storage, with_second_source  # noqa: F401
 from tests.support.visitor import Visitor
@@ -55,7 +56,9 @@ def test_it_tells_which_rows_and_cells_would_differ_and_changes_nothing(api, pos
 def test_it_takes_the_latest_deliveries_with_their_fixes_and_sends_nothing(api, web):
     web.answers({})
     pipeline = api.pipeline(
-        COLUMNS, api.connector("output", "http", {"baseUrl": web.url}), destination={"options": {"endpoint": "/people"}}
+        COLUMNS,
+        api.connector("output", "http", {"baseUrl": web.url, "signingSecret": SECRET}),
+        destination={"options": {"endpoint": "/people"}},
     )
     assert backtest(api, pipeline, name="Staff") == ("untested", [])
     for seats in (1, 2, 3, "many"):
