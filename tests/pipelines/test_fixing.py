@@ -125,17 +125,17 @@ def test_run_now_keeps_the_edits_made_so_far_and_leaves_a_discarded_delivery_alo
 def test_a_late_fix_asks_first_after_a_replace_and_then_doubles_no_key(api, pipeline_with, postgres):
     pipeline = pipeline_with(destination={"mode": "replace"})
     older = decide(api, api.deliver(pipeline, FILE), "retry", goodRowsOnly=True)
-    api.deliver(pipeline, "id,seats\n2,22\n")
+    api.deliver(pipeline, "id,seats\n2,22\n5,50\n6,60\n")
     child = decide(api, older, "children", fixes={"cells": [{"row": 3, "column": "seats", "value": "2"}]})
     decide(api, child, "retry", confirmOlder=True)
-    assert table(postgres) == [(2, 2)]
+    assert table(postgres) == [(2, 2), (5, 50), (6, 60)]
 
 
 def test_an_appended_delivery_s_fix_asks_first_once_the_pipeline_has_replaced(api, pipeline_with):
     pipeline = pipeline_with(destination={"mode": "append"}, errorConfig=TOLERANT)
     older = api.deliver(pipeline, FILE)
     api.patch(f"/v1/pipelines/{pipeline['id']}", destination={"mode": "replace"})
-    api.deliver(pipeline, "id,seats\n2,22\n")
+    api.deliver(pipeline, "id,seats\n2,22\n5,50\n6,60\n")
     assert decide(api, older, "children")["code"] == "older_delivery"
 
 
