@@ -19,6 +19,7 @@ from pipelines.dialects.transformations import TRANSFORMATIONS, TransformationSp
 from pipelines.engine.definition import Chain, Definition
 from pipelines.engine.first_read import with_repairs
 from pipelines.engine.load_settings import LoadSettings
+from pipelines.engine.renaming import find_header
 from pipelines.engine.schema import SourceName, as_arrived
 from pipelines.engine.steps.check import CheckOptions, ColumnCheck
 from pipelines.engine.steps.convert import Conversion, ConvertOptions
@@ -97,6 +98,9 @@ class MappedPipeline(Document):
         """The file's columns that it reads."""
         mapped = (name for mapping in self.mappings for name in (mapping.source, *mapping.other_columns) if name)
         return list(dict.fromkeys([*mapped, *(name for rule in self.filters for name in rule.file_columns)]))
+
+    def columns_not_in(self, headers: list[str]) -> list[str]:
+        return [name for name in self.used_columns if not find_header(name, headers, self.renamed_columns)]
 
     def translate(self, resolver: Resolver) -> Translation:
         source = resolver.connector(self.input_connector_id, "input", "inputConnectorId")

@@ -28,6 +28,8 @@ def respelt(name: str, headers: Collection[str]) -> str | None:
         return name
     wanted = _jointless(name)
     alike = [header for header in headers if _jointless(header) == wanted]
+    if len(alike) > 1:
+        alike = [header for header in alike if squeezed(header) == squeezed(name)]
     return alike[0] if len(alike) == 1 else None
 
 

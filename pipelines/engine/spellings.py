@@ -143,7 +143,7 @@ class Spellings:
             if settlement.doubt:
                 if all(question.column != column for question in verdict.questions):
                     question = Question(column=column, reason=settlement.doubt, choices=dict(settlement.choices))
-                    if isinstance(settlement, Change) and settlement.proposed in settlement.choices:
+                    if isinstance(settlement, Change):
                         question = question.model_copy(update={"was": settlement.was, "proposed": settlement.proposed})
                     verdict.questions.append(question)
             elif settlement.spelling:

@@ -9,7 +9,6 @@ from config.core.sources import ROW
 from connectors.formats.base import ReadOptions
 from pipelines.deliveries import store, uploaded_file
 from pipelines.engine.schema import missing_columns
-from pipelines.engine.steps.map import find_column
 from pipelines.models import Draft
 from pipelines.samples import Sample
 from pipelines.wizard import drafts, sampling
@@ -115,5 +114,5 @@ def lost_columns(wizard: Wizard, sample: Sample | None) -> HeadraceError | None:
     if sample is None or "mappings" not in wizard.setup.fixed:
         return None
     names = sample.about.columns
-    lost = [name for name in drafts.parsed(wizard.draft).used_columns if not find_column(name, names)]
+    lost = drafts.parsed(wizard.draft).columns_not_in(names)
     return missing_columns(lost, names, "Choose another header row, or correct the file.") if lost else None

@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from config.core.errors import Invalid
 from config.core.words import quoted
 from pipelines.engine.preview import Preview
+from pipelines.engine.renaming import Renames, find_header
 from pipelines.engine.report import Question
-from pipelines.engine.steps.map import find_column
 from pipelines.models import Draft
 from pipelines.samples import Sample
 from pipelines.wizard import drafts, sampling
@@ -36,6 +36,7 @@ class MappingRow:
     bad_cells: int
     reason: str
     sample: Sample
+    renames: Renames
 
     @property
     def type_label(self) -> str:
@@ -57,7 +58,7 @@ class MappingRow:
     @cached_property
     def source(self) -> str:
         """As this file spells it."""
-        return find_column(self.mapping.get("source", ""), self.sample.about.columns) or ""
+        return find_header(self.mapping.get("source", ""), self.sample.about.columns, self.renames) or ""
 
     @property
     def lost_source(self) -> str:
@@ -166,7 +167,7 @@ def _out_of_date() -> Invalid:
 def _obstacles(draft: Draft, columns: list[Column], sample: Sample, result: Preview | None) -> list[str]:
     document = drafts.parsed(draft)
     found = [fault.message for fault in document.unmapped_faults(columns)]
-    if lost := [name for name in document.used_columns if not find_column(name, sample.about.columns)]:
+    if lost := document.columns_not_in(sample.about.columns):
         found.append(f"The file has no column {quoted(lost)}. Choose another in its place.")
     elif result and result.report.status == "failed":
         found.append(result.report.message)
@@ -181,10 +182,12 @@ def _rows(draft: Draft, columns: list[Column], sample: Sample, result: Preview |
     mappings = {mapping["target"]: mapping for mapping in draft.document["mappings"]}
     questions = {question.column: question for question in result.report.questions} if result else {}
     bad_cells = dict(result.errors.filter(level="error")["column"].value_counts().rows()) if result else {}
-    rows = []
+    rows, renames = [], draft.document.get("renamedColumns", {})
     for place, column in enumerate(columns):
         mapping, key = mappings.get(column.key, {}), column.key
         suggested, reason = draft.state.get("reasons", {}).get(key, (None, ""))
         reason = reason if suggested == mapping.get("source") else ""
-        rows.append(MappingRow(place, column, mapping, questions.get(key), bad_cells.get(key, 0), reason, sample))
+        rows.append(
+            MappingRow(place, column, mapping, questions.get(key), bad_cells.get(key, 0), reason, sample, renames)
+        )
     return rows

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from pipelines.engine.steps.map import find_column
+from pipelines.engine.renaming import find_header
 from pipelines.samples import Sample
 from pipelines.suggestions import ROWS_LOOKED_AT, suggest
 from pipelines.wizard import drafts
@@ -52,7 +52,7 @@ def _mappings(wizard: Wizard, keys: set[str], sample: Sample) -> list[dict[str, 
     before = {mapping["target"]: mapping for mapping in draft.document.get("mappings", ()) if mapping["target"] in keys}
     kept = {target: mapping for target, mapping in before.items() if "source" not in mapping}
     for target, mapping in before.items():
-        if found := find_column(mapping.get("source", ""), names):
+        if found := find_header(mapping.get("source", ""), names, draft.document.get("renamedColumns", {})):
             kept[target] = mapping | {"source": found}
     # In a pipeline that exists, a column that was left unmapped was left so on purpose.
     wanted = (before.keys() if draft.pipeline_id and before else keys) - kept.keys()

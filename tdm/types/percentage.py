@@ -8,6 +8,7 @@ from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Converted, Settlement, Spelling, column_types
 from tdm.types.decimal import exact_decimals
+from tdm.types.evidence import Change
 from tdm.types.number_grammar import COMMA, MOST_DIGITS, POINT
 from tdm.types.numbers import MARKS, Number
 from tdm.types.reading import nulls, only
@@ -72,6 +73,9 @@ class Percentage(Number[PercentageOptions]):
                 choices={name: self.spellings[name] for name, parts in _UNSIGNED.items() if parts[0] in possible},
             )
         names = {mark: name for name, (mark, unit) in _UNSIGNED.items() if unit == self._unit}
+        if isinstance(marks, Change):
+            was, proposed = (names.get(mark, mark) for mark in (marks.was, marks.proposed))
+            marks = replace(marks, was=was, proposed=proposed)
         choices = (names.get(mark, mark) for mark in marks.choices)
         return replace(
             marks,

@@ -70,6 +70,16 @@ def test_earlier_headers_still_load_until_the_mapping_takes_one_back(api, workin
     assert ids() == [1, 2, 3, 4, 5, 6]
 
 
+def test_the_wizard_knows_a_column_by_its_earlier_header(api, staff, working, accept):
+    pipeline = working()
+    accept(api.deliver(pipeline, people(NEW, 2)))
+    api.deliver(pipeline, people("person_id,Email", 3))
+    visitor = Visitor(staff).post(f"/pipelines/{pipeline['id']}/edit")
+    visitor.open(visitor.path.rpartition("/")[0] + "/mapping")
+    assert {"person_id", "Email"} <= set(visitor.page.xpath("//option[@selected]/@value"))
+    assert "has no column" not in visitor.text
+
+
 def test_discarded_superseded_and_otherwise_waiting_deliveries_stay_out(api, working, accept, ids):
     pipeline = working()
     superseded = api.deliver(pipeline, people(NEW, 2))
