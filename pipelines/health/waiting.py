@@ -32,8 +32,9 @@ def stopped(executions: QuerySet[Execution]) -> QuerySet[Execution]:
 
 def untaken(leftovers: QuerySet[Leftover]) -> QuerySet[Leftover]:
     """A child that stopped waits in its own right, and one that is discarded gives the rows back."""
-    children = Execution.unscoped.filter(parent=OuterRef("execution")).exclude(status=Status.CANCELLED)
-    return leftovers.filter(~Exists(children))
+    # Said outright, so that PostgreSQL reads the few children by their index, and not all executions.
+    children = Execution.unscoped.filter(parent__isnull=False).exclude(status=Status.CANCELLED)
+    return leftovers.filter(~Exists(children.filter(parent=OuterRef("execution"))))
 
 
 def with_rejected_rows(executions: QuerySet[Execution]) -> QuerySet[Execution]:
