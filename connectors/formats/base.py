@@ -89,11 +89,8 @@ class FileTable:
     def batches(self) -> Iterator[pl.DataFrame]:
         self.share_read = 0.0
         with naming(self.name):
-            yield from self.joined_batches()
+            yield from worthwhile(self._noting_share())
         self.share_read = 1.0
-
-    def joined_batches(self) -> Iterator[pl.DataFrame]:
-        return worthwhile(self._noting_share())
 
     def _noting_share(self) -> Iterator[pl.DataFrame]:
         for batch, share in self.read():

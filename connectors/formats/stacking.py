@@ -32,12 +32,6 @@ class _Part:
     """The whole's name for each of its columns."""
 
 
-class _StackedTable(FileTable):
-    def joined_batches(self) -> Iterator[pl.DataFrame]:
-        """Not across parts, so that each has the rows of one, which the options of a `Stack` rely on."""
-        return self._noting_share()
-
-
 def stacked_table(name: str, files: Sequence[File]) -> FileTable:
     stack = files[0].options.stack or Stack()
     parts, columns, opened = list[_Part](), dict[str, str](), 0
@@ -59,14 +53,15 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
         for done, part in enumerate(parts):
             last = before
             with _blaming(part.file, name):
-                for batch in (table := part.open()).joined_batches():
-                    share = table.share_read
+                for batch, share in part.open().read():
+                    if batch.is_empty():
+                        continue
                     if (last := before + batch[ROW][-1]) > MAX_ROWS:
                         raise too_many_rows()
                     yield _aligned(batch, part, list(columns.values()), origins, before), (done + share) / len(parts)
             before = last
 
-    return (_StackedTable if files[0].options.stack else FileTable)(name, [*columns.values(), *origins], read)
+    return FileTable(name, [*columns.values(), *origins], read)
 
 
 def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:

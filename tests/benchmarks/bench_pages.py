@@ -86,7 +86,7 @@ REQUESTS = {
     "POST /pipelines/{new_pipeline}/upload": _file,
     "POST /pipelines/{new_edited}/versions/{versions}/backtests": {},
     "POST /pipelines/{new_edited}/versions/{versions}/restore": {},
-    "POST /pipelines/{in_yaml}/yaml/backtests": lambda scene: {"data": {"yaml": scene.yaml_text()}},
+    "POST /pipelines/{in_yaml}/yaml/backtests": lambda scene: {"data": {"text": scene.yaml_text()}},
     "POST /rules/{new_rule}/delete": {},
     "POST /templates/{new_template}/delete": {},
     "POST /waiting/{new_loaded}/dismiss": {},

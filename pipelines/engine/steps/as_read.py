@@ -1,5 +1,6 @@
 import json
 import posixpath
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -62,7 +63,7 @@ class AsRead(SqlStep[AsReadOptions]):
         if options.names is not None:
             sources = self._by_name(options.names, own)
         self._sources = {name: source for name, source in sources.items() if source}
-        self._seen: dict[tuple[str, ...], int] = {}
+        self._seen = Counter[tuple[str, str | None]]()
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
         output = {
             name: replace(schema.get(source, Field()), may_nest=options.is_nested) for name, source in sources.items()
@@ -79,19 +80,30 @@ class AsRead(SqlStep[AsReadOptions]):
         return sources
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        # A batch has the rows of one file and sheet.
-        origin = tuple(batch[name][0] if name in batch else "" for name in (FILE_COLUMN, SHEET_COLUMN))
         if self.options.most_rows is not None:
-            room = max(0, self.options.most_rows - self._seen.get(origin, 0))
-            self._seen[origin] = self._seen.get(origin, 0) + batch.height
-            self.attempt.fates.drop(batch[room:], Fate.FILTERED, self.name)
-            batch = batch[:room]
+            batch = self._first_rows(batch, self.options.most_rows)
+        origins, places = _origins(batch)
+        added: dict[str, list[str | None]] = {
+            name: [None] * len(origins) for name in self.schema if name not in self._sources
+        }
+        if self.options.sheet_column in added:
+            added[self.options.sheet_column] = [sheet for _, sheet in origins]
+        if self.options.metadata_folder is not None:
+            added[METADATA] = [self._metadata(*origin) for origin in origins]
         batch = projected(batch, self._sources, {})
         cells = [self._cells(batch[name]) for name in self._sources]
-        lacking = [name for name in self.schema if name not in self._sources]
-        constants = {name: origin[1] if name == self.options.sheet_column else None for name in lacking}
-        constants |= {} if self.options.metadata_folder is None else {METADATA: self._metadata(*origin)}
-        return batch.with_columns(*cells, *(pl.lit(text, pl.String).alias(name) for name, text in constants.items()))
+        return batch.with_columns(*cells, *(pl.Series(name, added[name], pl.String).gather(places) for name in added))
+
+    def _first_rows(self, batch: pl.DataFrame, most: int) -> pl.DataFrame:
+        origins, places = _origins(batch)
+        rooms = []
+        for origin, count in zip(origins, places.unique_counts(), strict=True):
+            rooms.append(most - self._seen[origin])
+            self._seen[origin] += count
+        earlier_rows = pl.int_range(batch.height, eager=True) - places.search_sorted(places, side="left")
+        is_kept = earlier_rows < pl.Series(rooms, dtype=pl.Int64).gather(places)
+        self.attempt.fates.drop(batch.filter(~is_kept), Fate.FILTERED, self.name)
+        return batch.filter(is_kept)
 
     def _cells(self, text: pl.Series) -> pl.Series:
         options = self.options
@@ -109,3 +121,10 @@ class AsRead(SqlStep[AsReadOptions]):
         facts = {"file_path": path, "file_name": posixpath.basename(path)}
         of_sheet = {"file_location": path, "sheet_name": sheet, "timestamp": self._time} if sheet else {}
         return json.dumps(facts | of_sheet, ensure_ascii=False)
+
+
+def _origins(batch: pl.DataFrame) -> tuple[list[tuple[str, str | None]], pl.Series]:
+    """The files and sheets that follow one another in the batch, and each row's place among them."""
+    named = batch.with_columns(pl.lit("").alias(name) for name in (FILE_COLUMN, SHEET_COLUMN) if name not in batch)
+    places = named.select(pl.struct(FILE_COLUMN, SHEET_COLUMN).rle_id()).to_series()
+    return named.select(FILE_COLUMN, SHEET_COLUMN).filter(places.is_first_distinct()).rows(), places

@@ -15,3 +15,8 @@ def test_short_batches_are_joined_in_order_whatever_masks_they_have():
 def test_long_rows_are_not_heaped_up():
     long_rows = pl.DataFrame({"text": ["x" * 2**20] * 30})
     assert [batch.height for batch in worthwhile([long_rows] * 5)] == [30, 60, 60]
+
+
+def test_a_first_batch_of_a_few_rows_waits_for_more():
+    few = pl.DataFrame({"n": ["1"] * 300})
+    assert [batch.height for batch in worthwhile([few] * 5)] == [600, 900]
