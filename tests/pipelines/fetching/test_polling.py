@@ -235,9 +235,9 @@ def test_a_failed_fetch_shows_on_the_home_page_until_one_works(feeds, web, staff
     pipeline = feeds.add("a")
     web.answers(Answer(status=403), [])
     feeds.run(pipeline)
-    assert [each.pk for each in staff.get("/").context["troubled"]] == [pipeline]
+    assert [each.state for each in staff.get("/").context["page"]] == ["failed"]
     feeds.run(pipeline)
-    assert not staff.get("/").context["troubled"]
+    assert [each.state for each in staff.get("/").context["page"]] == ["healthy"]
 
 
 def test_a_pipeline_that_shares_a_fetch_is_told_what_was_left_out(feeds, web):
