@@ -7,8 +7,9 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
 from config.access.actors import Actor
-from config.core.errors import Invalid
+from config.core.errors import HeadraceError, Invalid
 from pipelines.backtests.models import Backtest, Candidate, Comparison
+from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import wake
 from pipelines.models import Execution, Pipeline
 from pipelines.saving import change_pipeline, rehearsal, remapped_columns
@@ -61,10 +62,11 @@ def follow_model(backtest: Backtest, pipeline: Pipeline) -> None:
 
     current = pipeline.version
     try:
-        with transaction.atomic():
+        with explaining(backtest), transaction.atomic():
             _add_candidate(backtest, pipeline.pk, save)
-    except Invalid as error:
-        backtest.candidates.create(current=current, broken_reason=" ".join(fault.message for fault in error.faults))
+    except HeadraceError as error:
+        reason = " ".join(fault.message for fault in error.faults) if isinstance(error, Invalid) else str(error)
+        backtest.candidates.create(current=current, broken_reason=reason)
 
 
 def _add_candidate(backtest: Backtest, pipeline_id: str, save: Callable[[], Pipeline]) -> None:
