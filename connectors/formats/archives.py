@@ -90,7 +90,7 @@ def _unpack_all(file: File, archive: zipfile.ZipFile) -> list[File]:
     stack = file.options.stack or Stack()
     members = {name: member for name, member in _data_files(archive, stack).items() if member.file_size}
     check_unpacked_size(file, sum(member.file_size for member in members.values()), MAX_UNPACKED_BYTES)
-    files = []
+    files: list[File] = []
     for name, member in members.items():
         with archive.open(member) as packed:
             files.append(_unpack(replace(file, name=name), packed, len(files)))

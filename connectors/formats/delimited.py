@@ -124,6 +124,7 @@ class _Parser:
                 yield from self._bounded(iter([(block[:middle], min(share, _NEARLY_ALL)), (block[middle:], share)]))
 
     def _parse(self, piece: memoryview, first_row: int) -> pl.DataFrame:
+        import numpy as np
         import pyarrow as pa
         from pyarrow import csv
 
@@ -153,7 +154,7 @@ class _Parser:
         end = first_row + table.num_rows + len(odd_rows)
         if end > MAX_ROWS:
             raise too_many_rows()
-        numbers = pl.int_range(first_row, end, dtype=pl.UInt32, eager=True).alias(ROW)
+        numbers = pl.Series(ROW, np.arange(first_row, end, dtype=np.uint32))
         block = pl.DataFrame(table)
         if odd_rows:
             odd = self._parse_odd(odd_rows)

@@ -3,6 +3,7 @@
 A block is a frame of consecutive rows of the grid. It has ROW, and its columns are named by `column_key`.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -112,11 +113,11 @@ def _merged_headers(
 
 def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
     if layout.header_row and block.height and block[ROW][0] <= layout.header_row:
-        block = block.slice(block[ROW].search_sorted(layout.header_row, side="right"))
+        block = block.slice(bisect_right(block[ROW], layout.header_row))
     block = _without_blank_rows(block)
     present = {column.name: column for column in block}
     kept = {column_key(position): name for position, name in layout.columns.items()}
-    nothing = pl.Series(dtype=pl.String).extend_constant(None, block.height)
+    nothing = pl.Series(dtype=pl.String).clear(block.height)
     columns = [present.get(key, nothing).alias(name) for key, name in kept.items()]
     columns += [present[native_mask(key)].alias(native_mask(kept[key])) for key in kept if native_mask(key) in present]
     columns += [present[name] for name in (ROW, FAULT, FAULT_VALUE) if name in present]

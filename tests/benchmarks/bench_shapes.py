@@ -52,7 +52,7 @@ def _distinct(bench, rows):
         quantity=place,
         weight=place,
         amount=pl.format("{}.25", place),
-        ordered_on=(place * 7 % 2_900_000).cast(pl.Date).dt.to_string("%d/%m/%Y"),
+        ordered_on=(place % 700_000).cast(pl.Date).dt.to_string("%d/%m/%Y"),
     )
     return loaded(bench, frame)
 

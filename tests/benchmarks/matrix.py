@@ -80,7 +80,7 @@ class Report:
                 return
             usage = self.figures[group, case.name, size] = figure.usage
             ratios = ", ".join(f"{usage.seconds / seconds:.2f}x {name}" for name, seconds in figure.beside.items())
-            measures = f"{usage.seconds:8.3f} s{usage.cpu:7.2f} s{usage.megabytes:6} MB{usage.grown:+6}"
+            measures = f"{usage.seconds:8.3f} s{usage.cpu:7.3f} s{usage.megabytes:6} MB{usage.grown:+6}"
             print(f"  {case.name:52}{f'{rows:,}' if rows else '':>9}{measures}  {ratios}", flush=True)
             self.missed += [f"{title}: {miss}" for miss in self._misses(group, case, size, usage)]
 

@@ -23,9 +23,9 @@ def _cpu_by_process(group):
     found = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if os.getpgid(int(folder.name)) == group:
-                fields = (folder / "stat").read_text().rpartition(")")[2].split()
-                found[folder] = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+            if os.getpgid(process := int(folder.name)) == group:
+                # What clock_getcpuclockid gives. The ticks in /proc are longer than most requests.
+                found[folder] = time.clock_gettime(~process << 3 | 2)
     return found
 
 
