@@ -45,7 +45,7 @@ services:
 
   beat:
     <<: *headrace
-    command: celery --quiet --app config.celery beat
+    command: celery --quiet --app config.beat beat
 
   postgres:
     image: postgres:17

@@ -3,20 +3,34 @@ import os
 from typing import Any
 
 from celery import Celery
+from celery.loaders.app import AppLoader
 from celery.signals import setup_logging, task_success, worker_init
 from django.conf import settings
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+from config.starting import hide_pandas, importing
 
-app = Celery("headrace")
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view into every process.
+
+
+class Loader(AppLoader):  # type: ignore[misc]
+    def import_default_modules(self) -> Any:
+        """Where a worker, each of its children and beat set Django up."""
+        hide_pandas()
+        with importing():
+            return super().import_default_modules()
+
+
+app = Celery("headrace", loader="config.celery:Loader")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["pipelines", "notifications", "config.server"])
+app.autodiscover_tasks()
 
 
 @worker_init.connect  # type: ignore[untyped-decorator]
 def _poll_often(**_: Any) -> None:
     if settings.HAS_EMBEDDED_BROKER:
-        from config.server.polling import poll_often  # With Redis, SQLAlchemy need not be imported.
+        with importing():
+            from config.server.polling import poll_often  # With Redis, SQLAlchemy need not be imported.
 
         poll_often()
 

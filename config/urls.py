@@ -5,6 +5,8 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from config.server.health import healthz
 
+admin.autodiscover()
+
 urlpatterns = [
     path("healthz", healthz),
     path("login", auth_views.LoginView.as_view(template_name="login.html"), name="login"),

@@ -1,11 +1,18 @@
-import gc
 import os
 
-from django.core.wsgi import get_wsgi_application
-from django.urls import get_resolver
+from config.starting import hide_pandas, importing
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-application = get_wsgi_application()
-# Import the views now, rather than during somebody's first request.
-get_resolver().check()
-gc.freeze()  # Each full collection would walk all that was imported, for 0.1 s.
+hide_pandas()
+with importing():
+    from django.core.wsgi import get_wsgi_application
+    from django.urls import get_resolver
+
+    application = get_wsgi_application()
+    get_resolver().check()  # Imports the views now, rather than during somebody's first request.
+
+    from config.server import broker
+    from pipelines.warming import warm_up
+
+    warm_up()
+    broker.load_client()

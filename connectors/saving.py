@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from django.db import transaction
 from django.db.models import RestrictedError
-from pydantic import AfterValidator, Field, GetPydanticSchema, TypeAdapter
+from pydantic import AfterValidator, Field, GetJsonSchemaHandler, GetPydanticSchema, TypeAdapter
 
 from config.access.actors import Actor
 from config.access.customers import owner_for, set_shared
@@ -19,16 +19,18 @@ from connectors.models import Connector, with_renewal
 from connectors.nesting import flat, merged
 from connectors.secrets import seal, unseal
 
-_ANY_CONFIG = TypeAdapter[Any](reduce(or_, dict.fromkeys(kind.config_model for kind in kinds.values())))
-# Only for the API's description: which of them applies depends on the kind.
-_AS_ANY_CONFIG = GetPydanticSchema(get_pydantic_json_schema=lambda _, describe: describe(_ANY_CONFIG.core_schema))
+
+def _describe_any_config(_: object, describe: GetJsonSchemaHandler) -> dict[str, Any]:
+    """Only for the API's description: which of them applies depends on the kind."""
+    any_config = reduce(or_, dict.fromkeys(kind.config_model for kind in kinds.values()))
+    return describe(TypeAdapter[Any](any_config).core_schema)
 
 
 class ConnectorDocument(Options):
     name: Name = Field(title="Name")
     direction: Direction
-    kind: Annotated[str, AfterValidator(kinds.known)] = Field(json_schema_extra={"enum": [*kinds]})
-    config: Annotated[dict[str, Any], _AS_ANY_CONFIG] = Field(
+    kind: Annotated[str, AfterValidator(kinds.known)] = Field(json_schema_extra=lambda its: its.update(enum=[*kinds]))
+    config: Annotated[dict[str, Any], GetPydanticSchema(get_pydantic_json_schema=_describe_any_config)] = Field(
         {}, description="A secret that is left out stays as it is, unless the address changes. Null clears it."
     )
     customer_id: str | None = None

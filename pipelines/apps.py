@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps import AppConfig
 
 
@@ -5,4 +7,12 @@ class PipelinesConfig(AppConfig):
     name = "pipelines"
 
     def ready(self) -> None:
-        import pipelines.saving  # noqa: F401 (it listens for changes to target data models)
+        from tdm.saving import columns_changed
+
+        columns_changed.connect(_follow_model)
+
+
+def _follow_model(tdm: Any, actor: Any, **_: Any) -> None:
+    from pipelines.saving import follow_change  # It brings every dialect, step and kind with it.
+
+    follow_change(actor, tdm.pipelines.all())

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
 from config.access.actors import Actor
@@ -26,8 +25,6 @@ from pipelines.engine.steps.read import ReadOptions
 from pipelines.models import Execution, Pipeline, Version
 from pipelines.templating import enforce, fixed_fields, template_for
 from pipelines.variables import Variable, uses_last_success
-from tdm.models import Tdm
-from tdm.saving import columns_changed
 
 DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (MappedPipeline, ImportPayload, YamlPipeline)}
 
@@ -126,11 +123,6 @@ def follow_change(actor: Actor, pipelines: QuerySet[Pipeline]) -> None:
         except Invalid as error:
             reason = " ".join(fault.message for fault in error.faults)
             Pipeline.unscoped.filter(pk=pipeline.pk).update(stale_reason=reason)
-
-
-@receiver(columns_changed)
-def _follow_model(tdm: Tdm, actor: Actor, **_: Any) -> None:
-    follow_change(actor, tdm.pipelines.all())
 
 
 def _refuse_removing_unfetched_rows(definition: Definition, variables: list[Variable]) -> None:

@@ -1,35 +1,40 @@
-"""Tasks only wake a worker. What there is to do is in the database."""
+"""Tasks only wake a worker. What there is to do is in the database.
 
-import gc
-import importlib
+The parent of a pool needs only their names, so each imports its own work. `warm_up` does so ahead of the first."""
+
 from typing import Any
 
-from celery.signals import task_prerun, worker_process_init
+from celery import concurrency
+from celery.concurrency import thread
+from celery.signals import task_prerun, worker_init, worker_process_init
 from django.db import close_old_connections
 
 from config.celery import app
-from connectors.formats.base import formats
-from connectors.kinds.base import kinds
-from pipelines.engine.steps.base import steps
-from pipelines.executions import ticking
+from config.server import health
+from config.starting import importing
 from pipelines.executions.claims import Claim
 from pipelines.executions.queueing import wake_worker
-from pipelines.executions.running import run
 from pipelines.executions.turns import claim_fairest, ready
-from pipelines.provisioning import jobs
-from pipelines.wizard import checking
-from tdm.types.base import column_types
 
 
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _in_a_child(**_: object) -> None:
     Claim.may_end_process = True
-    # What a first execution would otherwise import. Arrow imports pandas, where installed, with its first array.
-    for registry in (formats, kinds, steps, column_types):
-        len(registry)
-    importlib.import_module("pyarrow.csv")
-    importlib.import_module("pyarrow").array([1])
-    gc.freeze()  # Each full collection would walk all that was imported, for 0.1 s.
+    _get_ready("executions")
+
+
+@worker_init.connect  # type: ignore[untyped-decorator]
+def _in_a_worker(sender: Any, **_: object) -> None:
+    if concurrency.get_implementation(sender.pool_cls) is thread.TaskPool:
+        _get_ready("chores")
+
+
+def _get_ready(queue: str) -> None:
+    with importing():
+        from pipelines.warming import warm_up
+
+        warm_up()
+    health.note_worker(queue)
 
 
 @task_prerun.connect  # type: ignore[untyped-decorator]
@@ -42,6 +47,8 @@ def _check_the_connection(task: Any, **_: object) -> None:
 @app.task  # type: ignore[untyped-decorator]
 def run_next() -> None:
     """One execution for each message, so that a worker which is told to stop begins no other."""
+    from pipelines.executions.running import run
+
     if claim := claim_fairest():
         _pass_the_word()
         run(claim)
@@ -55,15 +62,22 @@ def _pass_the_word() -> None:
 
 @app.task  # type: ignore[untyped-decorator]
 def check_draft(draft_id: str) -> None:
+    from pipelines.wizard import checking
+
     checking.check(draft_id)
 
 
 @app.task  # type: ignore[untyped-decorator]
 def provision(id: str) -> None:
+    from pipelines.provisioning import jobs
+
     jobs.provision(id)
 
 
 @app.task  # type: ignore[untyped-decorator]
 def tick() -> None:
+    from pipelines.executions import ticking
+    from pipelines.provisioning import jobs
+
     ticking.tick()
     jobs.wake_unattended()

@@ -2,16 +2,17 @@ import httpx
 import pytest
 from django.core.wsgi import get_wsgi_application
 
-import notifications.tasks  # noqa: F401
-import pipelines.tasks  # noqa: F401 (only registered tasks run in this process)
 from config.access import keys
 from config.access.actors import SCOPES
 from config.access.models import ApiKey
+from config.celery import app
 from tests.support.api import Api
 from tests.support.mariadb import mariadb, mariadb_server  # noqa: F401
 from tests.support.postgres import running_postgres
 from tests.support.server import Server
 from tests.support.web_server import other_web, web  # noqa: F401
+
+app.autodiscover_tasks(force=True)  # Only registered tasks run in this process.
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,15 @@ class Options(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         hide_input_in_errors=True,
+        defer_build=True,  # A command uses few of the hundreds that there are.
     )
+
+    @classmethod
+    def build_all(cls) -> None:
+        """Build this model and those derived from it now, rather than on first use."""
+        cls.model_rebuild(raise_errors=False)
+        for derived in cls.__subclasses__():
+            derived.build_all()
 
     @classmethod
     def parse(cls, data: object, path: str = "") -> Self:

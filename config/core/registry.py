@@ -12,7 +12,9 @@ U = TypeVar("U")
 
 
 class Registry(Mapping[str, T]):
-    """What the modules of one package register. They are imported on first use, so a new file is all it takes."""
+    """What the modules of one package register. They are imported on first use, so a new file is all it takes.
+
+    To look one entry up imports only the module of its name, where there is one."""
 
     def __init__(self, noun: str, package: str) -> None:
         self.noun = noun
@@ -35,13 +37,19 @@ class Registry(Mapping[str, T]):
         return name
 
     @cached_property
+    def _modules(self) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__)]
+
+    @cached_property
     def _discovered(self) -> dict[str, T]:
-        for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
-            importlib.import_module(f"{self._package}.{module.name}")
+        for module in self._modules:
+            importlib.import_module(f"{self._package}.{module}")
         return self._entries
 
     def __getitem__(self, name: str) -> T:
-        return self._discovered[name]
+        if name not in self._entries and name in self._modules:
+            importlib.import_module(f"{self._package}.{name}")
+        return self._entries[name] if name in self._entries else self._discovered[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._discovered))

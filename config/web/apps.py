@@ -12,6 +12,8 @@ class WebConfig(AppConfig):
         changes.listen()
 
 
-class AdminConfig(admin_apps.AdminConfig):
+class AdminConfig(admin_apps.SimpleAdminConfig):
+    """The URL configuration discovers the admin modules, so that only a web server imports them."""
+
     default = False
     default_site = "config.web.admin_site.Site"

@@ -10,7 +10,7 @@ from config.core.options import Options
 from config.web.api.collections import Resource
 from pipelines.backtests.differences import Differences
 from pipelines.backtests.models import Backtest, Comparison
-from pipelines.backtests.tasks import wake_if_unattended
+from pipelines.backtests.working import wake_if_unattended
 
 Verdict = Literal["broken", "stops", "different", "pending", "untested", "same"]
 """The worst first."""

@@ -6,7 +6,7 @@ class HealthConfig(AppConfig):
 
     def ready(self) -> None:
         from pipelines.executions.endings import ended
-        from pipelines.health import metrics, noticing, tasks  # noqa: F401 (importing registers the tasks)
+        from pipelines.health import metrics, noticing
         from pipelines.monitoring.metrics import sources
 
         ended.connect(noticing.notice)

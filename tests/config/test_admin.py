@@ -23,6 +23,7 @@ def pipeline(api):
 
 
 def test_each_model_can_be_listed_searched_filtered_and_opened(staff, pipeline):
+    admin.autodiscover()
     for model in (model for model in admin.site._registry if issubclass(model, Scoped)):
         address = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
         filters = re.findall(r'href="(\?\w+__[^"]*)"', staff.get(address).text)

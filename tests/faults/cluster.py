@@ -15,8 +15,8 @@ from tests.support.programs import eventually, free_port, missing
 from tests.support.server import MANAGE
 
 ROOT = Path(MANAGE[1]).parent
-_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "config.celery"]
-_WORKER = [*_CELERY, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app"]
+_WORKER = [*_CELERY, "config.celery", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
 
 
 class Cluster:
@@ -39,7 +39,7 @@ class Cluster:
             "web": [sys.executable, "-m", "gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{web}", "--threads", "4"],
             "chores": [*_WORKER, "--queues", "chores", "--hostname", "chores", "--pool", "threads"],
             **{name: [*_WORKER, "--queues", "executions", "--hostname", name] for name in self.workers},
-            **{f"beat{number}": [*_CELERY, "beat"] for number in range(beats)},
+            **{f"beat{number}": [*_CELERY, "config.beat", "beat"] for number in range(beats)},
         }
         self._commands["web"].append("--no-control-socket")
 

@@ -33,7 +33,7 @@ class BuiltIn(SqlOutput, Kind[Options]):
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        # The driver imports pandas, which would slow down every start.
+        # The driver imports Arrow's datasets, which would slow down every start.
         from connectors.kinds.sqlite.session import opened
 
         self.site.folder.mkdir(parents=True, exist_ok=True)

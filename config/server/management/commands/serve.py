@@ -13,7 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connections
 
 from config import data_folder
-from config.server import broker
+from config.server import broker, health
 from config.server.supervisor import Supervisor
 
 _IS_CHECKOUT = sys.argv[0].endswith("manage.py")
@@ -37,6 +37,7 @@ class Command(BaseCommand):
             data_folder.prepare(settings.DATA_DIR)
             _migrate()
             broker.prepare()
+            health.await_workers()
             self._say(
                 f"Headrace is at http://127.0.0.1:{listener.getsockname()[1]}\n"
                 f"Its data is in {settings.DATA_DIR}. Ctrl+C stops it."
@@ -78,8 +79,8 @@ def _listen(port: int) -> socket.socket:
 
 
 def _commands(listener: socket.socket) -> dict[str, list[str]]:
-    celery = [sys.executable, "-m", "celery", "--quiet", "--app", "config.celery"]
-    worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    celery = [sys.executable, "-m", "celery", "--quiet", "--app"]
+    worker = [*celery, "config.celery", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     return {
         "worker": [*worker, "--queues", "executions", "--hostname", "executions@%h"],
         "worker for chores": [*worker, "--queues", "chores", "--hostname", "chores@%h", "--pool", "threads", "-c", "8"],
@@ -87,5 +88,5 @@ def _commands(listener: socket.socket) -> dict[str, list[str]]:
             *(sys.executable, "-m", "gunicorn", "--config", "python:config.server.gunicorn"),
             *("--bind", f"fd://{listener.fileno()}", "--graceful-timeout", "5"),
         ],
-        "scheduler": [*celery, "beat"],
+        "scheduler": [*celery, "config.beat", "beat"],
     }
