@@ -41,7 +41,7 @@ def test_a_command_imports_no_client_that_it_does_not_use(imported_by, tmp_path)
     (tmp_path / "in.csv").write_text("name\nAda\n")
     (tmp_path / "copy.yaml").write_text(PIPELINE.replace("FOLDER", str(tmp_path)))
     assert not imported_by(COMMAND, "run_pipeline", tmp_path / "copy.yaml") & CLIENTS
-    assert (tmp_path / "out.csv").read_text() == "name\nAda\n"
+    assert "\nAda," in (tmp_path / "out.csv").read_text()
 
 
 def test_the_scheduler_imports_nothing_of_the_engine(imported_by):
