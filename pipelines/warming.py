@@ -12,8 +12,8 @@ from pipelines.engine.steps.base import steps
 from tdm.types.base import column_types
 
 _MODULES = [
-    "connectors.kinds.http.client",
     "connectors.kinds.sqlite.session",
+    "notifications.sending",
     "pipelines.backtests.working",
     "pipelines.executions.running",
     "pipelines.executions.ticking",

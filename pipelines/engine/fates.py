@@ -48,7 +48,7 @@ class Fates:
 
     def mark(self, batch: pl.DataFrame, fate: Fate) -> None:
         for file, rows in rows_by_file(batch).items() if self.counts(batch) else ():
-            numbers, fates = rows[ROW].to_numpy(), self._by_file[file]
+            numbers, fates = rows[ROW].to_numpy().astype(np.intp), self._by_file[file]
             if (last := int(numbers.max())) >= len(fates):
                 fates = self._by_file[file] = np.pad(fates, (0, 2 * last + 1 - len(fates)))
             fates[numbers] = np.maximum(fates[numbers], np.uint8(fate))
@@ -66,7 +66,9 @@ class Fates:
         return next(((file, int(rows.argmax())) for file, rows in self._by_file.items() if rows.any()), None)
 
     def totals(self) -> dict[Fate, int]:
-        return {fate: sum(int(np.count_nonzero(rows == fate)) for rows in self._by_file.values()) for fate in Fate}
+        # Compared with the member itself, the bytes would first be widened eightfold.
+        files = self._by_file.values()
+        return {fate: sum(int(np.count_nonzero(rows == fate.value)) for rows in files) for fate in Fate}
 
     def save(self) -> None:
         batches = (
