@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import polars as pl
 from rapidfuzz import fuzz
 
 from tdm.matching.shapes import NUMERIC, Shape, sample_cells, shape_of
-from tdm.matching.spelling import squashed
+from tdm.matching.spelling import squashed, words_of
 from tdm.matching.suggest import Target, suggest_mappings
 
 _MOST = 0.6
@@ -17,11 +18,13 @@ _CLEAR_LEAD = 0.15
 _SAME_NAME = 0.9
 _CLOSE_NAME = 0.8
 """Below this lie the names that narrow one, as "Manager email" does "Email"."""
-_CONTACTS = ("email", "phone")
+_SUBJECTS = {"client", "contact", "customer", "employee", "member", "person", "record", "user"}
+"""Words for the row itself. "Customer email" is the row's own, unlike "Manager email"."""
 _ROWS_FOR_NAMES = 100
 _FEWEST_VALUES, _FEWEST_NUMBERS = 3, 10
 # Two unrelated columns of these shapes may well hold the same values, and one column others from day to day.
 _FIGURES = NUMERIC | {Shape.DATE, Shape.CLOCK, Shape.YES_NO}
+_TELLING = {Shape.EMAIL, Shape.LINK, Shape.PHONE, Shape.STREET}
 _KINDRED = (NUMERIC | {Shape.PHONE}, {Shape.FULL_NAME, Shape.PROSE, Shape.STREET, Shape.WORDS}, {Shape.CODE})
 
 
@@ -48,6 +51,14 @@ class Values:
 
     def looks_like(self, other: "Values") -> bool:
         return self.shape is other.shape or any({self.shape, other.shape} <= shapes for shapes in _KINDRED)
+
+    def is_built_like(self, other: "Values") -> bool:
+        """Many numbers or codes, of one shape and about one length."""
+        both = (self, other)
+        if self.shape is not other.shape or self.shape not in NUMERIC | {Shape.CODE}:
+            return False
+        ours, theirs = (median(each.distinct.str.len_chars()) for each in both)
+        return all(len(each.distinct) >= _FEWEST_NUMBERS for each in both) and bool(abs(ours - theirs) <= 1)
 
     def shares_most_with(self, other: "Values") -> bool:
         """Of the shorter one, since a feed grows."""
@@ -82,7 +93,7 @@ class Comparison:
 
     def _matches_of(self, column: str, targets: Sequence[Target], headers: Sequence[str]) -> Iterator[Match]:
         rows = self._now.select(self._now[header] for header in headers).head(_ROWS_FOR_NAMES).rows()
-        if targets[0].type in _CONTACTS:  # A wider name for it, which does not make it somebody else's.
+        if targets[0].type in ("email", "phone"):  # A wider name for it, which does not make it somebody else's.
             targets = [*targets, Target("Contact", "Contact", targets[0].type)]
         suggested = [each for target in targets for each in suggest_mappings([target], headers, rows)]
         for header in headers:
@@ -101,13 +112,27 @@ class Comparison:
             return 1 + agreement, "the same rows have the same values in it"
         if agreement is not None and old.shape not in _FIGURES and name < _SAME_NAME:
             return None
+        is_in_its_place = self._before.get_column_index(column) == self._now.get_column_index(header)
         if old.shares_most_with(new) and agreement is None:
-            is_in_its_place = self._before.get_column_index(column) == self._now.get_column_index(header)
             are_ids = old.tells_rows_apart and old.shape is Shape.DIGITS
             if name or are_ids or (old.shape not in _FIGURES and (old.tells_rows_apart or is_in_its_place)):
                 return 0.5, "it has mostly the same values"
-        is_alike = name >= _CLOSE_NAME and old.looks_like(new)
-        return (0, "its name suits, and its values look alike") if is_alike else None
+        if not old.looks_like(new):
+            return None
+        if name >= _CLOSE_NAME:
+            return 0, "its name suits, and its values look alike"
+        # A feed that appends brings other values each time. These hints count only where no column has more for it.
+        ours, theirs = set(words_of(column)), set(words_of(header))
+        only_says_whose = ours ^ theirs <= _SUBJECTS and (ours < theirs or theirs < ours)
+        if ours & theirs and not only_says_whose:  # As "Order date" and "Ship date".
+            return None
+        if name or ours & theirs:
+            return -0.5, "its name is related, and its values look alike"
+        if agreement is None and old.shape is new.shape and old.shape in _TELLING:
+            return -0.5, "no other new column has values of that kind"
+        if agreement is None and is_in_its_place and old.is_built_like(new):
+            return -0.5, "it stands in its place, and its values look alike"
+        return None
 
     def _agreement(self, column: str, header: str) -> float | None:
         """The share of equal cells in rows that came both times, beyond chance. None if that says nothing."""

@@ -14,6 +14,8 @@ NAMES = ["Ada", "Lin", "Omar", "Eve", "Ivo", "Uma", "Kai", "Zoe", "Bo", "Max", "
 MAILS, OTHER_MAILS = ([f"{name}@{host}.example" for name in NAMES] for host in ("a", "b"))
 DAYS, OTHER_DAYS = ([f"2024-{month}-{day}" for day in range(10, 22)] for month in ("01", "02"))
 COUNTS, OTHER_COUNTS = list("123451234512"), list("554433221155")
+SUMS, OTHER_SUMS = ([f"{n * step:.2f}" for n in range(20, 32)] for step in (3.17, 4.03))
+NUMBERS, LATER_NUMBERS = ([str(id) for id in range(first, first + 12)] for first in (988, 1000))
 FLAGS = ["yes", "no"] * 6
 
 
@@ -29,6 +31,19 @@ FLAGS = ["yes", "no"] * 6
         (IDS, {"Town": TOWNS}, {"F7": TOWNS, "F8": TOWNS}, {}),
         (LATER_IDS, {"Email": MAILS}, {"Contact": OTHER_MAILS}, {"Email": "Contact"}),
         (LATER_IDS, {"Email": MAILS}, {"Manager email": OTHER_MAILS}, {}),
+        (LATER_IDS, {"E-Mail": MAILS}, {"Contact address": OTHER_MAILS}, {"E-Mail": "Contact address"}),
+        (LATER_IDS, {"Email": MAILS}, {"Note": NAMES, "F7": OTHER_MAILS}, {"Email": "F7"}),
+        (LATER_IDS, {"Email": MAILS}, {"F7": OTHER_MAILS, "F8": OTHER_MAILS}, {}),
+        (LATER_IDS, {"Email": MAILS}, {"F7": OTHER_MAILS, "Mail address": OTHER_MAILS}, {"Email": "Mail address"}),
+        (LATER_IDS, {"Amount": SUMS}, {"Note": NAMES, "Total": OTHER_SUMS}, {"Amount": "Total"}),
+        (IDS, {"Amount": SUMS}, {"Total": OTHER_SUMS}, {"Amount": "Total"}),
+        (IDS, {"Amount": SUMS}, {"Weight": OTHER_SUMS}, {}),
+        (LATER_IDS, {"Amount": SUMS}, {"Tax amount": OTHER_SUMS}, {}),
+        (LATER_IDS, {"Amount": SUMS}, {"Note": NAMES, "Weight": OTHER_SUMS}, {}),
+        (LATER_IDS, {"ID": NUMBERS}, {"Kundennr": LATER_NUMBERS}, {"ID": "Kundennr"}),
+        (LATER_IDS, {"ID": NUMBERS}, {"Note": NAMES, "Customer ID": LATER_NUMBERS}, {"ID": "Customer ID"}),
+        (LATER_IDS, {"ID": NUMBERS}, {"Parent ID": LATER_NUMBERS}, {}),
+        (LATER_IDS, {"Customer ID": NUMBERS}, {"Note": NAMES, "Employee ID": LATER_NUMBERS}, {}),
         (LATER_IDS, {"Town": TOWNS}, {"F7": TOWNS[::-1]}, {"Town": "F7"}),
         (LATER_IDS, {"Order date": DAYS}, {"Bestelldatum": OTHER_DAYS}, {"Order date": "Bestelldatum"}),
         (LATER_IDS, {"Order date": DAYS}, {"Ship date": OTHER_DAYS}, {}),
