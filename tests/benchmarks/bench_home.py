@@ -9,18 +9,13 @@ _PAGES = ["/", "/?page=12", "/health?show=needs_review", "/health?show=rejected_
 _CALLS = ["/v1/customer-health", "/v1/waiting", "/metrics"]
 
 
-def _call(server, call):
-    code = f"from tests.benchmarks import many_customers; many_customers.{call}"
-    return server.manage("shell", "--no-imports", "-c", code)
-
-
 def fill(server):
     pipeline = server.api.pipeline(COLUMNS, errorConfig={"errorThreshold": 5})
     files = [GOOD, GOOD + "x,x@example.com\n", GOOD + "x,y\n" * 5, b"\0\1\2" * 99]
     statuses = [server.api.deliver(pipeline, file)["status"] for file in files]
     assert statuses == ["succeeded", "succeeded", "needs_review", "failed"]
-    _call(server, f"fill({pipeline['id']!r})")
-    return _call(server, "time_the_chore()").split()
+    code = f"from tests.benchmarks.many_customers import *; fill({pipeline['id']!r}); time_the_chore()"
+    return server.manage("shell", "--no-imports", "-c", code).split()
 
 
 @benchmark

@@ -1,9 +1,9 @@
 """Copies one pipeline and its executions into two months of many customers. It runs in the server's `shell`."""
 
-import copy
 import itertools
 import random
 import time
+from collections import defaultdict
 from datetime import timedelta
 
 from django.db import connection, transaction
@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from config.access.models import Customer
 from pipelines.health import lateness
-from pipelines.health.models import Leftover, Reading
-from pipelines.models import Delivery, Execution, Pipeline
+from pipelines.health.models import Leftover
+from pipelines.models import Delivery, Pipeline, Version
 
 DAYS = 67
 _NAMES = itertools.product(
@@ -24,50 +24,61 @@ _NAMES = itertools.product(
 _chance, _numbers = random.Random(1), itertools.count(100)
 
 
-def _copy(item, **changes):
-    made = copy.copy(item)
-    made._state.adding = True
-    vars(made).update(id=item.new_id(), **changes)
-    return made
-
-
+@transaction.atomic
 def fill(pipeline_id):
     """Its executions are a clean one, one with rejected rows, one that needs review and one that failed."""
     model = Pipeline.unscoped.get(pk=pipeline_id)
-    outcomes = list(model.executions.select_related("delivery").order_by("number"))
-    for each in (Delivery, Execution):
-        each._meta.get_field("created_at").auto_now_add = False
+    outcomes = list(model.executions.order_by("number"))
+    reading, leftover = model.readings.earliest("arrived_at"), Leftover.objects.get()
+    copies, for_sql = defaultdict(list), connection.ops.adapt_datetimefield_value
+
+    def copy(item, **changes):
+        copies[type(item)].append({"original": item.pk} | changes)
+        return changes.get("id")
+
     for trade, region, name in _NAMES:
-        with transaction.atomic():
-            customer = Customer.unscoped.create(name=f"{name} {trade}{region}", external_id=f"c{next(_numbers)}")
-            care = _chance.choice([1, 5, 100, 1000])
-            for feed in ("People", "Orders", "Stock"):
-                own = {"customer_id": customer.pk}
-                pipeline = _copy(model, name=feed, current_version_id=None, **own)
-                version = _copy(model.version, pipeline_id=pipeline.pk, **own)
-                pipeline.current_version_id = version.pk
-                for each in (pipeline, version):
-                    type(each).unscoped.bulk_create([each])
-                _history(pipeline, outcomes, [care * 10, 4, 1, 0.3])
+        customer = Customer.unscoped.create(name=f"{name} {trade}{region}", external_id=f"c{next(_numbers)}")
+        own, care = {"customer_id": customer.pk}, _chance.choice([1, 5, 100, 1000])
+        for feed in ("People", "Orders", "Stock"):
+            version = Version.new_id()
+            ours = own | {"pipeline_id": copy(model, id=model.new_id(), name=feed, current_version_id=version, **own)}
+            copy(model.version, id=version, **ours)
+            for number, (outcome, at, rows) in enumerate(_history(outcomes, [care * 10, 4, 1, 0.3]), 1):
+                moment, day = for_sql(at), at.date()
+                delivery = copy(outcome.delivery, id=Delivery.new_id(), number=next(_numbers), created_at=moment, **own)
+                links = ours | {"delivery_id": delivery}
+                run = copy(outcome, id=outcome.new_id(), number=number, created_at=moment, version_id=version, **links)
+                rate = outcome.report["errorRate"] * _chance.random()
+                copy(reading, arrived_at=moment, day=day, rows=rows, error_rate=rate, **links)
+                if outcome.pk == leftover.pk:
+                    copy(leftover, execution_id=run, **own)
+    for kind, changes in copies.items():
+        _insert(kind, changes)
 
 
-def _history(pipeline, outcomes, weights):
-    own = {"customer_id": pipeline.customer_id}
-    ours = own | {"pipeline_id": pipeline.pk}
+def _history(outcomes, weights):
     size, silent_days = _chance.lognormvariate(7, 1), _chance.choices([0, 4], [30, 1])[0]
-    last, made = timezone.now() - timedelta(days=silent_days, hours=_chance.uniform(0, 20)), []
+    last = timezone.now() - timedelta(days=silent_days, hours=_chance.uniform(0, 20))
     for number, outcome in enumerate(_chance.choices(outcomes, weights, k=DAYS), 1):
         at = last - timedelta(days=DAYS - number)
-        delivery = _copy(outcome.delivery, number=next(_numbers), created_at=at, **own)
-        links = {"version_id": pipeline.current_version_id, "delivery_id": delivery.pk}
-        execution = _copy(outcome, number=number, created_at=at, **links, **ours)
-        rows = round(size * _chance.uniform(0.8, 1.2) * (0.4 if at.weekday() > 4 else 1))
-        figures = {"rows": rows, "error_rate": outcome.report["errorRate"] * _chance.random()}
-        made += [delivery, execution, Reading(delivery_id=delivery.pk, arrived_at=at, day=at.date(), **figures, **ours)]
-        if outcome is outcomes[1]:
-            made.append(Leftover(execution_id=execution.pk, rows=1, **own))
-    for kind in (Delivery, Execution, Reading, Leftover):
-        kind._default_manager.bulk_create(each for each in made if isinstance(each, kind))
+        yield outcome, at, round(size * _chance.uniform(0.8, 1.2) * (0.4 if at.weekday() > 4 else 1))
+
+
+def _insert(kind, changes):
+    """The database copies the other columns itself. Through models, that takes minutes."""
+    meta, places = kind._meta, {name: f"given.column{place}" for place, name in enumerate(changes[0], 1)}
+    names = [field.column for field in meta.concrete_fields if field is not meta.auto_field]
+    columns = ", ".join(f'"{name}"' for name in names)
+    values = ", ".join(places.get(name, f'old."{name}"') for name in names)
+    for start in range(0, len(changes), 2000):
+        some = changes[start : start + 2000]
+        rows = ", ".join([f"({', '.join(['%s'] * len(places))})"] * len(some))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"insert into {meta.db_table} ({columns}) select {values} from (values {rows}) given"
+                f" cross join {meta.db_table} old where old.{meta.pk.column} = given.column1",
+                [value for each in some for value in each.values()],
+            )
 
 
 def time_the_chore():
