@@ -32,13 +32,23 @@ class YamlPipeline(Document):
         repairs = {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
+    def keeping_repairs(self, previous: Mapping[str, Any]) -> Self:
+        """A file from before a repair says nothing of it, and would bring the trouble back with each deployment."""
+        if "text" not in previous:
+            return self
+        said, stored = YamlText(self.text).data, settings_of(previous)
+        kept = {name: stored[name] for name in ("renamed_columns", "formats") if name in stored and name not in said}
+        return self.model_copy(update=kept)
+
     @property
     def settings(self) -> dict[str, Any]:
         """As they stand in a file."""
         return settings_of(self.as_json())
 
     def translate(self, resolver: Resolver) -> Translation:
-        if self.text != resolver.previous.get("text") and self.settings != self.of(self.text, self.env).settings:
+        previous = resolver.previous
+        is_new = self.text != previous.get("text")
+        if is_new and self.settings != self.of(self.text, self.env).keeping_repairs(previous).settings:
             raise Invalid.at("text", "This text has another name, schedule, threshold or variables. Import it instead.")
         graph = Graph(YamlText(self.text), self.env)
         definition = self.repaired(graph.definition(Places(resolver), self.error_threshold))

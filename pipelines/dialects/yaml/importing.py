@@ -32,7 +32,7 @@ def import_yaml(
         # Its own export leaves a pipeline in the wizard, with its model and its template.
         if known and not env and text == exported(known):
             return known
-        saved = save_pipeline(actor, document, known)
+        saved = save_pipeline(actor, document.keeping_repairs(known.version.document if known else {}), known)
         if not known:
             saved.pinned_formats = Outline.parse(YamlText(text).data).pinned_formats
             saved.save()
