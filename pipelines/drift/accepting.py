@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Max
 from pydantic import Field
 
 from config.access.actors import Actor
@@ -11,6 +11,7 @@ from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.corrections.rules import rename_column
 from pipelines.dialects.mapped import fixes_columns
+from pipelines.drift.proposing import awaiting_repair
 from pipelines.drift.rewriting import has_own_mappings, keyed_anew, repaired
 from pipelines.engine.report import Repair
 from pipelines.executions import reviewing
@@ -70,12 +71,10 @@ def accept(actor: Actor, execution: Execution, wanted: Acceptance) -> list[Execu
 
 def waiting_for(execution: Execution, repair: Repair) -> Waiting:
     own = execution.pipeline.executions.filter(parent=None)
-    later = own.filter(delivery=OuterRef("delivery"), number__gt=OuterRef("number"))
-    stopped = own.filter(~Exists(later), status=Status.NEEDS_REVIEW, report__has_key="repair")
     loaded = own.filter(status=Status.SUCCEEDED, developer_mode=False, report__counts__rowsRead__gt=0)
     newest = loaded.aggregate(at=Max("delivery__created_at"))["at"]
     waiting = Waiting()
-    for each in stopped.select_related("delivery").order_by("delivery__created_at", "delivery__number"):
+    for each in awaiting_repair(execution.pipeline).select_related("delivery"):
         assert each.delivery and each.report
         if each == execution:
             waiting.replayed.append(each)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import polars as pl
+from django.db.models import Exists, OuterRef, QuerySet
 
 from config.core.errors import HeadraceError
 from config.core.sources import Table
@@ -14,7 +15,7 @@ from pipelines.drift.resemblance import Comparison
 from pipelines.engine.renaming import find_header
 from pipelines.engine.report import Candidate, LostColumn, Repair, SourceSummary
 from pipelines.engine.steps.map import find_column
-from pipelines.models import Execution
+from pipelines.models import Execution, Pipeline
 from pipelines.samples import read_sample
 from tdm.matching.suggest import Target
 from tdm.types.base import Cells
@@ -49,7 +50,10 @@ class Change:
     def new_headers(self) -> list[str]:
         if self._earlier is None:
             return []
-        earlier = {*self._earlier.columns, *self._earlier.read_as.values(), *self._used}
+        # One whose repair has been taken out of the document is new again.
+        present, read_as = list(self._names.values()), self._earlier.read_as
+        unrepaired = {header for header, name in read_as.items() if not find_header(name, present, self._renames)}
+        earlier = {*self._earlier.columns, *read_as.values()} - unrepaired | {*self._used}
         unknown = (header for header, name in self._names.items() if name not in earlier)
         return [header for header in unknown if not find_header(header, earlier, self._renames)]
 
@@ -100,6 +104,8 @@ class Change:
                 cells = read_sample(path, delivery.file_name, options, _ROWS_COMPARED, count=False).cells
                 headers = cells.columns
                 names = {find_header(name, headers, self._renames): name for name in (*self._names, *lost)}
+                read_as = self._earlier.read_as if self._earlier else {}
+                names |= {header: name for header, name in read_as.items() if name in lost}
                 return pl.DataFrame({names.get(header, header): cells[header] for header in headers})
         return pl.DataFrame()
 
@@ -121,6 +127,14 @@ def last_loaded(execution: Execution) -> Execution | None:
         status=Execution.Status.SUCCEEDED, parent=None, report__counts__rowsRead__gt=0
     )
     return loaded.order_by("-number").first()
+
+
+def awaiting_repair(pipeline: Pipeline) -> QuerySet[Execution]:
+    """In order of arrival."""
+    own = pipeline.executions.filter(parent=None)
+    later = own.filter(delivery=OuterRef("delivery"), number__gt=OuterRef("number"))
+    stopped = own.filter(~Exists(later), status=Execution.Status.NEEDS_REVIEW, report__has_key="repair")
+    return stopped.order_by("delivery__created_at", "delivery__number")
 
 
 def source_of(execution: Execution | None) -> SourceSummary | None:

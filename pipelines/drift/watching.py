@@ -2,7 +2,7 @@
 
 from config.core.words import quoted
 from pipelines.dialects.mapped import MappedPipeline
-from pipelines.drift.proposing import Change, described, last_loaded, source_of
+from pipelines.drift.proposing import Change, awaiting_repair, described, last_loaded, source_of
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.first_read import reading_as
@@ -20,7 +20,8 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
         sources = sources_of(definition, environment)
         if not execution.parent_id and (held := _held(execution, Change(execution, table, sources[0], last))):
             return held.model_copy(update={"sources": sources})
-    report = execute(definition, environment, doubts_formats=last is not None and not execution.parent_id)
+    disputes = _disputes(execution, last) if last and not execution.parent_id else None
+    report = execute(definition, environment, disputes=disputes)
     if execution.parent_id or not report.sources:
         return report
     change = Change(execution, table, report.sources[0], last)
@@ -34,6 +35,17 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
     if report.status == "succeeded":
         return report.model_copy(update={"warnings": [*report.warnings, *_notes(change, report.sources[0])]})
     return report
+
+
+def _disputes(execution: Execution, last: Execution) -> dict[str, str]:
+    """After 03/25 has been stopped, 04/01 must not load as the 4th of January."""
+    assert execution.delivery
+    assert last.delivery
+    between = awaiting_repair(execution.pipeline).filter(
+        delivery__created_at__gt=last.delivery.created_at, delivery__created_at__lt=execution.delivery.created_at
+    )
+    repairs = map(Repair.model_validate, between.values_list("report__repair", flat=True))
+    return {each.column: each.proposed for repair in repairs for each in repair.spellings}
 
 
 def _spelt_as(earlier: SourceSummary, definition: Definition, headers: list[str]) -> Definition:

@@ -1,6 +1,6 @@
 """One delivery through one definition: all of it, once, or nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -30,14 +30,15 @@ MOST_PROBLEM_GROUPS = 100
 _MOST_ATTEMPTS = 12
 
 
-def execute(definition: Definition, environment: Environment, *, doubts_formats: bool = False) -> Report:
+def execute(definition: Definition, environment: Environment, *, disputes: Mapping[str, str] | None = None) -> Report:
     """Where a step misses a column that the delivery only spells otherwise, it begins again with that one renamed.
 
-    `doubts_formats` is for a pipeline that has loaded before: a stated format that the file has left stops it."""
+    `disputes` is given for a pipeline that has loaded before: a stated format that the file has left then stops it.
+    It has, by column, the new spelling of a delivery that waits for a person."""
     headers = next(iter(environment.sources.values())).columns
     tried: set[str] = set()
     while True:
-        report = _execute(definition, environment, doubts_formats)
+        report = _execute(definition, environment, disputes)
         found = {name: header for name in report.missing_columns if (header := respelt(name, headers))}
         if found.keys() <= tried:
             return report
@@ -45,13 +46,13 @@ def execute(definition: Definition, environment: Environment, *, doubts_formats:
         definition = reading_as(definition, found)
 
 
-def _execute(definition: Definition, environment: Environment, doubts_formats: bool) -> Report:
+def _execute(definition: Definition, environment: Environment, disputes: Mapping[str, str] | None) -> Report:
     spellings = Spellings(
         environment.pinned,
         environment.answers,
         RememberingConverter if environment.is_sample else Converter,
         first_read(definition).formats,
-        doubts_formats,
+        disputes,
     )
     hindsight = Hindsight()
     try:

@@ -52,20 +52,20 @@ class Converter:
 class StatedConverter(Converter):
     """Reads in a format that a person stated, and notices when the file has left it.
 
-    Evidence is gathered only once a cell is bad: from the first batch, and from those with bad cells."""
+    Unless it is disputed, evidence is gathered only once a cell is bad: from the first batch and those with some."""
 
     def __init__(self, column_type: type[ColumnType[Any]], options: Options, known: Spelling) -> None:
         super().__init__(column_type, options, known)
         self._format = known.given or ""
         self._spelling = self._format if self._format in column_type.spellings else order_of(self._format)
-        self._unbound = column_type(options, Spelling(pinned=self._spelling))
+        self._unbound = column_type(options, Spelling(pinned=self._spelling, disputed_by=known.disputed_by))
         self._first: list[tuple[Cells, pl.Series | None, pl.Series]] | None = None
         self._fitting = self._fitting_unbound = 0
 
     def convert(self, cells: Cells, edited: pl.Series | None = None) -> Converted:
         converted = super().convert(cells, edited)
         batch = (cells, edited, converted.values)
-        if any(problem.rows.any() for problem in converted.problems):
+        if self.known.disputed_by or any(problem.rows.any() for problem in converted.problems):
             for each in [*(self._first or ()), batch]:
                 self._weigh(*each)
             self._first = []
@@ -110,9 +110,9 @@ class Spellings:
         answers: Mapping[str, str],
         make: type[Converter] = Converter,
         formats: Mapping[str, str] | None = None,
-        doubts_formats: bool = False,
+        disputes: Mapping[str, str] | None = None,
     ) -> None:
-        self._formats, self._doubts_formats = formats or {}, doubts_formats
+        self._formats, self._doubts_formats, self._disputes = formats or {}, disputes is not None, disputes or {}
         self._pinned, self._answers, self._make = pinned, answers, make
         self._settled: dict[tuple[str, str], str] = {}
         self._open: dict[tuple[str, str], Converter] = {}
@@ -121,16 +121,17 @@ class Spellings:
     def converter(self, step: str, column: str, type: str, options: Options, format: str | None = None) -> Converter:
         column_type = column_types[type]
         # What was pinned before the column changed its type means nothing now.
-        answer, pinned, repaired = (
-            spelling if spelling in column_type.spellings else None
-            for spelling in (self._answers.get(column), self._pinned.get(column), self._formats.get(column))
+        answer, pinned, repaired, rival = (
+            each[column] if each.get(column) in column_type.spellings else None
+            for each in (self._answers, self._pinned, self._formats, self._disputes)
         )
         if format := repaired or format:
             if column in self._answers or not self._doubts_formats or not column_type.spellings:
                 return self._make(column_type, options, Spelling(given=answer or format))
-            stated = self._open[step, column] = StatedConverter(column_type, options, Spelling(given=format))
+            known = Spelling(given=format, disputed_by=rival)
+            stated = self._open[step, column] = StatedConverter(column_type, options, known)
             return stated
-        known = Spelling(given=answer or self._settled.get((step, column)), pinned=pinned)
+        known = Spelling(given=answer or self._settled.get((step, column)), pinned=pinned, disputed_by=rival)
         converter = self._open[step, column] = self._make(column_type, options, known)
         return converter
 

@@ -44,6 +44,8 @@ class Spelling:
     """Stated by a person, or settled by an earlier pass over this delivery. Cells that do not fit it are bad."""
     pinned: str | None = None
     """Settled by an earlier delivery. It decides doubtful cells unless this delivery contradicts it."""
+    disputed_by: str | None = None
+    """That of a delivery since, which waits for a person. Against it, the pinned one decides nothing by itself."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Evidence:
         self._labels = spellings
         self._names = list(spellings)
         self._given = known.given
-        self._pinned = known.pinned
+        self._pinned, self._disputed_by = known.pinned, known.disputed_by
         self._unusual = set(unusual) - {known.pinned}
         self._counts: Counter[Readings] = Counter()
         self._examples: dict[Readings, str] = {}
@@ -77,7 +77,8 @@ class Evidence:
         """`ruled_out` are spellings that the type finds too unlikely to ask about. A pinned one stays in."""
         if self._given:
             return Settlement(self._given)
-        candidates = [name for name in self._names if name not in ruled_out or name == self._pinned]
+        known = (self._pinned, self._disputed_by)
+        candidates = [name for name in self._names if name not in ruled_out or name in known]
         leader = self._leader(candidates)
         contests = {rival: self._contest(leader, rival) for rival in candidates if rival != leader}
         if self._pinned in contests and leader not in self._unusual:
@@ -85,6 +86,10 @@ class Evidence:
         for rival, contest in contests.items():
             if doubt := self._doubt(leader, rival, contest):
                 return Settlement(doubt=doubt, choices=self._choices(rival))
+            if rival == self._disputed_by and contest.doubtful_example and not contest.wins:
+                doubt = f'A delivery that still waits has "{self._labels[rival]}" in place of "{self._labels[leader]}",'
+                doubt += f' and "{contest.doubtful_example}" could be either.'
+                return Change(doubt=doubt, choices=self._choices(rival), was=leader, proposed=rival)
         reread = any(self._differs(readings, guess, leader) for readings, guess in self._guesses)
         proven = bool(contests) and all(contest.wins for contest in contests.values())
         confirmed = leader == self._pinned and bool(self._counts)

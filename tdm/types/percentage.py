@@ -44,7 +44,7 @@ class Percentage(Number[PercentageOptions]):
     def __init__(self, options: PercentageOptions, spelling: Spelling | None = None) -> None:
         spelling = spelling or Spelling()
         (given, given_unit), (pinned, pinned_unit) = _parts(spelling.given), _parts(spelling.pinned)
-        super().__init__(options, Spelling(given, pinned))
+        super().__init__(options, Spelling(given, pinned, _parts(spelling.disputed_by)[0]))
         self._unit = given_unit or (pinned_unit if options.without_sign == "ask" else options.without_sign)
         self._unsigned_example: str | None = None
 

@@ -76,3 +76,36 @@ def test_going_back_to_the_old_spelling_stops_again(api, working, accept):
     pipeline = working("date", None, "31/01/2024")
     accept(api.deliver(pipeline, file("02/13/2024")))
     assert api.deliver(pipeline, file("02/03/2024", "14/02/2024"))["repair"]["spellings"][0]["proposed"] == "DMY"
+
+
+DOUBTFUL = [
+    ("date", None, "31/01/2024", "03/25/2024", "04/01/2024", ["2024-03-25", "2024-04-01"]),
+    ("date", "DMY", "31/01/2024", "03/25/2024", "04/01/2024", ["2024-03-25", "2024-04-01"]),
+    ("date", "%d/%m/%Y", "31/01/2024", "03/25/2024", "04/01/2024", ["2024-03-25", "2024-04-01"]),
+    ("decimal", None, "1.5", "2,5", "1,250", ["2.5", "1.25"]),
+    ("percentage", "12.5", "1.5", "2,5", "1,250", ["0.025", "0.0125"]),
+]
+
+
+@pytest.mark.parametrize(("type", "format", "first", "changed", "either", "loaded"), DOUBTFUL)
+def test_what_fits_both_waits_behind_a_delivery_that_has_the_new_one(
+    api, working, accept, values, type, format, first, changed, either, loaded
+):
+    pipeline = working(type, format, first)
+    waiting = [api.deliver(pipeline, file(cell)) for cell in (changed, either)]
+    assert (waiting[1]["code"], values()) == ("changed_spelling", [])
+    accept(waiting[0])
+    assert values() == loaded
+
+
+@pytest.mark.parametrize("format", [None, "DMY"])
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_one_wrong_file_stops_no_others_once_it_is_corrected_or_discarded(api, working, values, format, is_discarded):
+    pipeline = working("date", format, "31/01/2024")
+    wrong = api.deliver(pipeline, file("03/25/2024"))
+    if is_discarded:
+        api.post(f"/v1/executions/{wrong['id']}/discard")
+    else:
+        api.deliver(pipeline, file("25/03/2024", "01/03/2024"))
+    api.deliver(pipeline, file("01/04/2024"))
+    assert values()[-1] == "2024-04-01"
