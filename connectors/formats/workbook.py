@@ -9,7 +9,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 from python_calamine import SheetVisibleEnum as Visibility
 
-from connectors.formats import ods_errors, xlsx_details
+from connectors.formats import ods_details, xls_details, xlsx_details
 from connectors.formats.base import Evidence, File, FileTable, formats
 from connectors.formats.grid import Merge
 from connectors.formats.limits import MAX_WORKBOOK_BYTES
@@ -43,7 +43,7 @@ class Workbook:
                     Merge(range(top + 1, bottom + 2), range(left, right + 1))
                     for (top, left), (bottom, right) in (cells.merged_cell_ranges if kind != "ods" else [])
                 ]
-                return sheet
+                return xls_details.with_leading_zeros(sheet, path, name) if kind == "xls" else sheet
 
             return sheet_table(file, [sheet.name for sheet in sheets], visible, load)
 
@@ -68,7 +68,7 @@ def _prepared(file: File, kind: str | None) -> Path:
     else:
         with open_zip(file) as package:
             check_unpacked_size(file, sum(part.file_size for part in package.infolist()), MAX_WORKBOOK_BYTES)
-            if kind == "ods" and ods_errors.copy_with_errors_as_text(package, path):
+            if kind == "ods" and ods_details.copy_with_shown_text(package, path):
                 return path
     path.symlink_to(file.path.resolve())
     return path

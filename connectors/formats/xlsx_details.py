@@ -108,11 +108,17 @@ def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
     return details
 
 
+def padded_width(number_format: str) -> int:
+    """How many digits it shows at least, where it does nothing else."""
+    zeros = _ZERO_PADDED.fullmatch(number_format)
+    return zeros[1].count("0") if zeros else 0
+
+
 def _padded_styles(styles: dict[str, list[dict[str, str]]]) -> dict[bytes, int]:
     widths = {
-        number_format.get("numFmtId"): zeros[1].count("0")
+        number_format.get("numFmtId"): width
         for number_format in styles["numFmts/numFmt"]
-        if (zeros := _ZERO_PADDED.fullmatch(number_format.get("formatCode", "")))
+        if (width := padded_width(number_format.get("formatCode", "")))
     }
     formats = (style.get("numFmtId") for style in styles["cellXfs/xf"])
     return {

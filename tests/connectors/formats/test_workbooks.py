@@ -148,6 +148,15 @@ def test_ods_cells(read, refused):
     assert refused(ods('<table:table-cell table:formula="of:=1+1"/>')).code == "uncalculated_formulas"
 
 
+@pytest.mark.parametrize("name", ["postcodes.xls", "postcodes.ods"])
+def test_the_zeros_that_a_format_shows_are_kept_in_other_workbooks_too(read, name):
+    assert read((Path(__file__).parent / name).read_bytes()).rows == [
+        ["02134", "7", "0.5"],
+        ["90210", "0", "12"],
+        ["00501", "10", None],
+    ]
+
+
 def test_html_saved_as_xls(read):
     page = """<html><head><meta charset="windows-1252"><style>td {}</style></head><body>
         <table><tr><td>Logo</td></tr></table>
