@@ -26,6 +26,8 @@ PEERS = f"{HIDDEN}peers"
 
 REMEMBERED_ROWS = 10_000
 """Besides all that share the last value, and all that have none."""
+MOST_REMEMBERED_ROWS = 1_000_000
+"""While a transaction is open, any row that is taken may be ahead of one that it has yet to commit."""
 
 _REMEMBERED = pl.Schema({"value": pl.String, "fingerprint": pl.UInt64})
 
@@ -48,6 +50,9 @@ class Cursor:
         self._earlier_peers = earlier.group_by("value").len("before")
         self._fingerprints, self._unmatched = np.unique(earlier["fingerprint"].to_numpy(), return_counts=True)
         self._newest, self._valueless = pl.DataFrame(schema=_REMEMBERED), pl.DataFrame(schema=_REMEMBERED)
+        self._writers = reader.open_writers()
+        outlasts_a_run = bool(self._writers) and self._writers.start < mark.get("nextWriter", 0)
+        self._room = max(REMEMBERED_ROWS, earlier.height * outlasts_a_run)
 
     @property
     def outputs(self) -> dict[str, Column]:
@@ -65,19 +70,21 @@ class Cursor:
 
     def unseen(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Batches come in the cursor's order."""
-        self._remember(batch)
         rows = batch.select(value=VALUE, now=pl.col(PEERS).cast(pl.Int64)).with_row_index("place")
         again = rows.join(self._earlier_peers, "value", nulls_equal=True, maintain_order="left")
         is_new = np.ones(batch.height, bool)
         is_new[again["place"]] = False
         if len(doubtful := again.filter(self._may_be_new)["place"]):
             is_new[doubtful] = ~self._was_taken(batch[doubtful])
+        if self._writers:
+            self._room = min(self._room + int(is_new.sum()), MOST_REMEMBERED_ROWS)
+        self._remember(batch)
         return batch.filter(is_new)
 
     def marks(self) -> Marks:
         pl.concat([self._valueless, self._newest], rechunk=True).write_parquet(rows := io.BytesIO())
         mark = {"floor": self._floor, "columns": self._names, "rows": base64.b64encode(rows.getvalue()).decode()}
-        return {self._key: json.dumps(mark)}
+        return {self._key: json.dumps(mark | {"nextWriter": self._writers.stop})}
 
     @property
     def _may_be_new(self) -> pl.Expr:
@@ -109,9 +116,9 @@ class Cursor:
             self._valueless.vstack(_fingerprinted(batch.filter(batch[VALUE].is_null()), self._names), in_place=True)
             batch = batch.drop_nulls(VALUE)
         values = pl.concat([self._newest["value"], batch[VALUE]])
-        if len(values) > REMEMBERED_ROWS:
+        if len(values) > self._room:
             # Rows that share a value are remembered or forgotten together.
-            border = values[-REMEMBERED_ROWS - 1]
+            border = values[-self._room - 1]
             places = (values == border).arg_true()
             if forgotten := places[0] if border == values[-1] else places[-1] + 1:
                 self._floor = values[forgotten - 1]

@@ -63,6 +63,10 @@ class Reader(ABC):
     def read(self, source: str, columns: list[Column], outputs: list[Column], rest: str) -> Iterator[bytes]:
         """Blocks of whole CSV rows, in which only null is empty and unquoted. `rest` follows the FROM clause."""
 
+    def open_writers(self) -> range:
+        """The numbers among which are those of all unfinished writing transactions, where the server tells them."""
+        return range(0)
+
     @abstractmethod
     def close(self) -> None: ...
 

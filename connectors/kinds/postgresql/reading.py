@@ -106,6 +106,11 @@ class PostgresReader(Reader):
         if block:
             yield bytes(block)
 
+    def open_writers(self) -> range:
+        query = "select txid_snapshot_xmin(s), txid_snapshot_xmax(s) from txid_current_snapshot() s"
+        with self._reported():
+            return range(*self._connection.execute(query).fetchall()[0])
+
     def close(self) -> None:
         if self._link.transaction_status == pq.TransactionStatus.ACTIVE:
             with suppress(psycopg.Error):

@@ -220,6 +220,19 @@ def test_a_transaction_that_commits_late_with_an_older_value_is_taken(source):
     assert (ids(source), ids(source)) == ([2, 3], None)
 
 
+@pytest.mark.parametrize("source", ["postgresql"], indirect=True)
+def test_an_open_transaction_is_waited_for_however_many_rows_overtake_it(source, short_memory):
+    with source.database.connect() as slow_one:
+        slow_one.execute("insert into orders values (1, '', '2031-03-01 10:00:01')")
+        for start in (10, 20, 30):
+            for second in range(start, start + 10):
+                add(source, second, second)
+            assert ids(source) == list(range(start, start + 10))
+    assert (ids(source), ids(source)) == ([1], None)
+    add(source, 2, 2)
+    assert ids(source) is None, "Once it has ended, no more rows are read again than usual."
+
+
 def test_rows_behind_those_remembered_are_not_read_again(source, short_memory):
     for second in range(10, 20):
         add(source, second, second)
