@@ -36,10 +36,7 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
             return Arrival(body, file_name(reply, client.secrets))
         page = reader.read(reply, body)
         if sign := sign_of_more(page):
-            cause = f"Only the first page was read: {sign} says that more follows, but no paging is set."
-            if fetch.needs_all:
-                raise HeadraceError("not_whole", cause, "Set it, or the other pages' rows would be removed.")
-            fetch.note(cause)
+            _stop_at_first_page(sign, request, fetch)
         pages = iter([(page, page.records)])
     path, count, name = fetch.folder / "records", 0, ""
     header: Raw | None = None
@@ -62,6 +59,15 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
                 break
     body.unlink(missing_ok=True)
     return Arrival(path, f"{name}.jsonl") if count else None
+
+
+def _stop_at_first_page(sign: str, request: HttpRequest, fetch: Fetch) -> None:
+    cause = f"The reply is only the first page: {sign} says that more follows, but no paging is set."
+    if fetch.needs_all:
+        raise HeadraceError("not_whole", cause, "Set it, or the other pages' rows would be removed.")
+    if request.most_pages != 1 and not request.whole_pages:
+        raise HeadraceError("not_whole", cause, "Set it. If one page is all that you want, stop after 1 (mostPages).")
+    fetch.note(cause)
 
 
 def _as_record(body: Path) -> Raw:

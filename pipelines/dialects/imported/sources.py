@@ -56,6 +56,8 @@ def _api_request(config: dict[str, Any], connector: Connector) -> dict[str, Any]
         request.setdefault("paging", {"type": "token", "tokenPath": key, "parameter": key})
     elif names.paginated and "paging" not in request:
         raise Invalid.at("paginationKey", 'A paginated API needs this, or "paging" for another way of turning pages.')
+    elif names.paginated is False and "paging" not in request:
+        request.setdefault("mostPages", 1)
     return request
 
 

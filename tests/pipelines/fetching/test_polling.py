@@ -242,9 +242,9 @@ def test_a_failed_fetch_shows_on_the_home_page_until_one_works(feeds, web, staff
 
 def test_a_pipeline_that_shares_a_fetch_is_told_what_was_left_out(feeds, web):
     web.answers({"data": [{"id": "1"}], "has_more": True})
-    first, second = (feeds.add(name) for name in "ab")
+    first, second = (feeds.add(name, source={"mostPages": 1}) for name in "ab")
     feeds.run(first)
-    assert "Only the first page" in Execution.unscoped.get(pipeline=second).message
+    assert "only the first page" in Execution.unscoped.get(pipeline=second).message
 
 
 @pytest.mark.parametrize("joined", [{"joinOn": {"id": "home"}}, {}])

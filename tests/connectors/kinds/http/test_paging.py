@@ -1,5 +1,6 @@
 import pytest
 
+from config.core.errors import HeadraceError
 from tests.connectors.kinds.http.conftest import records
 from tests.support.web_server import Answer
 
@@ -171,12 +172,14 @@ def test_equal_records_without_ids_are_all_kept(web, pull):
     assert len(pull.rows(paging=PAGE)) == 3
 
 
-def test_a_preview_stops_early_and_a_request_without_paging_says_what_it_left(web, pull):
+def test_a_preview_stops_early_and_a_request_without_paging_leaves_nothing_out_unasked(web, pull):
     web.respond = lambda asked: {"data": records(len(web.requests)), "next": str(len(web.requests))}
     pull.sample_rows = 2
     assert pull.ids(paging=TOKEN) == [1, 2]
-    assert pull.ids() == [3]
-    assert "Only the first page" in pull.notes[0]
+    with pytest.raises(HeadraceError, match="only the first page"):
+        pull.ids()
+    assert pull.ids(mostPages=1) == [4]
+    assert "only the first page" in pull.notes[0]
 
 
 def test_pages_can_be_taken_whole_and_up_to_a_number(web, pull):
