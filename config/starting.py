@@ -27,4 +27,4 @@ class _NoPandas:
 def hide_pandas() -> None:
     """Headrace does not use it. Where it is installed, Arrow would import it with its first array, for 0.25 s."""
     if _NoPandas not in sys.meta_path:
-        sys.meta_path.insert(0, _NoPandas)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _NoPandas)

@@ -11,17 +11,17 @@ from kombu.transport.sqlalchemy import Channel, Transport
 _WAITING = "select 1 from kombu_message join kombu_queue q on q.id = queue_id where visible = 1 and q.name = ?"
 
 
-class _PeekingChannel(Channel):  # type: ignore[misc]
+class _PeekingChannel(Channel):
     """kombu's own poll takes the write lock and two ORM queries, which is a hundred times as much work."""
 
     @cached_property
     def _reader(self) -> sqlite3.Connection:
         return sqlite3.connect(settings.BROKER_FILE, timeout=30, check_same_thread=False)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         if not self._reader.execute(_WAITING, [queue]).fetchall():
             raise Empty
-        return super()._get(queue)
+        return super()._get(queue)  # type: ignore[no-untyped-call]
 
 
 def poll_often() -> None:
