@@ -13,7 +13,7 @@ from config.core.options import Name, Options
 from connectors.formats.base import ReadOptions
 from connectors.kinds.base import kinds
 from connectors.saving import ConnectorDocument, save_connector
-from pipelines.dialects.base import Document, ErrorConfig, Resolver
+from pipelines.dialects.base import Document, ErrorConfig, Guards, Resolver
 from pipelines.dialects.mapped import Destination, MappedPipeline, Mapping, RowFilter
 from pipelines.models import Pipeline, Template
 from pipelines.schedules import Schedule
@@ -33,6 +33,7 @@ class PipelineParts(Options):
     file_options: ReadOptions | None = None
     destination: Destination | None = None
     error_config: ErrorConfig | None = None
+    guards: Guards | None = None
     schedule_config: Schedule | None = None
     developer_mode: bool | None = None
 

@@ -17,7 +17,7 @@ from config.web.api.parsers import BoundedJSONParser
 from pipelines.api.deliveries import multipart
 from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.deliveries import uploaded_file
-from pipelines.dialects.base import ErrorConfig
+from pipelines.dialects.base import ErrorConfig, Guards
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
@@ -47,6 +47,7 @@ class PipelineResource(Resource):
     file_options: dict[str, Any] | None = None
     destination: dict[str, Any] | None = None
     error_config: ErrorConfig
+    guards: Guards
     schedule_config: Schedule | None
     next_run_at: datetime | None
     last_success: datetime | None = Field(
@@ -83,6 +84,7 @@ def present_pipeline(pipeline: Pipeline) -> PipelineResource:
         | stored
         | {
             "errorConfig": {"errorThreshold": version.definition["errorThreshold"]},
+            "guards": version.guards,
             "scheduleConfig": pipeline.schedule,
             "version": version.number,
             "dialect": version.dialect,

@@ -33,6 +33,11 @@ class ErrorConfig(Options):
     )
 
 
+class Guards(Options):
+    repeats: bool = Field(True, description="Hold a delivery whose bytes the pipeline has appended before.")
+    shrinking: bool = Field(True, description="Hold a replace or sync that leaves fewer than half of the rows.")
+
+
 @dataclass
 class Resolver:
     """Finds what a document names, among what its customer may use."""
@@ -127,6 +132,7 @@ class Document(Options):
     name: Name = Field(title="Name")
     customer_id: str | None = None
     error_config: ErrorConfig | None = None
+    guards: Guards | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
     renamed_columns: RenamedColumns = {}
     formats: Formats = {}

@@ -11,7 +11,7 @@ from config.access.actors import Actor
 from config.access.customers import owner_for
 from config.core.errors import Fault, Invalid
 from config.core.options import Name, Options
-from pipelines.dialects.base import ErrorConfig, Resolver
+from pipelines.dialects.base import ErrorConfig, Guards, Resolver
 from pipelines.dialects.mapped import Destination
 from pipelines.fixed_parts import check_fixed_parts
 from pipelines.models import Draft, Template
@@ -33,6 +33,7 @@ class Configuration(Options):
     variables: Variables | None = None
     destination: Destination | None = None
     error_config: ErrorConfig | None = None
+    guards: Guards | None = None
     schedule_config: Schedule | None = None
 
 

@@ -32,11 +32,17 @@ def confirmed_after(execution: Execution, version: Version, decision: object) ->
     return [code for code, field in CONFIRMATIONS.items() if code in earlier or getattr(decision, field, False)]
 
 
+def is_waived(execution: Execution, code: str) -> bool:
+    """By a person for this delivery, or by the pipeline for all."""
+    guards = execution.version.guards
+    return code in execution.confirmed or not {REPEAT: guards.repeats, SHRINKS: guards.shrinking}.get(code, True)
+
+
 def check(execution: Execution) -> None:
     """Those that need not read the delivery. The engine's gate has the one against shrinking."""
-    if OLDER not in execution.confirmed:
+    if not is_waived(execution, OLDER):
         _refuse_older(execution)
-    if REPEAT not in execution.confirmed and not execution.parent_id and not execution.developer_mode:
+    if not is_waived(execution, REPEAT) and not execution.parent_id and not execution.developer_mode:
         _refuse_repeat(execution)
 
 

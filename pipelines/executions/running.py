@@ -146,7 +146,7 @@ def _execute(claim: Claim) -> Report:
             answers=execution.answers,
             fixes=beneath(edits, tally.rules),
             good_rows_only=execution.good_rows_only,
-            shrinking_confirmed=guards.SHRINKS in execution.confirmed,
+            shrinking_confirmed=guards.is_waived(execution, guards.SHRINKS),
             ask=ask,
             on_progress=claim.note_progress,
             before_commit=before_commit,

@@ -8,6 +8,7 @@ from django.utils import timezone
 from config.access.models import Owned
 from config.core.destinations import REMOVING_MODES
 from connectors.models import Connector
+from pipelines.dialects.base import Guards
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
@@ -107,6 +108,10 @@ class Version(Owned):
     @cached_property
     def variables(self) -> list[Variable]:
         return [Variable.model_validate(variable) for variable in self.document.get("variables", ())]
+
+    @property
+    def guards(self) -> Guards:
+        return Guards.model_validate(self.document.get("guards") or {})
 
     @property
     def reads(self) -> dict[str, ReadOptions]:

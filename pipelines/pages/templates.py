@@ -20,6 +20,7 @@ from pipelines.pages.template_requests import OPEN, RequestsForm
 from pipelines.template_saving import delete_template, document_of, save_template
 from pipelines.templating import TemplateDocument
 from pipelines.wizard.destination_form import ABSENT_ROWS, MODES
+from pipelines.wizard.guards_field import GuardsField
 from pipelines.wizard.schedule_form import FREQUENCIES, REGULAR, cron_field
 from tdm.models import Tdm
 
@@ -60,6 +61,7 @@ class TemplateForm(RequestsForm):
         self.only_when(["destination.absentRows"], "destination.mode", "sync")
         self.add_options(ErrorConfig, "errorConfig.")
         self.fields["errorConfig.errorThreshold"].initial = None
+        self.fields["guards"] = GuardsField(OPEN)
         own = self.stored.get("scheduleConfig", {}).get("frequency")
         # A single run's moment would be past for the template's later pipelines.
         frequencies = [(name, label) for name, label in FREQUENCIES.items() if name != "ONCE" or name == own]
@@ -107,7 +109,7 @@ class TemplateForm(RequestsForm):
         return {
             "Template": self.group("name", "customerId", "shared"),
             "Fixed for each pipeline": self.group(
-                "pipelineName", "tdmId", "errorConfig", "scheduleConfig", "developerMode"
+                "pipelineName", "tdmId", "errorConfig", "guards", "scheduleConfig", "developerMode"
             ),
             "Fixed input": self.group("inputKind", "source"),
             "Fixed output": self.group("outputConnectorId", "destination"),

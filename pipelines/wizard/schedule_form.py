@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 from django import forms
 
 from config.web.fields import CODE
-from pipelines.dialects.base import ErrorConfig
+from pipelines.dialects.base import ErrorConfig, Guards
 from pipelines.schedules import Schedule
 from pipelines.wizard.destination_form import DestinationForm
+from pipelines.wizard.guards_field import GuardsField
 from pipelines.wizard.screens import Wizard
 
 REGULAR = {"HOURLY": "Hourly", "DAILY": "Daily", "WEEKLY": "Weekly", "MONTHLY": "Monthly"}
@@ -44,6 +45,8 @@ class ScheduleForm(DestinationForm):
         fixed = wizard.setup.fixed
         if "errorConfig" not in fixed:
             self.add_options(ErrorConfig, "errorConfig.")
+        if "guards" not in fixed:
+            self.fields["guards"] = GuardsField()
         if "scheduleConfig" not in fixed:
             self._add_schedule(wizard.draft.customer.timezone)
         if "developerMode" not in fixed and wizard.request.actor.is_staff:
@@ -82,6 +85,8 @@ class ScheduleForm(DestinationForm):
         """The screen's part of the document."""
         document = self.document()
         chosen = {name: document.get(name) for name in _PARTS if any(field.startswith(name) for field in self.fields)}
+        if guards := document.get("guards"):
+            chosen["guards"] = None if guards == Guards().as_json() else guards
         if self.has_destination:
             chosen["destination"] = self.destination()
         if "scheduleConfig" in chosen:

@@ -9,6 +9,7 @@ declare namespace Headrace {
     tdmId?: string;
     inputConnectorId?: string;
     outputConnectorId?: string;
+    guards?: { repeats?: boolean; shrinking?: boolean };
     errorConfig?: { errorThreshold: number } | { error_threshold: number };
     scheduleConfig?: {
       frequency: "HOURLY" | "DAILY" | "WEEKLY" | "MONTHLY";

@@ -16,7 +16,7 @@ from pipelines.schedules import Schedule
 
 
 class YamlPipeline(Document):
-    """Its name, schedule, threshold, variables and repairs are copied from the text, and can then be changed."""
+    """Its name, schedule, threshold, guards, variables and repairs are copied from the text, and can then change."""
 
     dialect = "yaml"
 
@@ -29,6 +29,7 @@ class YamlPipeline(Document):
         outline = Graph(YamlText(text), env).outline
         threshold = {"errorThreshold": outline.error_threshold}
         copied = {"scheduleConfig": outline.schedule, "errorConfig": threshold, "variables": outline.variables}
+        copied |= {"guards": outline.guards}
         repairs = {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
@@ -49,7 +50,7 @@ class YamlPipeline(Document):
         previous = resolver.previous
         is_new = self.text != previous.get("text")
         if is_new and self.settings != self.of(self.text, self.env).keeping_repairs(previous).settings:
-            raise Invalid.at("text", "This text has another name, schedule, threshold or variables. Import it instead.")
+            raise Invalid.at("text", "This text has another name, schedule, threshold, guards or variables. Import it.")
         graph = Graph(YamlText(self.text), self.env)
         definition = self.repaired(graph.definition(Places(resolver), self.error_threshold))
         source, *_ = definition.options_of(ReadOptions).values()
@@ -71,6 +72,7 @@ def settings_of(document: Mapping[str, Any]) -> dict[str, Any]:
         "name": document["name"],
         "schedule": document.get("scheduleConfig"),
         "error_threshold": (document.get("errorConfig") or {}).get("errorThreshold"),
+        "guards": {name: False for name, is_on in (document.get("guards") or {}).items() if not is_on},
         "variables": document.get("variables"),
         "renamed_columns": document.get("renamedColumns"),
         "formats": document.get("formats"),

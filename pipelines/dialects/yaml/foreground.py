@@ -47,6 +47,7 @@ class ForegroundRun:
         zone = ZoneInfo(outline.schedule.timezone if outline.schedule else self._customer.timezone)
         self._variables = resolve(outline.variables, timezone.now().astimezone(zone), NEVER)
         self._pinned = outline.pinned_formats
+        self._may_shrink = bool(outline.guards and not outline.guards.shrinking)
         self.quarantine: Path | None = None
 
     def execute(self, on_progress: Callable[[int, float], None], *, may_shrink: bool) -> Report:
@@ -66,7 +67,7 @@ class ForegroundRun:
                     self._places.opened(id), request, variables={**self._variables, **more}
                 ),
                 on_progress=on_progress,
-                shrinking_confirmed=may_shrink,
+                shrinking_confirmed=may_shrink or self._may_shrink,
             )
             if any(load.customer_column for load in loads):
                 Customer.unscoped.filter(pk=self._customer.pk).update(has_stamped_rows=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from config.core.options import Name, Options
+from pipelines.dialects.base import Guards
 from pipelines.dialects.repairs import Formats, RenamedColumns
 from pipelines.schedules import Schedule
 from pipelines.variables import Variables
@@ -43,6 +44,7 @@ class Outline(YamlOptions):
     name: Name
     env: dict[str, Text] | None = Field(None, description="Values for {{env:NAME}}.")
     error_threshold: float = Field(0, ge=0, le=100, description="While fewer cells are bad, in %, the good rows load.")
+    guards: Guards | None = None
     schedule: Schedule | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
     pinned_formats: dict[str, str] = Field({}, description="By column, how a new pipeline reads dates and numbers.")
