@@ -58,7 +58,7 @@ def save_pipeline(
     pipeline.save()
     pipeline.connectors.set(resolver.connectors.values())
     if not pipeline.developer_mode:
-        pipeline.marks.filter(is_trial=True).delete()
+        pipeline.marks.filter(developer_mode=True).delete()
 
     definition = translation.definition.as_json()
     if not previous or (previous.document, previous.definition) != (translation.document, definition):
@@ -87,7 +87,7 @@ def rehearsal() -> Iterator[None]:
 
 
 def checked_against_tables(actor: Actor, save: Callable[[], Pipeline]) -> Pipeline:
-    """Saves on trial, asks the destination whether that fits its tables, and then saves for good.
+    """Rehearses the save, asks the destination whether that fits its tables, and then saves for good.
 
     Call it outside any transaction, which would hold SQLite's one write lock while another server answers."""
     began = timezone.now()

@@ -63,7 +63,7 @@ class Target:
     if_exists: Literal["load", "fail", "skip"] = "load"
     may_grow: bool = True
     """Whether columns may be added to a table that Headrace made."""
-    is_trial: bool = False
+    is_dry_run: bool = False
     """It will be foreseen and never published, so the table must not be touched."""
     is_careful: bool = False
     """An earlier attempt had to start again, so take no short cut."""

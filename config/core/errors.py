@@ -1,5 +1,7 @@
 """Errors that are meant for people: each names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -47,3 +49,14 @@ class Invalid(HeadraceError):
     def under(self, path: str) -> "Invalid":
         """The same faults, seen from the document that holds this one at `path`."""
         return Invalid(*(Fault(".".join(filter(None, [path, fault.path])), fault.message) for fault in self.faults))
+
+
+class Faults(list[Fault]):
+    """Gathered over a whole document, so that its author hears of all at once."""
+
+    @contextmanager
+    def at(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as error:
+            self.extend(error.under(path).faults)

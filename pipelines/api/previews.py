@@ -77,7 +77,7 @@ def _shown(sample: Sample) -> Response:
     return Response(about | {"rows": sample.cells.rows(), "malformedRows": sample.malformed_rows})
 
 
-class SourceTrial(Options):
+class SourcePreviewRequest(Options):
     connector_id: str
     source: dict[str, Any] | None = Field(None, description="As in a pipeline.")
     variables: Variables = []
@@ -89,21 +89,21 @@ class SourcePreviews(APIView):
     @extend_schema(
         summary="Read an input's first rows",
         description="Of its newest file, or its first records. No cursor moves.",
-        request=SourceTrial,
+        request=SourcePreviewRequest,
         responses=replies(200, FilePreview),
     )
     def post(self, request: Request) -> Response:
-        actor, trial = actor_of(request), SourceTrial.parse(json_object(request))
-        connector = get_object_or_404(Connector.objects.editable_by(actor), pk=trial.connector_id)
+        actor, asked = actor_of(request), SourcePreviewRequest.parse(json_object(request))
+        connector = get_object_or_404(Connector.objects.editable_by(actor), pk=asked.connector_id)
         if not connector.is_fetched:
             raise Invalid.at("connectorId", f'"{connector}" is no input that is fetched from.')
-        asked = Resolver(actor, connector.customer, variables=trial.variables).request(
-            connector, trial.source, "source"
+        source = Resolver(actor, connector.customer, variables=asked.variables).request(
+            connector, asked.source, "source"
         )
-        file = fetch_sample(connector, asked, trial.variables, connector.customer.timezone, trial.sample_size)
+        file = fetch_sample(connector, source, asked.variables, connector.customer.timezone, asked.sample_size)
         try:
             with local_path(file.stored_as) as path:
-                return _shown(read_sample(path, file.file_name, trial.file_options, trial.sample_size, count=False))
+                return _shown(read_sample(path, file.file_name, asked.file_options, asked.sample_size, count=False))
         finally:
             delete_after_commit(file.stored_as)
 

@@ -17,7 +17,7 @@ from pipelines.schedules import Moment, Schedule
 from pipelines.variables import NEVER, Expression, evaluate
 
 
-class VariableTrial(Options):
+class VariablePreviewRequest(Options):
     expression: Expression
     timezone: TimeZone = "UTC"
     now: Moment | None = None
@@ -31,17 +31,19 @@ class VariableValue(Options):
 class VariablePreviews(APIView):
     scope = "read"
 
-    @extend_schema(summary="Work out an expression", request=VariableTrial, responses=replies(200, VariableValue))
+    @extend_schema(
+        summary="Work out an expression", request=VariablePreviewRequest, responses=replies(200, VariableValue)
+    )
     def post(self, request: Request) -> Response:
-        trial = VariableTrial.parse(json_object(request))
-        now = (trial.now or timezone.now()).astimezone(ZoneInfo(trial.timezone))
+        asked = VariablePreviewRequest.parse(json_object(request))
+        now = (asked.now or timezone.now()).astimezone(ZoneInfo(asked.timezone))
         try:
-            return answer(VariableValue(value=evaluate(trial.expression, now, trial.last_success)))
+            return answer(VariableValue(value=evaluate(asked.expression, now, asked.last_success)))
         except ValueError as error:
             raise Invalid.at("expression", str(error)) from None
 
 
-class ScheduleTrial(Options):
+class SchedulePreviewRequest(Options):
     schedule_config: Schedule
     count: int = Field(5, ge=1, le=1000)
 
@@ -53,8 +55,8 @@ class Runs(Options):
 class SchedulePreviews(APIView):
     scope = "read"
 
-    @extend_schema(summary="List a schedule's next runs", request=ScheduleTrial, responses=replies(200, Runs))
+    @extend_schema(summary="List a schedule's next runs", request=SchedulePreviewRequest, responses=replies(200, Runs))
     def post(self, request: Request) -> Response:
-        trial, now = ScheduleTrial.parse(json_object(request)), timezone.now()
-        trial.schedule_config.refuse_past(now, "scheduleConfig")
-        return answer(Runs(runs=trial.schedule_config.upcoming(now, trial.count)))
+        asked, now = SchedulePreviewRequest.parse(json_object(request)), timezone.now()
+        asked.schedule_config.refuse_past(now, "scheduleConfig")
+        return answer(Runs(runs=asked.schedule_config.upcoming(now, asked.count)))

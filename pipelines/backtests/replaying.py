@@ -71,7 +71,7 @@ def _replay(
             pinned={column: spelling for column, spelling in (pinned | pins).items() if spelling},
             answers={column: answer for column, answer in execution.answers.items() if column not in pins},
             fixes=fixes_for(pipeline, next(iter(sources.values())).columns, edits),
-            is_trial=True,
+            is_dry_run=True,
             on_progress=on_progress,
         )
         capture.report = execute(definition, environment)

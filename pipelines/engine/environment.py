@@ -52,7 +52,7 @@ class Environment:
     """In a child execution, the rows that the parent filtered or deduplicated. They are not loaded, so win nothing."""
     is_sample: bool = False
     """The same few rows will come again, so their conversions are worth remembering."""
-    is_trial: bool = False
+    is_dry_run: bool = False
     """The destinations are asked what a load would do, and nothing is published."""
     ask: Callable[[str, Mapping[str, Any], Mapping[str, str]], list[str]] = _no_api
     """Gives the pages of an API's reply, for a connector, a request and further variables."""

@@ -106,7 +106,7 @@ def dry_run(
 
     A `destination` that is a database is asked which rows it would refuse, insert, update and remove."""
     database = destination if isinstance(destination, Database) else Nowhere()
-    environment = replace(_environment(definition, table, folder, database), customer=customer, is_trial=True)
+    environment = replace(_environment(definition, table, folder, database), customer=customer, is_dry_run=True)
     return execute(
         definition, replace(environment, pinned=pinned, answers=answers, fixes=fixes, on_progress=on_progress)
     )

@@ -132,10 +132,10 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             "sections": attempt.sections,
         }
 
-    is_trial = attempt.environment.is_trial
-    is_due = bool(counts.rows_read) and not is_trial
+    is_dry_run = attempt.environment.is_dry_run
+    is_due = bool(counts.rows_read) and not is_dry_run
     try:
-        for load in loads if is_trial and counts.rows_read and not verdict.questions else ():
+        for load in loads if is_dry_run and counts.rows_read and not verdict.questions else ():
             load.foresee()
         if objection := gate.objection(counts, error_rate(counts, columns), problems, verdict.questions):
             raise objection
@@ -157,7 +157,7 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
             for transaction in attempt.transactions.values():
                 transaction.commit(report.model_dump_json())
     except HeadraceError as error:
-        changes = {name: number if is_trial else 0 for name, number in changes_of(loads).items()}
+        changes = {name: number if is_dry_run else 0 for name, number in changes_of(loads).items()}
         unloaded = counts.model_copy(update=changes | {"rows_loaded": 0})
         return stopped(error).model_copy(update=findings() | {"counts": unloaded})
     return report

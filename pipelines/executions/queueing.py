@@ -88,7 +88,7 @@ def latest_delivery(pipeline: Pipeline) -> Delivery | None:
 def taken_by(pipeline: Pipeline, delivery: Delivery, parent: Execution | None = None) -> Execution | None:
     """The execution that has loaded the delivery (or the parent's rejected rows), or is about to.
 
-    A trial in developer mode uses a delivery up only for its own version.
+    An execution in developer mode uses a delivery up only for its own version.
     """
     lasting = Q(developer_mode=False) | Q(version=pipeline.current_version_id)
     taking = Q(lasting, status=Status.SUCCEEDED) | Q(status__in=Execution.UNFINISHED)

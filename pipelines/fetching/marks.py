@@ -14,14 +14,16 @@ from pipelines.models import Execution, Mark, Pipeline
 _PER_STATEMENT = 500
 
 
-def marks_of(pipeline: Pipeline, connector_id: str, is_trial: bool) -> dict[str, str]:
-    """A trial in developer mode goes on from the lasting marks, and leaves them as they are."""
-    rows = pipeline.marks.filter(connector=connector_id, is_trial__in={False, is_trial}).order_by("is_trial")
+def marks_of(pipeline: Pipeline, connector_id: str, developer_mode: bool) -> dict[str, str]:
+    """An execution in developer mode goes on from the lasting marks, and leaves them as they are."""
+    rows = pipeline.marks.filter(connector=connector_id, developer_mode__in={False, developer_mode}).order_by(
+        "developer_mode"
+    )
     return dict(map(json.loads, rows.values_list("pair", flat=True)))
 
 
-def move_marks(pipeline: Pipeline, connector_id: str, is_trial: bool, marks: Marks) -> None:
-    place = {"pipeline_id": pipeline.pk, "connector_id": connector_id, "is_trial": is_trial}
+def move_marks(pipeline: Pipeline, connector_id: str, developer_mode: bool, marks: Marks) -> None:
+    place = {"pipeline_id": pipeline.pk, "connector_id": connector_id, "developer_mode": developer_mode}
     digests = {key: hashlib.sha256(json.dumps(key).encode()).hexdigest() for key in marks}
     remaining = iter(digests.values())
     while some := list(islice(remaining, _PER_STATEMENT)):

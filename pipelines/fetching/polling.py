@@ -29,8 +29,8 @@ class Poll:
     def __init__(self, claim: Claim, connector: Connector) -> None:
         self._claim, self._execution, self._connector = claim, claim.execution, connector
         self._request = self._execution.version.first_read.request
-        self._is_trial = self._execution.developer_mode
-        self._marks = marks_of(self._execution.pipeline, connector.id, self._is_trial)
+        self._developer_mode = self._execution.developer_mode
+        self._marks = marks_of(self._execution.pipeline, connector.id, self._developer_mode)
         self._sharers: list[Pipeline] = []
         self._behind: list[Pipeline] = []
         self._has_delivered = False
@@ -70,8 +70,8 @@ class Poll:
             return  # It may ask for a day that the others have long had.
         for pipeline in others.select_related("current_version", "customer"):
             if pipeline.version.first_read.request == self._request and self._means_the_same(pipeline):
-                is_level = pipeline.developer_mode == self._is_trial
-                is_level = is_level and marks_of(pipeline, self._connector.id, self._is_trial) == self._marks
+                is_level = pipeline.developer_mode == self._developer_mode
+                is_level = is_level and marks_of(pipeline, self._connector.id, self._developer_mode) == self._marks
                 (self._sharers if is_level else self._behind).append(pipeline)
 
     def _means_the_same(self, pipeline: Pipeline) -> bool:
@@ -140,13 +140,13 @@ class Poll:
         pipelines = [*self._locked([self._execution.pipeline]), *self._sharers]
         self._claim.confirm()
         for pipeline in pipelines:
-            move_marks(pipeline, self._connector.id, self._is_trial, marks)
+            move_marks(pipeline, self._connector.id, self._developer_mode, marks)
         return pipelines
 
     def _still_asks(self, pipeline: Pipeline) -> bool:
         read = pipeline.version.first_read
         asked = (read.connector, read.request, pipeline.developer_mode)
-        return asked == (self._connector.id, self._request, self._is_trial)
+        return asked == (self._connector.id, self._request, self._developer_mode)
 
     @staticmethod
     def _locked(pipelines: list[Pipeline]) -> list[Pipeline]:

@@ -302,7 +302,7 @@ class Migration(migrations.Migration):
             name="Mark",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("is_trial", models.BooleanField(help_text="It was left in developer mode, and goes with that.")),
+                ("developer_mode", models.BooleanField(help_text="It was left in developer mode, and goes with that.")),
                 (
                     "digest",
                     models.CharField(help_text="Of the key, which can be too long for an index.", max_length=64),
@@ -574,7 +574,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="mark",
-            constraint=models.UniqueConstraint(fields=("pipeline", "connector", "is_trial", "digest"), name="mark_key"),
+            constraint=models.UniqueConstraint(
+                fields=("pipeline", "connector", "developer_mode", "digest"), name="mark_key"
+            ),
         ),
         migrations.AddConstraint(
             model_name="version",

@@ -65,7 +65,7 @@ def look_at_table(wizard: Wizard) -> HttpResponse:
         context |= {"shown": shown, "value_rows": value_rows(values, _unfilled(load, existing))}
     if faults := _faults(wizard, translation):
         return wizard.render("_table", faults=faults, **context)
-    report, is_whole = _trial(wizard, translation)
+    report, is_whole = _dry_run(wizard, translation)
     if report and report.status == "failed":
         return wizard.render("_table", faults=[report.message] * may_see, **context)
     outlook = outlook_of(wizard, report, is_whole)  # Anew, as the table may refuse rows that the model takes.
@@ -86,7 +86,7 @@ def _faults(wizard: Wizard, translation: Translation) -> list[str]:
     return [fault.message for fault in faults]
 
 
-def _trial(wizard: Wizard, translation: Translation) -> tuple[Report | None, bool]:
+def _dry_run(wizard: Wizard, translation: Translation) -> tuple[Report | None, bool]:
     """And whether it is of all rows."""
     draft = wizard.draft
     if (sample := sampling.readable_sample(draft)) is None or (file := sampling.file_of(draft)) is None:

@@ -22,7 +22,7 @@ _LARGEST_SCANNED_BYTES = 256 * 2**20
 
 def would_do(layout: Layout) -> bool:
     target, table = layout.target, layout.table
-    if target.is_trial or target.is_careful or layout.links or not target.inserts:
+    if target.is_dry_run or target.is_careful or layout.links or not target.inserts:
         return False
     return not layout.found or (
         target.mode in ("append", "replace")

@@ -43,7 +43,7 @@ class StagedWriter(TableWriter):
 
     def screen(self) -> Sequence[Refusal]:
         stage = self._stage
-        if not self._target.is_trial:
+        if not self._target.is_dry_run:
             self._take_turn()
         layout, own = self._layout, (self._layout.table.schema, self._layout.table.name)
         stage.close()

@@ -1,13 +1,12 @@
 """An import payload as a definition. Every fault is collected, so that it can be mended in one go."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from django.utils import timezone
 
-from config.core.errors import Fault, Invalid
+from config.core.errors import Fault, Faults, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from connectors.models import Connector
@@ -26,15 +25,15 @@ if TYPE_CHECKING:
 _SOURCE_FIELDS = {"type", *(field.alias for field in parts.SourceConfig.model_fields.values())}
 
 
-class _AlreadyTold(Exception):
-    """A step rests on a part of the payload whose fault is known."""
+class _AlreadyTold(Invalid):
+    """A step rests on a part of the payload whose fault is known, so it adds none."""
 
 
 class PayloadTranslator:
     def __init__(self, payload: "ImportPayload", resolver: Resolver) -> None:
         self._payload, self._resolver = payload, resolver
         self._steps: list[StepSpec] = []
-        self._faults: list[Fault] = []
+        self._faults = Faults()
         self._input: Connector | None = None
         self._output: Connector | None = None
         self._origins: dict[str, str] = {}
@@ -43,11 +42,11 @@ class PayloadTranslator:
     def translation(self) -> Translation:
         payload, schedule = self._payload, None
         self._connect()
-        with self._at("schedule"):
+        with self._faults.at("schedule"):
             schedule = self._schedule()
         if self._input and not payload.starts_with_source:
             self._name, self._earlier = f"Extract {self._input}", list[str]()
-            with self._at("source.config"):
+            with self._faults.at("source.config"):
                 self._source({})
         for index, step in enumerate(payload.steps):
             if step.type not in parts.STEP_LABELS:
@@ -59,7 +58,7 @@ class PayloadTranslator:
                 f"{index + 1}. {step.name or parts.STEP_LABELS[step.type]}",
             )
             self._earlier = [earlier.type for earlier in payload.steps[:index]]
-            with self._at(self._path):
+            with self._faults.at(self._path):
                 getattr(self, f"_{step.type}")(step.config)
         if all(step.type != "load" for step in payload.steps):
             self._faults.append(Fault("steps", 'A pipeline needs a "load" step.'))
@@ -71,15 +70,6 @@ class PayloadTranslator:
         output = self._resolver.connectors[load.connector]
         return Translation(payload.repaired(definition), payload.as_written(), self._input, output, schedule)
 
-    @contextmanager
-    def _at(self, path: str) -> Iterator[None]:
-        try:
-            yield
-        except Invalid as error:
-            self._faults += error.under(path).faults
-        except _AlreadyTold:
-            assert self._faults
-
     def _add(
         self, type: str, options: Options | dict[str, Any], suffix: str = "", inputs: list[str] | None = None
     ) -> None:
@@ -89,12 +79,12 @@ class PayloadTranslator:
 
     def _connect(self) -> None:
         source, destination = self._payload.source, self._payload.destination
-        with self._at("source"):
+        with self._faults.at("source"):
             if source:
                 self._input = self._source_connector(source.connection_id, source.type, "type")
             elif not self._payload.starts_with_source:
                 raise Invalid.at("", "This is required.")
-        with self._at("destination"):
+        with self._faults.at("destination"):
             if destination:
                 self._output = self._resolver.connector(destination.connection_id, "output", "connectionId")
 
@@ -195,7 +185,7 @@ class PayloadTranslator:
 
     def _rules(self, config: parts.RulesConfig, known: dict[str, Translator]) -> None:
         for index, given in enumerate(config.rules):
-            with self._at(f"{self._path}.rules[{index}]"):
+            with self._faults.at(f"{self._path}.rules[{index}]"):
                 rule = Rule.parse(given)
                 type, options = rule.translate(known)
                 only_observes = type == "completeness" or (

@@ -1,13 +1,12 @@
 """A file's steps into a definition. Every fault is collected, so that the file can be mended in one go."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any
 
-from config.core.errors import Fault, Invalid
+from config.core.errors import Fault, Faults, Invalid
 from config.core.options import path_of
 from config.core.registry import unknown_name
 from config.core.words import quoted
@@ -36,10 +35,10 @@ class _Step:
 class Graph:
     def __init__(self, text: YamlText, env: Mapping[str, str], secrets: Mapping[str, str] | None = None) -> None:
         """`env` is what the request or the command gives. It goes before the file's, and a step's before both."""
-        self._text, self._faults, self._steps = text, list(text.faults), dict[str, _Step]()
+        self._text, self._faults, self._steps = text, Faults(text.faults), dict[str, _Step]()
         self._secrets, self.used_env = secrets, set[str]()
         self.outline = Outline(name="Unnamed", steps=None)
-        with self._at(""):
+        with self._faults.at(""):
             self.outline = Outline.parse(text.data)
         own = text.data.get("env") if self.outline.steps is None else self.outline.env
         self._in_file = {name: str(value) for name, value in own.items()} if isinstance(own, dict) else {}
@@ -47,7 +46,7 @@ class Graph:
         entries = list(self._entries(text.data.get("steps")))
         self._steps = {name: _Step(path) for name, path, _ in entries}
         for place, (name, path, given) in enumerate(entries):
-            with self._at(path):
+            with self._faults.at(path):
                 self._outline(self._steps[name], given, name, entries[place - 1][0] if place else None)
 
     def definition(self, places: Places, error_threshold: float) -> Definition:
@@ -65,21 +64,14 @@ class Graph:
                     return branches[other].input if other in branches else other
 
                 branch = Branch(name, rows, table, specs, places, step.filler, rows_of)
-                with self._at(f"{step.path}.options"):
+                with self._faults.at(f"{step.path}.options"):
                     step.action.add_to(branch)
                     branches[name] = branch
         kept = [] if self._faults else self._leading_to_a_write(specs)
         if not self._faults:
-            with self._at("steps"):
+            with self._faults.at("steps"):
                 return Definition.parse({"steps": kept, "errorThreshold": error_threshold})
         raise self._text.refusal(self._faults)
-
-    @contextmanager
-    def _at(self, path: str) -> Iterator[None]:
-        try:
-            yield
-        except Invalid as error:
-            self._faults += error.under(path).faults
 
     def _entries(self, given: Any) -> Iterator[tuple[str, str, Any]]:
         if not isinstance(given, dict | list) or not 0 < len(given) <= MOST_STEPS:

@@ -43,7 +43,7 @@ class Load(Step[LoadOptions]):
         self.target = replace(
             target_of(options, storages, environment.customer, is_child),
             variables=dict(environment.variables) | variables,
-            is_trial=environment.is_trial,
+            is_dry_run=environment.is_dry_run,
             is_careful=self.attempt.hindsight.is_careful,
         )
         transaction = None if options.is_stage and is_child else self.attempt.transactions.get(options.connector)
@@ -132,7 +132,7 @@ class Load(Step[LoadOptions]):
                 f'No row of "{self.options.table_name}" was taken for absent, because the key of row'
                 f" {self.unreadable_key} cannot be read."
             )
-        if self.writer and not self.target.is_trial:
+        if self.writer and not self.target.is_dry_run:
             done = self.published = self.writer.publish()
             self.written.refuse(done.refusals)
             if (taken := done.inserted + done.updated + done.unchanged) != self.rows_taken:

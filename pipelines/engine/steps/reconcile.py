@@ -27,7 +27,7 @@ class Reconcile(Step[ReconcileOptions]):
     def publish(self) -> None:
         for load in _loads_before(self):
             is_wanted = self.options.compare_row_counts or self.options.check_field_completeness
-            if is_wanted and load.writer and not load.target.is_trial and (found := load.writer.read_back()):
+            if is_wanted and load.writer and not load.target.is_dry_run and (found := load.writer.read_back()):
                 if self.options.compare_row_counts and found.rows != load.sent.rows:
                     raise load.mismatch(f"{counted(load.sent.rows, 'row')} were sent, and {found.rows:,} are there")
                 for column, sent in load.sent.filled.items() if self.options.check_field_completeness else ():
