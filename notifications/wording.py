@@ -21,7 +21,8 @@ _TOLD_IN_FULL = {
     *("destination_unreachable", "disk_full", "extra_missing", "file_gone", "file_too_large", "host_key_changed"),
     *("host_key_unknown", "host_unknown", "internal", "login_refused", "no_file", "older_delivery", "rate_limited"),
     *("root_missing", "secret_missing", "secrets_unreadable", "source_too_slow", "table_missing", "time_limit"),
-    *("correction_misplaced", "only_rejected_rows", "repeated_delivery"),
+    *("correction_misplaced", "only_rejected_rows", "repeated_delivery", "already_loaded", "discarded"),
+    *("file_expired", "nothing_to_fix", "too_many_edits"),
     *("timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
 }
 _TITLES = {
@@ -75,7 +76,8 @@ def _text(execution: Execution, reader: Actor) -> str:
         said = f"Nothing was loaded: {_objection(report)}. {_bad_columns(report)}"
     else:
         said = f"It failed ({_in_words(report.code)}). The details may quote data, so only its page has them."
-    return f'The file "{execution.delivery}" arrived. {said}'.strip() if execution.delivery else said.strip()
+    file = execution.correction or execution.delivery
+    return f'The file "{file}" arrived. {said}'.strip() if file else said.strip()
 
 
 def _objection(report: Report) -> str:
@@ -86,6 +88,8 @@ def _objection(report: Report) -> str:
         return f"it has no column {quoted(report.missing_columns)}{proposal}"
     if report.questions:
         return f"the dates or numbers of {quoted([each.column for each in report.questions])} can be read in two ways"
+    if report.code == "shrinks":  # Its message names the table.
+        return "it would leave fewer than half of the stored rows, and may be cut off"
     if rejected := report.counts.rows_rejected:
         return f"{rejected:,} of {counted(report.counts.rows_read, 'row')} did not pass the checks"
     return f"a person must look at it first ({_in_words(report.code)})"

@@ -3,6 +3,8 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from io import BufferedReader
 from pathlib import Path
@@ -112,23 +114,39 @@ def receive_upload(
         raise HeadraceError(
             "not_for_uploads", f'The connector "{connector}" takes no uploads.', 'Use one of the kind "manual".'
         )
-    return receive(actor, connector, store(uploaded_file(request)), pipeline)
+    file = store(uploaded_file(request))
+    return receive(actor, connector, file, correction_in(file, actor, connector, pipeline))
+
+
+def correction_in(
+    file: StoredFile, actor: Actor, connector: Connector, pipeline: Pipeline | None = None
+) -> Correction | None:
+    """It reads files, so is called before any lock is taken."""
+    if not file.corrects:
+        return None
+    with _removed_if_refused(file):
+        actor.require("fix")
+        origin = origin_of(file.corrects, connector, pipeline)
+        return Correction.read(origin, file.stored_as, file.file_name, file.sha256)
 
 
 def receive(
-    actor: Actor, connector: Connector, file: StoredFile, pipeline: Pipeline | None = None
+    actor: Actor, connector: Connector, file: StoredFile, correction: Correction | None
 ) -> tuple[Delivery, list[Execution]]:
     """Corrected rows go to the pipeline that rejected them, and are no news to the connector's others."""
-    if not file.corrects:
+    if correction is None:
         return deliver(actor, connector, file)
+    with _removed_if_refused(file), transaction.atomic():
+        connector.lock()
+        delivery = record(actor.name, connector, file, is_broadcast=False)
+        return delivery, [correction.enqueue(actor.name, delivery)]
+
+
+@contextmanager
+def _removed_if_refused(file: StoredFile) -> Iterator[None]:
     try:
-        origin = origin_of(file.corrects, connector, pipeline)
-        correction = Correction.read(origin, file.stored_as, file.file_name, file.sha256)
-        with transaction.atomic():
-            connector.lock()
-            delivery = record(actor.name, connector, file, is_broadcast=False)
-            return delivery, [correction.enqueue(actor.name, delivery)]
-    except HeadraceError:
+        yield
+    except Exception:
         default_storage.delete(file.stored_as)
         raise
 

@@ -16,7 +16,7 @@ from config.web.embedding import bearer
 from connectors.formats.limits import MAX_FILE_BYTES, MB
 from connectors.kinds.push import Push
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile, receive, store, store_path, too_large, uploaded_file
+from pipelines.deliveries import StoredFile, correction_in, receive, store, store_path, too_large, uploaded_file
 from pipelines.models import Delivery, Execution
 
 _LONGEST_KEY = 255
@@ -31,10 +31,13 @@ def receive_push(connector_id: str, request: HttpRequest) -> tuple[Delivery, lis
     if len(key := request.headers.get("Idempotency-Key", "").strip()) > _LONGEST_KEY or not key.isprintable():
         raise Invalid.at("Idempotency-Key", f"This is text of at most {_LONGEST_KEY} characters.")
     file = store(uploaded_file(request)) if request.content_type == "multipart/form-data" else _store_body(request)
+    actor = Actor("push", connector.customer_id)
+    same_key = connector.deliveries.filter(idempotency_key=key) if key else connector.deliveries.none()
+    correction = correction_in(file, actor, connector) if file.corrects and not same_key.exists() else None
     with transaction.atomic():
         connector.lock()
-        if not key or (earlier := connector.deliveries.filter(idempotency_key=key).first()) is None:
-            delivery, executions = receive(Actor("push", connector.customer_id), connector, file)
+        if (earlier := same_key.first()) is None:
+            delivery, executions = receive(actor, connector, file, correction)
             Delivery.unscoped.filter(pk=delivery.pk).update(idempotency_key=key)
             return delivery, executions
     default_storage.delete(file.stored_as)

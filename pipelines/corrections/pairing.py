@@ -7,6 +7,7 @@ from config.core.spreadsheets import mark_of
 
 _PLACE = f"{HIDDEN}place"
 _MOST_PATTERNS = 50
+_EXACT_DIGITS = 15
 _FORMULA = r"^\s*[=+@-]"
 
 
@@ -29,6 +30,11 @@ def by_good_cells(returned: pl.DataFrame, rejected: pl.DataFrame, columns: list[
     return numbers
 
 
+def contents(rows: pl.DataFrame) -> pl.Series:
+    """Equal for equal rows."""
+    return rows.select(pl.struct(pl.all().fill_null("")).hash()).to_series()
+
+
 def as_meant(old: pl.Expr, new: pl.Expr) -> pl.Expr:
     """Without the apostrophe that kept a spreadsheet from running the cell of a CSV file."""
     is_defused = old.str.contains(_FORMULA) & new.str.starts_with("'") & new.str.slice(1).str.contains(_FORMULA)
@@ -43,18 +49,31 @@ def differs(old: pl.Expr, new: pl.Expr) -> pl.Expr:
 
 def is_respelt(old: pl.Expr, new: pl.Expr) -> pl.Expr:
     """What a spreadsheet does by itself to a cell that it does not keep as text, as with 00123 and 123."""
-    before, after = (cell.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False) for cell in (old, new))
-    is_rounded = new.str.contains("[eE]") & ((before - after).abs() <= before.abs() * 0.005)
-    digits = old.str.replace_all("[^0-9]", "")
-    is_cut = (digits.str.len_bytes() > 15) & new.str.ends_with("0") & ((before - after).abs() <= before.abs() * 1e-14)
-    is_number = pl.when(digits.str.len_bytes() > 15).then(is_rounded | is_cut).otherwise(is_rounded | (before == after))
-    is_regrouped = (new.str.replace_all("[^0-9]", "") == digits) & old.str.contains(r"^[$€£]?[0-9]{1,3}([,.][0-9]{3})+")
+    digits = _digits(old)
+    is_number = (digits.str.len_bytes() <= _EXACT_DIGITS) & (_number(old) == _number(new))
+    is_regrouped = (new == digits) & old.str.contains(r"^[$€£]?[0-9]{1,3}([,.][0-9]{3})+")
     is_date = (_date_parts(old) == _date_parts(new)) & (_shape(old) != _shape(new))
     is_truth = old.str.to_lowercase().is_in(["true", "false"]) & (old.str.to_lowercase() == new.str.to_lowercase())
+    return pl.any_horizontal(is_number, is_regrouped, is_date, is_truth).fill_null(False)
+
+
+def is_damaged(old: pl.Expr, new: pl.Expr) -> pl.Expr:
+    """What else it does, and no person means as a correction: 1.23E+18 for an id, or #NAME? for =x."""
+    gap, size = (_number(old) - _number(new)).abs(), _number(old).abs()
+    is_rounded = new.str.contains("[eE]") & (gap <= size * 0.005)
+    is_long = _digits(old).str.len_bytes() > _EXACT_DIGITS
+    is_cut = is_long & new.str.ends_with("0") & (gap <= size * 1e-14)
     was_run = old.str.contains(_FORMULA) & new.str.contains(r"^(#[A-Z/0]+[?!]|Err:[0-9]+)$")
     lost_letters = (_in_ascii(old) == _in_ascii(new)) & (new.str.count_matches(r"\?") > old.str.count_matches(r"\?"))
-    is_regrouped &= new.str.contains("^[0-9]+$")
-    return pl.any_horizontal(is_number, is_regrouped, is_date, is_truth, was_run, lost_letters).fill_null(False)
+    return ((old != new) & pl.any_horizontal(is_rounded, is_cut, was_run, lost_letters)).fill_null(False)
+
+
+def _number(cell: pl.Expr) -> pl.Expr:
+    return cell.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+
+
+def _digits(cell: pl.Expr) -> pl.Expr:
+    return cell.str.replace_all("[^0-9]", "")
 
 
 def _date_parts(cell: pl.Expr) -> pl.Expr:

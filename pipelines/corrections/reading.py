@@ -1,6 +1,7 @@
 """A returned file, as hand edits of the delivery whose rejected rows it holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,20 +9,23 @@ import polars as pl
 
 from config.core.errors import HeadraceError
 from config.core.sources import FAULT, ROW, native_mask
-from config.core.spreadsheets import MOST_SHEET_ROWS, mark_of
+from config.core.spreadsheets import mark_of
 from config.core.words import counted, quoted
+from config.web.storage import local_path
 from connectors.formats.base import FileTable, ReadOptions
 from connectors.formats.reading import open_table
 from pipelines.corrections import pairing
 from pipelines.corrections.references import REFERENCE, Titles, tag_of
-from pipelines.corrections.sending import IS_MALFORMED, columns_of, rejected_rows
+from pipelines.corrections.sending import IS_MALFORMED, REPEATED, columns_of, rejected_rows
 from pipelines.engine.fixes import CellFix
 from pipelines.engine.steps.map import find_column
 from pipelines.models import Execution
 
 MOST_CHANGES = 200_000
+_MOST_CELLS = 5_000_000
+"""Of the rejected rows, which the request that brings them back holds in memory twice."""
 AS_ITS_OWN = 'To load its rows as a delivery of their own, copy them into a new file without the column "Reference".'
-_WHOLE_FILE = "Correct the whole file instead, and deliver it again."
+WHOLE_FILE = "Correct the whole file instead, and deliver it again."
 
 
 @dataclass
@@ -36,12 +40,23 @@ class Returned:
     notes: list[str] = field(default_factory=list)
 
 
+@contextmanager
+def delivered_table(execution: Execution) -> Iterator[FileTable]:
+    delivery = execution.delivery
+    assert delivery
+    with (
+        local_path(delivery.stored_as) as path,
+        open_table(path, delivery.file_name, execution.version.first_read.file) as table,
+    ):
+        yield table
+
+
 def read_returned(path: Path, name: str, execution: Execution) -> Returned:
     """The pipeline's options are for its feed, and say nothing about this file."""
     columns, tag = columns_of(execution), tag_of(execution.pk)
     titles = Titles.beside(columns)
-    if execution.counts.rows_rejected > MOST_SHEET_ROWS:
-        raise HeadraceError("too_many_edits", "There are too many rejected rows to take back.", _WHOLE_FILE)
+    if execution.counts.rows_rejected * len(columns) > _MOST_CELLS:
+        raise HeadraceError("too_many_edits", "There are too many rejected rows to take back.", WHOLE_FILE)
     options = ReadOptions(expected_columns=[*columns, *titles])
     with open_table(path, name, options) as table:
         if tag not in table.sheets or table.sheet == tag:
@@ -54,8 +69,7 @@ def _compared(table: FileTable, execution: Execution, titles: Titles) -> Returne
     columns, rejected = columns_of(execution), pl.concat(rejected_rows(execution))
     found = {name: header for name in (*columns, *titles) if (header := find_column(name, table.columns))}
     present = [name for name in columns if name in found]
-    rows = _all_rows(table, found)
-    unknown = [name for name in table.columns if name not in found.values() and not _is_empty(name, table)]
+    rows, unknown = _all_rows(table, found, rejected.height + MOST_CHANGES // len(columns))
     if not present or (unknown and len(present) < len(columns)):
         cause = f'"{table.name}" lacks the column {quoted([name for name in columns if name not in found])}.'
         raise unusable(cause, "Give its columns the names that they had when it was downloaded.")
@@ -68,14 +82,15 @@ def _compared(table: FileTable, execution: Execution, titles: Titles) -> Returne
     return returned
 
 
-def _all_rows(table: FileTable, found: dict[str, str]) -> pl.DataFrame:
-    """Under the delivery's names, and each column with its native mask."""
-    parts, height = [], 0
+def _all_rows(table: FileTable, found: dict[str, str], most: int) -> tuple[pl.DataFrame, list[str]]:
+    """Under the delivery's names, each column with its native mask. And which of the other columns hold anything."""
+    parts, height, filled = [], 0, set[str]()
     for batch in table.batches():
         if FAULT in batch and (faulty := batch.drop_nulls(FAULT)).height:
             raise unusable(f'Row {faulty[ROW][0]} of "{table.name}" cannot be read. {faulty[FAULT][0]}', "")
-        if (height := height + batch.height) > MOST_SHEET_ROWS:
+        if (height := height + batch.height) > most:
             raise unusable(f'"{table.name}" has more rows than were rejected.', AS_ITS_OWN)
+        filled |= {name for name in table.columns if batch[name].null_count() < batch.height}
         nowhere = pl.repeat(False, batch.height, eager=True)
         cells = {name: batch[header] for name, header in found.items()}
         masks = {
@@ -84,11 +99,7 @@ def _all_rows(table: FileTable, found: dict[str, str]) -> pl.DataFrame:
         parts.append(pl.DataFrame(cells | masks))
     if not height:
         raise unusable(f'"{table.name}" has no rows.', "Leave the corrected rows in it.")
-    return pl.concat(parts)
-
-
-def _is_empty(column: str, table: FileTable) -> bool:
-    return all(batch[column].null_count() == batch.height for batch in table.batches())
+    return pl.concat(parts), [name for name in table.columns if name in filled and name not in found.values()]
 
 
 def _numbers(
@@ -116,7 +127,7 @@ def _numbers(
     if len(places) and others.height:
         numbers.scatter(places, pairing.by_good_cells(rows[places], others, columns))
     places, others = unpaired()
-    if not is_labelled and len(places) == others.height:
+    if not is_labelled and len(places) == others.height and columns == columns_of(execution):
         numbers.scatter(places, others[ROW])  # All cells are taken from the file, so any order gives the same rows.
     elif not is_labelled and 2 * len(places) > rows.height:
         cause = "Without their references, most of the file's rows cannot be told to be rejected rows."
@@ -128,23 +139,26 @@ def _find_changes(
     returned: Returned, new: pl.DataFrame, old: pl.DataFrame, columns: Iterable[str], table: FileTable
 ) -> None:
     respelt = 0
+    before, after, is_native, was_bad = map(pl.col, ("old", "new", "native", "was_bad"))
     for name in columns:
         cells = pl.DataFrame(
             {"row": new[ROW], "old": old[name], "new": new[name], "native": new[native_mask(name)].fill_null(False)}
         ).with_columns(
-            marked=old[mark_of(name)] | old[IS_MALFORMED], new=pairing.as_meant(pl.col("old"), pl.col("new"))
+            # A key that only repeats another is well spelt, and must not become unique by losing its zeros.
+            was_bad=old[mark_of(name)] & ~old[REPEATED].list.contains(name).fill_null(False),
+            new=pairing.as_meant(before, after),
         )
         # A bad text that became a real date or number is a correction, even if it reads the same.
-        changed = cells.filter(pairing.differs(pl.col("old"), pl.col("new")) | (pl.col("native") & old[mark_of(name)]))
-        was_at_risk = pl.col("native") | (table.sheet is None)
-        meant = changed.filter(pl.col("marked") | ~was_at_risk | ~pairing.is_respelt(pl.col("old"), pl.col("new")))
+        changed = cells.filter(pairing.differs(before, after) | (is_native & was_bad))
+        is_unmeant = pairing.is_damaged(before, after) | (~was_bad & pairing.is_respelt(before, after))
+        meant = changed.filter(~(is_unmeant & (is_native | (table.sheet is None))))
         respelt += changed.height - meant.height
         check_size(len(returned.cells) + meant.height)
         returned.cells += cell_fixes(name, meant["row"], meant["new"], meant["native"])
     returned.accepted = set(old.filter(IS_MALFORMED)[ROW]) & {cell.row for cell in returned.cells}
     if respelt:
-        cells_are = counted(respelt, "cell that was not marked is", "cells that were not marked are")
-        returned.notes.append(f"{cells_are} taken as first delivered, and not as a spreadsheet has rewritten them.")
+        cells_are = counted(respelt, "cell is", "cells are")
+        returned.notes.append(f"{cells_are} taken as first delivered, and not as rewritten by a spreadsheet.")
 
 
 def cell_fixes(column: str, rows: Iterable[int], values: pl.Series, native: pl.Series) -> list[CellFix]:
@@ -158,7 +172,7 @@ def cell_fixes(column: str, rows: Iterable[int], values: pl.Series, native: pl.S
 
 def check_size(changes: int) -> None:
     if changes > MOST_CHANGES:
-        raise HeadraceError("too_many_edits", f"A file can correct at most {MOST_CHANGES:,} cells.", _WHOLE_FILE)
+        raise HeadraceError("too_many_edits", f"A file can correct at most {MOST_CHANGES:,} cells.", WHOLE_FILE)
 
 
 def unusable(cause: str, fix: str) -> HeadraceError:

@@ -1,6 +1,7 @@
 """Taking corrected rows back: they become edits of their delivery, which goes on from where it stands."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -10,9 +11,17 @@ from config.core.errors import Conflict, HeadraceError
 from config.core.sources import HIDDEN, ROW, native_mask
 from config.core.words import counted
 from config.web.storage import local_path
-from connectors.formats.reading import open_table
 from connectors.models import Connector
-from pipelines.corrections.reading import AS_ITS_OWN, Returned, cell_fixes, check_size, read_returned
+from pipelines.corrections.pairing import contents
+from pipelines.corrections.reading import (
+    AS_ITS_OWN,
+    Returned,
+    cell_fixes,
+    check_size,
+    delivered_table,
+    read_returned,
+    unusable,
+)
 from pipelines.engine import records
 from pipelines.engine.fixes import CellFix, FixedTable, Fixes
 from pipelines.executions import reviewing
@@ -20,6 +29,10 @@ from pipelines.executions.results import record_batches
 from pipelines.models import Delivery, Execution, Pipeline
 
 Status = Execution.Status
+
+_FEW_ROWS = 10
+_MOST_ROWS_TO_ADD_TO = 2_000_000
+"""The request that brings the file reads all of them."""
 
 
 def origin_of(named: str, connector: Connector, pipeline: Pipeline | None = None) -> Execution:
@@ -87,27 +100,30 @@ class Correction:
 
     def _add_rows(self) -> None:
         """But none that the delivery has already: the file may have come before, or be pasted into the whole."""
-        delivery, new, last_row = self.origin.delivery, self.returned.added, 0
-        assert delivery
+        counts, new, last_row = self.origin.root.counts, self.returned.added, 0
+        if counts.rows_read > _MOST_ROWS_TO_ADD_TO:
+            cause = f"The file adds rows, and a delivery of more than {_MOST_ROWS_TO_ADD_TO:,} takes none."
+            raise unusable(cause, "Leave only the rejected rows in it.")
         columns = [name for name in new.columns if not name.startswith(HIDDEN)]
-        content = pl.struct(pl.all().fill_null("")).hash()
-        hashes = new[columns].select(content).to_series()
-        is_known = pl.repeat(False, new.height, eager=True)
-        with (
-            local_path(delivery.stored_as) as path,
-            open_table(path, delivery.file_name, self.origin.version.first_read.file) as table,
-        ):
-            for batch in FixedTable(table, Fixes.model_validate(self.last.pending_fixes)).batches():
-                is_known |= hashes.is_in(batch[columns].select(content).to_series().implode())
-                last_row = batch[ROW][-1] if batch.height else last_row
-        new = new.filter(~is_known)
+        content, is_known = contents(new[columns]), pl.repeat(False, new.height, eager=True)
+        edits = Fixes.model_validate(self.last.pending_fixes)
+        with delivered_table(self.origin) as table:
+            as_edited = FixedTable(table, edits).batches() if edits.cells or edits.replacements else ()
+            for batch in chain(table.batches(), as_edited):
+                is_known |= content.is_in(contents(batch[columns]).implode())
+                last_row = max(last_row, batch[ROW][-1] if batch.height else 0)
+        new, known = new.filter(~is_known), int(is_known.sum())
+        # An edited or a later delivery that still has the tag: its rows would load beside their own old copies.
+        half = (counts.rows_read - counts.rows_rejected) / 2
+        if new.height and (known > half or new.height > max(half, counts.rows_rejected, _FEW_ROWS)):
+            raise unusable("The file looks like a whole delivery, but is marked as corrected rows.", AS_ITS_OWN)
         check_size(len(self.returned.cells) + new.height * len(columns))
         self.added_rows = list(range(last_row + 1, last_row + 1 + new.height))
         for name in columns:
             self.returned.cells += cell_fixes(name, self.added_rows, new[name], new[native_mask(name)])
         if new.height:
             self.returned.notes.append(f"The file added {counted(new.height, 'row')}, from row {last_row + 1} on.")
-        if known := int(is_known.sum()):
+        if known:
             rows = counted(known, "further row was", "further rows were")
             self.returned.notes.append(f"{rows} left out, as the delivery has the same already.")
 
@@ -156,7 +172,8 @@ def _check_is_open(origin: Execution, last: Execution, sha256: str) -> None:
     if last.status == Status.CANCELLED and not last.parent_id:
         raise Conflict("discarded", f"The delivery of execution {last.number} was discarded.", "Run it again first.")
     if last.status == Status.SUCCEEDED and not last.counts.rows_rejected:
-        raise Conflict("already_loaded", f"No rejected row is left: execution {last.number} has taken the last.")
+        cause = f"No rejected row is left: execution {last.number} has taken the last."
+        raise Conflict("already_loaded", cause, AS_ITS_OWN)
     if last.status == Status.SUCCEEDED and not last.is_fixable:
         cause = "Rejected rows load later only in a pipeline with one load, and outside developer mode."
         raise Conflict("nothing_to_fix", cause, AS_ITS_OWN)

@@ -13,7 +13,7 @@ from pipelines.engine import records
 from pipelines.executions.results import record_batches
 from pipelines.models import Execution
 
-PROBLEMS, IS_MALFORMED = f"{HIDDEN}problems", f"{HIDDEN}malformed"
+PROBLEMS, IS_MALFORMED, REPEATED = f"{HIDDEN}problems", f"{HIDDEN}malformed", f"{HIDDEN}repeated"
 _LONGEST_PROBLEMS = 10_000
 
 
@@ -46,7 +46,7 @@ def columns_of(execution: Execution) -> list[str]:
 
 
 def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
-    """The cells as the execution saw them, each column's marks, ROW, PROBLEMS and IS_MALFORMED."""
+    """The cells as the execution saw them, each column's marks, ROW, PROBLEMS, IS_MALFORMED and REPEATED keys."""
     columns = columns_of(execution)
     errors = (batch.filter(file=0) for batch in record_batches(execution, records.ERRORS))
     ahead, is_whole_row = next(errors), pl.col("column").is_null()
@@ -65,6 +65,7 @@ def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
         problems = found.agg(
             reason.str.join("\n").str.slice(0, _LONGEST_PROBLEMS).alias(PROBLEMS),
             is_whole_row.any().alias(IS_MALFORMED),
+            pl.col("source").filter(pl.col("twin_row").is_not_null()).alias(REPEATED),
             bad=pl.col("source").filter(level="error"),
         )
         yield rows.join(problems, on="row", how="left", maintain_order="left").select(
@@ -73,4 +74,5 @@ def rejected_rows(execution: Execution) -> Iterator[pl.DataFrame]:
             pl.col("row").alias(ROW),
             PROBLEMS,
             IS_MALFORMED,
+            REPEATED,
         )

@@ -3,11 +3,15 @@
 import polars as pl
 
 from config.core.errors import ReviewNeeded
-from config.core.sources import Table
-from pipelines.corrections.pairing import by_good_cells
+from config.core.sources import ROW, Table
+from config.core.spreadsheets import mark_of
+from pipelines.corrections.pairing import by_good_cells, contents
+from pipelines.corrections.reading import delivered_table
 from pipelines.corrections.sending import columns_of, rejected_rows
+from pipelines.engine.fixes import among
 from pipelines.engine.renaming import respelt
 from pipelines.executions import guards
+from pipelines.executions.results import first_rows
 from pipelines.models import Execution
 
 _RECENT = 10
@@ -17,23 +21,18 @@ _MOST_COMPARED = 100_000
 def refuse_stray_rows(execution: Execution, table: Table) -> None:
     """The guard against shrinking misses them where they are many, and in a window."""
     removes = execution.version.removes_rows or any(map(guards.overwrites, execution.version.loads))
-    if execution.parent_id or not removes or guards.STRAY in execution.confirmed:
+    if execution.parent_id or not removes or guards.is_waived(execution, guards.STRAY):
         return
-    earlier = execution.pipeline.executions.filter(delivery__isnull=False, delivery__expired_at=None)
-    recent = list(
-        earlier.filter(number__lt=execution.number).exclude(delivery=execution.delivery).order_by("-number")[:_RECENT]
-    )
+    executions = execution.pipeline.executions
+    earlier = executions.filter(delivery__isnull=False, delivery__expired_at=None, number__lt=execution.number)
+    recent = earlier.exclude(delivery=execution.delivery).order_by("-number")[:_RECENT]
     # Where every row was rejected, those rows are the whole delivery.
     suspects = [each for each in recent if 0 < each.counts.rows_rejected < each.root.counts.rows_read]
-    most = max((_most_rows(each) for each in suspects), default=0)
-    loading = execution.pipeline.executions.filter(report__counts__rowsLoaded__gt=0)
-    if not suspects or not loading.exists() or (seen := _unless_more_than(most, table)) is None:
+    if not suspects or not executions.filter(report__counts__rowsLoaded__gt=0).exists():
         return
-    count, head = seen
+    count, head = _counted(table, max(map(_most_rows, suspects)))
     for each in suspects:
-        was_loaded_last = each.delivery_id == recent[0].delivery_id and each.status == Execution.Status.SUCCEEDED
-        is_no_larger = was_loaded_last and count <= each.counts.rows_rejected
-        if 0 < count <= _most_rows(each) and (is_no_larger or _resembles(head, each)):
+        if 0 < count <= _most_rows(each) and _are_rejected_rows(head, each):
             raise ReviewNeeded(
                 guards.STRAY,
                 f"Nothing was changed: the file may hold only the rows that execution {each.number} rejected,"
@@ -47,19 +46,47 @@ def _most_rows(execution: Execution) -> int:
     return min(2 * execution.counts.rows_rejected, execution.root.counts.rows_read - 1)
 
 
-def _unless_more_than(most: int, table: Table) -> tuple[int, pl.DataFrame] | None:
-    """The number of rows, and the first of them."""
+def _counted(table: Table, most: int) -> tuple[int, pl.DataFrame]:
+    """The number of rows, until it is more than `most`, and the first of them."""
     count, head = 0, pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
     for batch in table.batches():
         if (count := count + batch.height) > most:
-            return None
+            break
         head = pl.concat([head, batch[table.columns]]).head(_MOST_COMPARED)
     return count, head
 
 
-def _resembles(rows: pl.DataFrame, execution: Execution) -> bool:
-    cells = {name: rows[header] for name in columns_of(execution) if (header := respelt(name, rows.columns))}
-    if not cells or execution.counts.rows_rejected > _MOST_COMPARED:
+def _are_rejected_rows(file: pl.DataFrame, execution: Execution) -> bool:
+    """Most of them are, and hardly any is one of the delivery's others, as many would be in the feed's next file."""
+    rows = pl.DataFrame({name: file[found] for name in columns_of(execution) if (found := respelt(name, file.columns))})
+    if rows.is_empty():
         return False
-    numbers = by_good_cells(pl.DataFrame(cells), pl.concat(rejected_rows(execution)), list(cells))
-    return 2 * numbers.count() > rows.height
+    rejected = first_rows(rejected_rows(execution), _MOST_COMPARED)
+    is_rejected = by_good_cells(rows, rejected, rows.columns).is_not_null()
+    # A person may have changed further cells, and a column that tells all rows apart still says which row it is.
+    keys = {
+        name: found
+        for name in rows.columns
+        if not rejected[mark_of(name)].any()
+        and rejected[name].is_unique().all()
+        and 2 * (found := rows[name].is_in(rejected[name].implode()).fill_null(False)).sum() > rows.height
+    }
+    if not keys and 2 * is_rejected.sum() <= rows.height:
+        return False
+    content, other_rows = contents(rows), 0
+    is_other = pl.repeat(False, rows.height, eager=True)
+    has_other_key = dict.fromkeys(keys, is_other)
+    with delivered_table(execution) as table:
+        for batch in table.batches():
+            others = batch.filter(~among(batch, rejected[ROW]))
+            other_rows += others.height
+            is_other |= content.is_in(contents(others[rows.columns]).implode())
+            has_other_key = {
+                name: found | rows[name].is_in(others[name].implode()).fill_null(False)
+                for name, found in has_other_key.items()
+                if batch[name].is_unique().all()
+            }
+    for name, found in has_other_key.items():
+        is_rejected, is_other = is_rejected | keys[name], is_other | found
+    alike, unlike = int(is_rejected.sum()), int(is_other.sum())
+    return 2 * alike > rows.height and 4 * unlike <= alike and 2 * unlike < other_rows

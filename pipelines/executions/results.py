@@ -41,7 +41,7 @@ def record_batches(execution: Execution, name: str, offset: int = 0) -> Iterator
             yield from records.read_record(file, offset)
 
 
-def _slice(batches: Iterator[pl.DataFrame], limit: int) -> pl.DataFrame:
+def first_rows(batches: Iterator[pl.DataFrame], limit: int) -> pl.DataFrame:
     found = next(batches)
     while found.height < limit and (batch := next(batches, None)) is not None:
         found = pl.concat([found, batch])
@@ -52,4 +52,4 @@ def errors_page(execution: Execution, offset: int, limit: int) -> pl.DataFrame:
     """Bad cells and warnings, in row order."""
     if execution.counts.error_cells or execution.counts.warning_cells:
         execution.require_kept()
-    return records.with_full_message(_slice(record_batches(execution, records.ERRORS, offset), limit))
+    return records.with_full_message(first_rows(record_batches(execution, records.ERRORS, offset), limit))

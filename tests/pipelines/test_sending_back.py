@@ -235,6 +235,87 @@ def test_rejected_rows_without_any_sign_of_their_origin_wipe_nothing(api, pipeli
     assert api.deliver(pipeline, FILE.replace("many", "20").replace("few", "30"))["status"] == "succeeded"
 
 
+def lines(ids, bad=(), seats=1):
+    return "id,code,seats\n" + "".join(f"{id},a,{'many' if id in bad else seats}\n" for id in ids)
+
+
+@pytest.mark.parametrize(
+    ("destination", "following"),
+    [
+        ({"mode": "replace_window", "windowColumn": "id"}, [11, 12]),
+        ({"mode": "replace"}, range(1, 10)),
+        ({"mode": "replace"}, [11, 12, 13]),
+    ],
+    ids=["a small new window", "nearly the same rows", "few other rows"],
+)
+def test_a_real_small_delivery_is_not_taken_for_the_rejected_rows(api, pipeline_with, destination, following):
+    pipeline = pipeline_with(destination=destination)
+    if (first := api.deliver(pipeline, lines(range(1, 11), bad=range(1, 7))))["status"] != "succeeded":
+        assert decide(api, first, "retry", goodRowsOnly=True)["counts"]["rowsLoaded"] == 4
+    assert api.deliver(pipeline, lines(following, seats=2))["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("further", [[(1, "a", 10), (4, "d", 40), (5, "e", 55)], [(n, "z", 1) for n in range(20)]])
+def test_a_whole_delivery_that_is_typed_into_the_workbook_does_not_load_beside_the_old_one(
+    api, pipeline_with, table, further
+):
+    pipeline = pipeline_with()
+    book = corrected(api, api.deliver(pipeline, FILE))
+    for row in further:
+        book.active.append([None, *map(str, row)])
+    assert "looks like a whole delivery" in refusal(api, pipeline, saved(book))["detail"]
+    assert table() == GOOD
+
+
+def test_a_pasted_row_is_known_although_its_cell_was_edited_since(api, pipeline_with, table):
+    pipeline = pipeline_with(errorConfig={"errorThreshold": 0})
+    fixes = {"cells": [{"row": 2, "column": "seats", "value": "11"}]}
+    book = corrected(api, decide(api, api.deliver(pipeline, FILE), "retry", fixes=fixes))
+    book.active.append([None, "1", "a", "10"])
+    api.deliver(pipeline, saved(book))
+    assert table() == [(1, "a", 11), *ALL[1:]]
+
+
+@pytest.mark.parametrize(
+    ("row", "rewritten"),
+    [("2,007,20", "2,7,20"), ("2,1234567890123456789,20", "2,1.23457E+18,20"), ("2,008,20,x", "2,8,20")],
+    ids=["a repeated key", "a bad cell", "a malformed row"],
+)
+def test_what_a_spreadsheet_does_to_an_untouched_row_does_not_load_it(api, pipeline_with, table, row, rewritten):
+    pipeline = pipeline_with([COLUMNS[0], {"key": "code", "unique": True, "maxLength": 12}, COLUMNS[2]])
+    first = api.deliver(pipeline, f"id,code,seats\n1,007,10\n{row}\n3,c,30\n4,d,40\n")
+    content, delivered = download(api, first, "csv").content, row.removesuffix(",x").encode()
+    assert delivered in content
+    api.deliver(pipeline, content.replace(delivered, rewritten.encode()))
+    assert table("id") == [(1,), (3,), (4,)]
+
+
+def test_rows_without_references_are_not_paired_by_chance_where_a_column_is_gone(api, pipeline_with, table):
+    pipeline = pipeline_with()
+    book = corrected(api, api.deliver(pipeline, FILE))
+    book.active.delete_rows(1, 3)
+    for row in (["seats"], ["30"], ["20"]):
+        book.active.append(row)
+    assert refusal(api, pipeline, saved(book))["code"] == "correction_unusable"
+
+
+def test_sending_rows_back_needs_the_right_to_fix(api, pipeline_with, table):
+    pipeline = pipeline_with()
+    content = saved(corrected(api, api.deliver(pipeline, FILE)))
+    token = api.post("/v1/embed-tokens", customerId="default", origin="https://app.example.com", permissions=["upload"])
+    assert refusal(api.using(token["accessToken"]), pipeline, content)["code"] == "permission_missing"
+
+
+def test_a_push_of_corrected_rows_can_be_repeated_under_its_key(api, pipeline_with, table):
+    pipeline = pipeline_with(inputConnectorId=api.connector("input", "push", {"secret": "s" * 20}))
+    address, headers = f"/v1/connectors/{pipeline['inputConnectorId']}/pushes", {"Authorization": "Bearer " + "s" * 20}
+    (first,) = api.http.post(address, content=FILE, headers=headers).json()["executions"]
+    content, headers = saved(corrected(api, api.wait(first))), headers | {"Idempotency-Key": "k"}
+    once, twice = (api.http.post(address, content=content, headers=headers).json() for _ in range(2))
+    api.wait(once["executions"][0])
+    assert (twice["deliveryId"], table()) == (once["deliveryId"], ALL)
+
+
 def test_a_workbook_that_comes_by_mail_reaches_only_its_own_pipeline(api, mailbox, pipeline_with, table):  # noqa: F811
     feed = {"inputConnectorId": api.connector("input", "email", mailbox.config), "source": {"sender": "acme.example"}}
     pipeline, sister = pipeline_with(**feed), api.pipeline(COLUMNS, errorConfig=TOLERANT, **feed)
