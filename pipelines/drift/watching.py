@@ -2,7 +2,8 @@
 
 from config.core.words import quoted
 from pipelines.dialects.mapped import MappedPipeline
-from pipelines.drift.proposing import Change, awaiting_repair, described, last_loaded, source_of
+from pipelines.drift.disputes import Disputes
+from pipelines.drift.proposing import Change, described, last_loaded, source_of
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.first_read import reading_as
@@ -20,8 +21,11 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
         sources = sources_of(definition, environment)
         if not execution.parent_id and (held := _held(execution, Change(execution, table, sources[0], last))):
             return held.model_copy(update={"sources": sources})
-    disputes = _disputes(execution, last) if last and not execution.parent_id else None
-    report = execute(definition, environment, disputes=disputes)
+    if last and not execution.parent_id:
+        disputes = Disputes(execution, last)
+        report = disputes.without_going_back(execute(definition, environment, disputes=disputes.rivals))
+    else:
+        report = execute(definition, environment)
     if execution.parent_id or not report.sources:
         return report
     change = Change(execution, table, report.sources[0], last)
@@ -35,17 +39,6 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
     if report.status == "succeeded":
         return report.model_copy(update={"warnings": [*report.warnings, *_notes(change, report.sources[0])]})
     return report
-
-
-def _disputes(execution: Execution, last: Execution) -> dict[str, str]:
-    """After 03/25 has been stopped, 04/01 must not load as the 4th of January."""
-    assert execution.delivery
-    assert last.delivery
-    between = awaiting_repair(execution.pipeline).filter(
-        delivery__created_at__gt=last.delivery.created_at, delivery__created_at__lt=execution.delivery.created_at
-    )
-    repairs = map(Repair.model_validate, between.values_list("report__repair", flat=True))
-    return {each.column: each.proposed for repair in repairs for each in repair.spellings}
 
 
 def _spelt_as(earlier: SourceSummary, definition: Definition, headers: list[str]) -> Definition:

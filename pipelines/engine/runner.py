@@ -34,7 +34,7 @@ def execute(definition: Definition, environment: Environment, *, disputes: Mappi
     """Where a step misses a column that the delivery only spells otherwise, it begins again with that one renamed.
 
     `disputes` is given for a pipeline that has loaded before: a stated format that the file has left then stops it.
-    It has, by column, the new spelling of a delivery that waits for a person."""
+    It has, by column, another spelling that this delivery may well have."""
     headers = next(iter(environment.sources.values())).columns
     tried: set[str] = set()
     while True:

@@ -45,7 +45,7 @@ class Spelling:
     pinned: str | None = None
     """Settled by an earlier delivery. It decides doubtful cells unless this delivery contradicts it."""
     disputed_by: str | None = None
-    """That of a delivery since, which waits for a person. Against it, the pinned one decides nothing by itself."""
+    """Another that the feed has had at about this time. Against it, the pinned one decides nothing by itself."""
 
 
 @dataclass(frozen=True)

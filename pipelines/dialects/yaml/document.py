@@ -38,8 +38,8 @@ class YamlPipeline(Document):
         if "text" not in previous:
             return self
         said, stored = YamlText(self.text).data, settings_of(previous)
-        kept = {name: stored[name] for name in ("renamed_columns", "formats") if name in stored and name not in said}
-        return self.model_copy(update=kept)
+        kept = stored.keys() & {"renamed_columns", "formats"} - said.keys()
+        return self.model_copy(update={name: stored[name] for name in kept})
 
     @property
     def settings(self) -> dict[str, Any]:

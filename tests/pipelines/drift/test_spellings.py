@@ -109,3 +109,28 @@ def test_one_wrong_file_stops_no_others_once_it_is_corrected_or_discarded(api, w
         api.deliver(pipeline, file("25/03/2024", "01/03/2024"))
     api.deliver(pipeline, file("01/04/2024"))
     assert values()[-1] == "2024-04-01"
+
+
+@pytest.mark.parametrize(
+    ("format", "cell", "loaded", "by_answer"),
+    [
+        (None, "04/01/2024", "2024-01-04", False),
+        (None, "04/01/2024", "2024-01-04", True),
+        ("%d/%m/%Y", "14/01/2024", "2024-01-14", False),
+    ],
+)
+def test_a_delivery_from_before_the_change_is_not_read_in_the_new_one(
+    api, working, accept, values, format, cell, loaded, by_answer
+):
+    pipeline = working("date", format, "31/01/2024")
+    old = api.deliver(pipeline, file(cell, *["never"] * 19))
+    changed = api.deliver(pipeline, file("03/25/2024"))
+    if by_answer:
+        api.post(f"/v1/executions/{changed['id']}/retry", answers={"v": "MDY"})
+    else:
+        accept(changed)
+    again = api.wait(api.post(f"/v1/executions/{old['id']}/retry", goodRowsOnly=True))
+    assert (again["code"], again["repair"]) == ("ambiguous_spelling", None)
+    api.post(f"/v1/executions/{again['id']}/retry", answers={"v": "DMY"}, goodRowsOnly=True)
+    api.deliver(pipeline, file("04/02/2024"))
+    assert values() == ["2024-03-25", loaded, "2024-04-02"]
