@@ -36,7 +36,7 @@ class Connectors(Collection[Connector]):
     model = Connector
     document = ConnectorDocument
     resource = ConnectorResource
-    filters = {"customerId": "customer_id", "direction": "direction", "kind": "kind"}
+    filters = {"customerId": "customer_id", "name": "name", "direction": "direction", "kind": "kind"}
 
     def present(self, item: Connector) -> Resource:
         shown = super().present(item)

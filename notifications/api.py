@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -7,7 +8,13 @@ from rest_framework.response import Response
 
 from config.web.api.collections import Collection, ReadOnlyCollection, Resource, answer, documented, replies
 from notifications.models import Contact, Notification, Subscription
-from notifications.saving import ContactDocument, SubscriptionDocument, save_contact, save_subscription
+from notifications.saving import (
+    ContactDocument,
+    SubscriptionDocument,
+    same_subscriptions,
+    save_contact,
+    save_subscription,
+)
 from notifications.sending import send_test
 
 
@@ -44,6 +51,11 @@ class Subscriptions(Collection[Subscription]):
     resource = SubscriptionResource
     filters = {"customerId": "customer_id", "pipelineId": "pipeline_id"}
 
+    def matches(
+        self, document: SubscriptionDocument, rows: QuerySet[Subscription], customer_id: str
+    ) -> QuerySet[Subscription]:
+        return same_subscriptions(self.actor, document, rows)
+
     def save(self, document: SubscriptionDocument, item: Subscription | None) -> Subscription:
         return save_subscription(self.actor, document, item)
 
@@ -61,6 +73,9 @@ class Contacts(Collection[Contact]):
     model = Contact
     document = ContactDocument
     resource = ContactResource
+
+    def matches(self, document: ContactDocument, rows: QuerySet[Contact], customer_id: str) -> QuerySet[Contact]:
+        return rows.filter(customer=customer_id, email=document.email)
 
     def save(self, document: ContactDocument, item: Contact | None) -> Contact:
         return save_contact(self.actor, document, item)

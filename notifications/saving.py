@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
+from django.db.models import QuerySet
 from httpx2 import URL, InvalidURL
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
@@ -84,6 +85,22 @@ def save_subscription(actor: Actor, document: SubscriptionDocument, item: Subscr
     item.events = list(dict.fromkeys(document.events))
     item.save()
     return item
+
+
+def same_subscriptions(
+    actor: Actor, document: SubscriptionDocument, rows: QuerySet[Subscription]
+) -> QuerySet[Subscription]:
+    """Those that tell the same address about the same thing."""
+    wanted = Subscription(owner_id=actor.customer_id)
+    _set_scope(actor, wanted, document)
+    owner_for(actor, wanted.customer_id).lock()  # Sealed addresses are compared here, so none may come meanwhile.
+    rows = rows.filter(
+        owner=actor.customer_id, channel=document.channel, customer=wanted.customer, pipeline=wanted.pipeline
+    )
+    if not document.url:
+        return rows.filter(recipient=document.email)
+    url = document.url.get_secret_value().strip()
+    return rows.filter(pk__in=[row.pk for row in rows if unseal(row.sealed_secrets).get("url") == url])
 
 
 @transaction.atomic

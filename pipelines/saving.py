@@ -11,6 +11,7 @@ from django.utils import timezone
 from config.access.actors import Actor
 from config.access.customers import owner_for
 from config.access.models import Customer
+from config.access.upserting import the_one
 from config.core.destinations import REMOVING_MODES
 from config.core.errors import Conflict, Invalid
 from connectors.models import Connector
@@ -76,6 +77,12 @@ def save_pipeline(
             pipeline.pinned_formats = {key: pin for key, pin in pipeline.pinned_formats.items() if key not in remapped}
         pipeline.save()
     return pipeline
+
+
+def pipeline_named(actor: Actor, name: str, customer_id: str | None) -> Pipeline | None:
+    """Call it within the transaction that saves it."""
+    customer = owner_for(actor, customer_id)
+    return the_one(Pipeline.objects.editable_by(actor).filter(customer=customer, name=name), customer)
 
 
 @contextmanager

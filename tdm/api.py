@@ -24,6 +24,7 @@ class Tdms(Collection[Tdm]):
     model = Tdm
     document = TdmDocument
     resource = TdmResource
+    filters = {"customerId": "customer_id", "name": "name"}
 
     def save(self, document: TdmDocument, item: Tdm | None) -> Tdm:
         return save_tdm(self.actor, document, item)

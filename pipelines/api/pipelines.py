@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.access.actors import Actor
-from config.core.options import Options
+from config.core.options import Name, Options
 from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
 from config.web.api.parsers import BoundedJSONParser
 from pipelines.api.deliveries import multipart
@@ -23,7 +23,7 @@ from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
 from pipelines.models import Pipeline
-from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, save_pipeline
+from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, pipeline_named, save_pipeline
 from pipelines.schedules import Schedule
 from pipelines.templating import filled_in
 from pipelines.variables import Variable
@@ -68,6 +68,11 @@ class _State(Options):
     pinned_formats: dict[str, str] | None = None
 
 
+class _Named(Options):
+    name: Name
+    customer_id: str | None = None
+
+
 class PipelineState(MappedPipeline, _State):
     pass
 
@@ -110,6 +115,7 @@ class Pipelines(Collection[Pipeline]):
     resource = PipelineResource
     filters = {
         "customerId": "customer_id",
+        "name": "name",
         "status": "status",
         "inputConnectorId": "input_connector_id",
         "tdmId": "tdm_id",
@@ -120,9 +126,19 @@ class Pipelines(Collection[Pipeline]):
         return present_pipeline(item)
 
     def create(self, request: Request) -> Response:
-        data = json_object(request)
-        pipeline = checked_against_tables(self.actor, lambda: save_pipeline(self.actor, filled_in(self.actor, data)))
-        return answer(self.present(pipeline), 201)
+        data, known = json_object(request), None
+
+        def save() -> Pipeline:
+            nonlocal known
+            if self.is_upsert:
+                named = _Named.parse({name: data[name] for name in ("name", "customerId") if name in data})
+                known = pipeline_named(self.actor, named.name, named.customer_id)
+            # Or its template would give it a new input each time.
+            kept = {"inputConnectorId": known.input_connector_id} if known and known.template_id else {}
+            return save_pipeline(self.actor, filled_in(self.actor, kept | data), known)
+
+        pipeline = checked_against_tables(self.actor, save)
+        return answer(self.present(pipeline), 200 if known else 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
         changes = json_object(request)

@@ -14,13 +14,13 @@ from config.access.actors import Actor
 from config.core.errors import HeadraceError, Invalid
 from config.core.options import Options
 from config.web.api.authentication import actor_of
-from config.web.api.collections import answer
+from config.web.api.collections import UPSERT, Upsert, answer
 from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import FaultView, problem_of, respond
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.imported.parts import STEP_LABELS, ImportStep
 from pipelines.models import Pipeline
-from pipelines.saving import save_pipeline
+from pipelines.saving import pipeline_named, save_pipeline
 
 
 class ImportedStep(Options):
@@ -61,11 +61,11 @@ def _handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     return respond(found, body.as_json(), "application/json")
 
 
-class _Query(Options):
+class _Query(Upsert):
     dry_run: bool = False
 
 
-def _parsed(actor: Actor, body: dict[str, Any]) -> ImportPayload:
+def _parsed(actor: Actor, body: dict[str, Any], query: _Query) -> ImportPayload:
     """A fault in a field that can be left out does not hide the faults of the steps."""
     try:
         return ImportPayload.parse(body)
@@ -74,17 +74,21 @@ def _parsed(actor: Actor, body: dict[str, Any]) -> ImportPayload:
     faulty = {re.split(r"[.\[]", fault.path)[0] for fault in faults}
     if not faulty & {"name", "source", "destination", "steps", "customerId", "variables"}:
         try:
-            _try_out(actor, ImportPayload.parse({name: body[name] for name in body if name not in faulty}))
+            rest = ImportPayload.parse({name: body[name] for name in body if name not in faulty})
+            _save(actor, rest, query.model_copy(update={"dry_run": True}))
         except Invalid as error:
             faults += error.faults
     raise Invalid(*dict.fromkeys(faults))
 
 
 @transaction.atomic
-def _try_out(actor: Actor, payload: ImportPayload) -> Pipeline:
-    pipeline = save_pipeline(actor, payload)
-    transaction.set_rollback(True)
-    return pipeline
+def _save(actor: Actor, payload: ImportPayload, query: _Query) -> tuple[Pipeline, bool]:
+    """Also says whether the pipeline is new."""
+    known = pipeline_named(actor, payload.name, payload.customer_id) if query.upsert else None
+    pipeline = save_pipeline(actor, payload, known)
+    if query.dry_run:
+        transaction.set_rollback(True)
+    return pipeline, known is None
 
 
 class ImportPipeline(APIView):
@@ -93,7 +97,7 @@ class ImportPipeline(APIView):
 
     @extend_schema(
         summary="Import a pipeline",
-        parameters=[OpenApiParameter("dryRun", bool, description="Check the payload, and store nothing.")],
+        parameters=[OpenApiParameter("dryRun", bool, description="Check the payload, and store nothing."), UPSERT],
         request=ImportPayload,
         responses={200: Imported, 201: Imported, 401: NotAllowed, 403: NotAllowed, "4XX": NotImported},
     )
@@ -104,16 +108,17 @@ class ImportPipeline(APIView):
             raise HeadraceError("name_missing", "Pipeline JSON must include a name.")
         body = storable_object(body)
         asked = request.query_params.dict() | ({"dryRun": body.pop("dryRun")} if "dryRun" in body else {})
-        is_dry, payload = _Query.parse(asked).dry_run, _parsed(actor, body)
-        pipeline = (_try_out if is_dry else save_pipeline)(actor, payload)
+        query = _Query.parse(asked)
+        payload = _parsed(actor, body, query)
+        pipeline, is_new = _save(actor, payload, query)
         generated = ImportStep(type="source", name=f"Extract {pipeline.input_connector}"[:200])
         stamp = int(pipeline.created_at.timestamp() * 1000)
         steps = [
             ImportedStep(id=f"step-{stamp}-{index}", type=step.type, name=step.name or STEP_LABELS[step.type])
             for index, step in enumerate(payload.steps if payload.starts_with_source else [generated, *payload.steps])
         ]
-        id = None if is_dry else pipeline.id
+        id = None if query.dry_run else pipeline.id
         data = ImportedPipeline(pipeline_id=id, name=pipeline.name, status=pipeline.status, steps=steps)
-        if is_dry:
+        if query.dry_run:
             return answer(Imported(message="The pipeline is valid. Nothing was stored.", data=data))
-        return answer(Imported(data=data), 201)
+        return answer(Imported(data=data), 201 if is_new else 200)

@@ -16,7 +16,9 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from config.access.actors import Actor
+from config.access.customers import owner_for
 from config.access.scoping import Scoped
+from config.access.upserting import the_one
 from config.core.errors import Forbidden
 from config.core.options import Options
 from config.web.api.authentication import actor_of
@@ -25,6 +27,12 @@ from config.web.api.problems import Problem
 
 ModelT = TypeVar("ModelT", bound=Scoped)
 ViewT = TypeVar("ViewT", bound=type)
+
+UPSERT = OpenApiParameter("upsert", bool, description="Replace the one that is there already, and then answer 200.")
+
+
+class Upsert(Options):
+    upsert: bool = False
 
 
 class Resource(Options):
@@ -106,8 +114,22 @@ class Collection(ReadOnlyCollection[ModelT]):
         current = self.document.model_validate(item, from_attributes=True).as_json()
         return self.save(self.document.parse(current | changes), item)
 
+    @property
+    def is_upsert(self) -> bool:
+        return Upsert.parse({"upsert": self.request.query_params.get("upsert", False)}).upsert
+
+    def matches(self, document: Any, rows: models.QuerySet[ModelT], customer_id: str) -> models.QuerySet[ModelT]:
+        """Those that an upsert takes for the same as the document."""
+        return rows.filter(customer=customer_id, name=document.name)
+
     def create(self, request: Request) -> Response:
-        return answer(self.present(self.save(self.document.parse(json_object(request)), None)), 201)
+        document = self.document.parse(json_object(request))
+        if not self.is_upsert:
+            return answer(self.present(self.save(document, None)), 201)
+        owner = owner_for(self.actor, getattr(document, "customer_id", None))
+        with transaction.atomic():
+            known = the_one(self.matches(document, self.model.objects.editable_by(self.actor), owner.id), owner)
+            return answer(self.present(self.save(document, known)), 200 if known else 201)
 
     def partial_update(self, request: Request, pk: str) -> Response:
         changes = json_object(request)
@@ -139,7 +161,10 @@ def documented(noun: str, plural: str = "", patch: type[Options] | None = None) 
         if issubclass(view, Collection):
             calls |= {
                 "create": extend_schema(
-                    summary=f"Create one {noun}", request=view.document, responses=replies(201, view.resource)
+                    summary=f"Create one {noun}",
+                    parameters=[UPSERT],
+                    request=view.document,
+                    responses={200: view.resource} | replies(201, view.resource),
                 ),
                 "partial_update": extend_schema(
                     summary=f"Change one {noun}",

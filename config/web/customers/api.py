@@ -1,5 +1,8 @@
+from django.db.models import QuerySet
+
 from config.access.customers import CustomerDocument, delete_customer, save_customer
 from config.access.models import Customer
+from config.core.errors import Invalid
 from config.web.api.collections import Collection, Resource, documented
 
 
@@ -15,6 +18,11 @@ class Customers(Collection[Customer]):
     document = CustomerDocument
     resource = CustomerResource
     filters = {"externalId": "external_id"}
+
+    def matches(self, document: CustomerDocument, rows: QuerySet[Customer], customer_id: str) -> QuerySet[Customer]:
+        if not document.external_id:
+            raise Invalid.at("externalId", "An upsert finds the customer by this, so it is required.")
+        return rows.filter(external_id=document.external_id)
 
     def save(self, document: CustomerDocument, item: Customer | None) -> Customer:
         return save_customer(self.actor, document, item)

@@ -2,33 +2,26 @@
 
 from collections.abc import Mapping
 
-from django.utils import timezone
-
 from config.access.actors import Actor
 from config.access.customers import owner_for
-from config.core.errors import Conflict
 from pipelines.dialects.yaml.document import YamlPipeline
 from pipelines.dialects.yaml.export import exported
 from pipelines.dialects.yaml.outline import Outline
 from pipelines.dialects.yaml.text import YamlText
 from pipelines.models import Pipeline
-from pipelines.saving import checked_against_tables, save_pipeline
+from pipelines.saving import checked_against_tables, pipeline_named, save_pipeline
 
 
 def import_yaml(
     actor: Actor, text: str, env: Mapping[str, str], customer_id: str | None = None, pipeline: Pipeline | None = None
 ) -> tuple[Pipeline, bool]:
     """Also says whether the pipeline is new."""
-    began, customer = timezone.now(), owner_for(actor, customer_id, pipeline)
+    known, customer = pipeline, owner_for(actor, customer_id, pipeline)
     document = YamlPipeline.of(text, env, customer.id)
 
     def save() -> Pipeline:
-        customer.lock()
-        own = Pipeline.objects.editable_by(actor).filter(customer=customer)
-        namesakes = own.filter(pk=pipeline.pk) if pipeline else own.filter(name=document.name)
-        known = namesakes.first()
-        if namesakes.count() > 1:
-            raise Conflict("name_taken", f'Several pipelines are named "{document.name}".', "Rename all but one.")
+        nonlocal known
+        known = Pipeline.unscoped.get(pk=pipeline.pk) if pipeline else pipeline_named(actor, document.name, customer.id)
         # Its own export leaves a pipeline in the wizard, with its model and its template.
         if known and not env and text == exported(known):
             return known
@@ -39,4 +32,4 @@ def import_yaml(
         return saved
 
     saved = checked_against_tables(actor, save)
-    return saved, saved.created_at >= began
+    return saved, known is None
