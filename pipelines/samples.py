@@ -24,6 +24,7 @@ class AboutFile(Options):
     header_row: int | None = None
     encoding: str | None = None
     top_rows: list[tuple[int, list[str | None]]]
+    last_rows: list[tuple[int, list[str | None]]] = []
 
 
 @dataclass(frozen=True)
@@ -70,5 +71,7 @@ class Sample:
 def read_sample(path: Path, name: str, options: ReadOptions, size: int | None, count: bool) -> Sample:
     with open_table(path, name, options) as table:
         taken = take_sample(table, size, count)
-        described = {field: getattr(table, field) for field in AboutFile.model_fields if field != "row_count"}
-        return Sample(AboutFile(row_count=taken.row_count, **described), taken.frame)
+        last_rows = [(row[ROW], [row[name] for name in table.columns]) for row in taken.end.to_dicts()]
+        found = {"row_count": taken.row_count, "last_rows": last_rows}
+        described = {field: getattr(table, field) for field in AboutFile.model_fields if field not in found}
+        return Sample(AboutFile.model_validate(described | found), taken.frame)

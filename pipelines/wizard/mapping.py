@@ -19,6 +19,7 @@ from pipelines.wizard.grid import result_grid
 from pipelines.wizard.rule_lists import RuleList, edit_rules, filters_of, mapping_of, store_mapping, transformations_of
 from pipelines.wizard.screens import Wizard, screen
 from pipelines.wizard.suggesting import accept_sample
+from pipelines.wizard.totals import filtered_totals
 from tdm.columns import Column
 from tdm.describing import rules_in_words
 from tdm.types.base import column_types
@@ -94,6 +95,7 @@ def map_columns(wizard: Wizard) -> HttpResponse:
     return wizard.render(
         template,
         sample=sample,
+        totals_row=filtered_totals(draft),
         rows=_rows(draft, columns, sample, result),
         unused=[name for name in sample.about.columns if name not in used],
         report=result.report if result else None,

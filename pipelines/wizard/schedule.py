@@ -12,7 +12,7 @@ from pipelines.engine.report import Report
 from pipelines.models import Draft
 from pipelines.wizard import checking, drafts, sampling
 from pipelines.wizard.outlook import outlook_of
-from pipelines.wizard.schedule_form import ScheduleForm
+from pipelines.wizard.schedule_form import ScheduleForm, proposed_schedule
 from pipelines.wizard.screens import Wizard, screen
 from pipelines.wizard.table import refuse_unfit_table, value_rows
 from pipelines.wizard.variable_form import VariablesForm
@@ -23,6 +23,7 @@ _RUNS_SHOWN = 3
 
 @screen("schedule")
 def choose_schedule(wizard: Wizard) -> HttpResponse:
+    _propose_schedule(wizard)
     draft, form = wizard.draft, ScheduleForm(wizard)
     # Beside the source screen, only an output's options can use variables.
     variables = VariablesForm(wizard) if form.has_destination and form.output.kind_class.output_model else None
@@ -54,6 +55,18 @@ def choose_schedule(wizard: Wizard) -> HttpResponse:
         file=sampling.file_of(draft) if drafts.can_load_file(draft) else None,
         outlook=outlook_of(wizard, *_report(wizard, form.columns)),
     )
+
+
+def _propose_schedule(wizard: Wizard) -> None:
+    """Once. Mail and files arrive by themselves and are taken once each, so looking often does no harm."""
+    draft = wizard.draft
+    is_open = not (draft.pipeline_id or "scheduleConfig" in {*wizard.setup.fixed, *draft.document})
+    takes_only_new = (
+        wizard.input and wizard.input.kind_class.takes and not draft.document.get("source", {}).get("combine")
+    )
+    if is_open and takes_only_new and not draft.state.get("proposed_schedule"):
+        draft.state["proposed_schedule"] = True
+        drafts.update(draft, scheduleConfig=proposed_schedule(draft.customer.timezone))
 
 
 def _what_loads(draft: Draft) -> list[Any]:

@@ -20,6 +20,10 @@ _PARTS = ("errorConfig", "scheduleConfig", "developerMode")
 _MOMENTS = {"startsOn": "First run", "endsOn": "Last run"}
 
 
+def proposed_schedule(zone: str) -> dict[str, str]:
+    return {"frequency": "HOURLY", "timezone": zone}
+
+
 def cron_field() -> forms.Field:
     return forms.CharField(
         label="Cron expression",
@@ -62,7 +66,8 @@ class ScheduleForm(DestinationForm):
         self.add_options(Schedule, "scheduleConfig.", only=["interval", "timezone"])
         self.fields["scheduleConfig.timezone"].initial = zone
         self.fields["scheduleConfig.interval"].help_text = "Hours, days, weeks or months."
-        if zone == "UTC" and "scheduleConfig" not in self._stored and not self.is_bound:
+        is_chosen = self._stored.get("scheduleConfig") not in (None, proposed_schedule(zone))
+        if zone == "UTC" and not is_chosen and not self.is_bound:
             self.fields["scheduleConfig.timezone"].widget.attrs["data-local-zone"] = True
         for name, label in _MOMENTS.items():
             self.fields[f"scheduleConfig.{name}"] = LocalTimeField(label=label, required=False)

@@ -36,7 +36,7 @@ class _Source:
         self.is_fixed = "source" in wizard.setup.fixed
         self.is_api = can_be_described(self.connector) and not self.is_fixed
         self.description = description_of(self.connector) if self.is_api else None
-        self.variables, self._has_fetched = VariablesForm(wizard), False
+        self.variables, self.has_fetched = VariablesForm(wizard), False
         self.fixed_faults: list[str] = []
         data, before = wizard.data, self.choice
         is_new_choice = data and self.description and data.get("operation", "") != data.get("operation-shown", "")
@@ -119,7 +119,7 @@ class _Source:
         """Or needs none, as the pipeline that is being edited asks for the same."""
         draft = self.draft
         earlier = draft.state.get("fetched_by") if draft.upload else self._recipe(draft.state.get("edits", {}))
-        return self._has_fetched or bool(draft.upload and not earlier) or earlier == self._recipe(draft.document)
+        return self.has_fetched or bool(draft.upload and not earlier) or earlier == self._recipe(draft.document)
 
     def fetch(self) -> None:
         wizard, variables, recipe = self.wizard, self.variables.variables, self._recipe(self.draft.document)
@@ -130,7 +130,7 @@ class _Source:
             delete_after_commit(file.stored_as)
             raise Http404 from None
         sampling.use_file(self.draft, file, recipe)
-        self._has_fetched = True
+        self.has_fetched = True
 
 
 def _proposal(description: Description, connector: Connector, choice: str, stored: dict[str, Any]) -> dict[str, Any]:
@@ -159,7 +159,7 @@ def choose_source(wizard: Wizard) -> HttpResponse:
             # A pipeline that is being edited has its mapping, and may well have taken all that there was.
             is_harmless = not failure or (failure.code in _NOTHING_THERE and wizard.draft.pipeline_id)
             if is_harmless and "preview" not in data:
-                return _go_on(wizard)
+                return _go_on(wizard, is_previewed=not source.has_fetched)
     try:
         sample = sampling.sample_of(wizard.draft) if source.has_fitting_sample else None
     except HeadraceError as error:
@@ -172,13 +172,13 @@ def choose_source(wizard: Wizard) -> HttpResponse:
     return wizard.render(failure=failure, is_empty=is_empty, **context, **rows)
 
 
-def _go_on(wizard: Wizard) -> HttpResponse:
+def _go_on(wizard: Wizard, *, is_previewed: bool) -> HttpResponse:
     draft = wizard.draft
     if sampling.file_of(draft) is None:
         return wizard.onward()
     sample = sampling.readable_sample(draft)
     is_new = sample and not draft.delivery_id and draft.state.get("accepted", [[]])[-1] != sample.about.columns
-    has_choices = sample and (sample.about.top_rows or len(sample.about.sheets) > 1)
+    has_choices = sample and ((sample.about.top_rows and not is_previewed) or len(sample.about.sheets) > 1)
     if sample is None or lost_columns(wizard, sample) or (is_new and has_choices):
         return redirect(url_of(draft, FILE))
     accept_sample(wizard, sample)

@@ -52,7 +52,6 @@ def test_a_previewed_file_is_no_delivery_and_is_loaded_by_the_first_fetch(visito
     assert "Ada" in visitor.send(variable("region", "north", "constant"), preview=1).text
     assert api.get("/v1/deliveries")["results"] == []
 
-    assert "Is this the right header?" in visitor.send().text
     assert "1 row loaded." in visitor.send().send().send().text
     pipeline = the_pipeline(api)
     assert (pipeline["source"]["path"], pipeline["variables"]) == (

@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from config.access.customers import CustomerDocument, save_customer
 from config.access.models import Customer
@@ -27,5 +28,6 @@ def customer_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
         with form.reporting():
             saved = save_customer(request.actor, CustomerDocument.parse(form.document()), customer)
             messages.success(request, f"{saved} is saved.")
-            return redirect("customers")
+            # Among many, a new one would be on some later page.
+            return redirect(reverse("customers", query={} if customer else {"q": saved.name}))
     return render(request, "customers/form.html", {"form": form, "customer": customer})
