@@ -4,6 +4,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from config.server.health import healthz
+from config.web.password import ChangePassword
 
 admin.autodiscover()
 
@@ -11,6 +12,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("login", auth_views.LoginView.as_view(template_name="login.html"), name="login"),
     path("logout", auth_views.LogoutView.as_view(), name="logout"),
+    path("password", ChangePassword.as_view(), name="password"),
     path("admin/", admin.site.urls),
     path(
         "docs", SpectacularSwaggerSplitView.as_view(url_name="openapi", template_name="api_docs.html"), name="api-docs"

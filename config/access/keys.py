@@ -29,6 +29,12 @@ def issue(key: ApiKey) -> str:
     return secret
 
 
+def successor_of(key: ApiKey) -> ApiKey:
+    """Yet to be issued. It lasts as long as the old one was meant to."""
+    expires_at = key.expires_at and timezone.now() + (key.expires_at - key.created_at)
+    return ApiKey(name=key.name, customer=key.customer, scopes=key.scopes, expires_at=expires_at)
+
+
 def actor_for_key(secret: str) -> Actor:
     key = ApiKey.unscoped.filter(digest=_digest(secret), revoked_at=None).first()
     if key is None:

@@ -83,6 +83,10 @@ class ApiKey(Scoped):
     def is_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
+    @property
+    def works(self) -> bool:
+        return not (self.revoked_at or self.is_expired)
+
 
 class AuditEntry(Scoped):
     """Who did what. It outlives what it speaks of."""

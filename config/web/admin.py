@@ -6,6 +6,7 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils import timezone
 
@@ -18,6 +19,10 @@ from config.web.admin_base import AuditedAdmin, SavingAdmin
 
 # A role's rights are fixed, so there is nothing to edit in a group.
 admin.site.unregister([Group, User])
+
+
+class _OneOfMany(forms.CheckboxSelectMultiple):
+    input_type = "radio"
 
 
 @admin.register(User)
@@ -36,9 +41,9 @@ class UserAdmin(AuditedAdmin, auth_admin.UserAdmin[User]):
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         return forms.ModelMultipleChoiceField(
-            Group.objects.filter(name__in=RIGHTS),
-            widget=forms.CheckboxSelectMultiple,
-            required=False,
+            Group.objects.filter(name__in=RIGHTS).order_by("-name"),
+            widget=_OneOfMany,
+            required=request.path.endswith("/add/"),  # A superuser needs none.
             label="Role",
             help_text="A viewer only looks. An operator does all on the pages. An admin also manages users and keys.",
         )
@@ -68,7 +73,7 @@ class ApiKeyForm(forms.ModelForm[ApiKey]):
 @admin.register(ApiKey)
 class ApiKeyAdmin(AuditedAdmin):
     form = ApiKeyForm
-    list_display = ["name", "prefix", "customer", "works", "expires_at", "last_used_at"]
+    list_display = ["name", "prefix", "customer", "works", "created_at", "expires_at", "last_used_at"]
     list_filter = [("revoked_at", admin.EmptyFieldListFilter), "expires_at", "customer"]
     search_fields = ["name", "prefix", "customer__name"]
     readonly_fields = ["prefix", "revoked_at", "last_used_at"]
@@ -76,7 +81,7 @@ class ApiKeyAdmin(AuditedAdmin):
 
     @admin.display(boolean=True)
     def works(self, key: ApiKey) -> bool:
-        return not (key.revoked_at or key.is_expired)
+        return key.works
 
     @admin.action(description="Revoke selected API keys", permissions=["change"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiKey]) -> None:
@@ -92,6 +97,17 @@ class ApiKeyAdmin(AuditedAdmin):
             obj.secret = keys.issue(obj)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        return self._show(request, obj, obj.secret)
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        if "_rotate" in request.POST:
+            return self._show(request, obj, keys.issue(keys.successor_of(obj)), old=obj)
+        if "_revoke" in request.POST:
+            self.revoke(request, ApiKey.unscoped.filter(pk=obj.pk))
+            return redirect("admin:access_apikey_changelist")
+        return super().response_change(request, obj)
+
+    def _show(self, request: HttpRequest, key: ApiKey, secret: str, old: ApiKey | None = None) -> HttpResponse:
         # Not as a message, which would put the key into a cookie or the session table.
-        context = self.admin_site.each_context(request) | {"title": f"API key {obj}", "secret": obj.secret}
+        context = self.admin_site.each_context(request) | {"title": f"API key {key}", "secret": secret, "old": old}
         return TemplateResponse(request, "admin/new_api_key.html", context)

@@ -9,6 +9,7 @@ from pipelines.drift.views import repair_context
 from pipelines.engine.gate import percent
 from pipelines.executions import guards, results, reviewing
 from pipelines.models import Delivery, Execution
+from pipelines.pages.connection_faults import suspects
 from pipelines.pages.graph import graph_of
 from pipelines.pages.pipelines import shows_rows
 
@@ -52,6 +53,7 @@ def execution_detail(request: PageRequest, pk: str) -> HttpResponse:
         "can_retry": is_open and execution.status != Execution.Status.SUCCEEDED,
         "can_fix": is_open and execution.is_fixable,
         "successor": successor,
+        "suspects": suspects(execution) if request.actor.is_staff else [],
         "confirmation": _CONFIRMATIONS.get(report.code) if report else None,
         "variables": _variables(execution),
         "graph": graph_of(execution.version.parsed_definition, report) if report else None,

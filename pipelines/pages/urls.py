@@ -1,11 +1,12 @@
 from django.urls import path
 
-from pipelines.pages import executions, home, new_model, pipelines, templates, yaml_files
+from pipelines.pages import connection_faults, executions, home, new_model, pipelines, templates, yaml_files
 from pipelines.review import views as review
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("models/new", new_model.new_model, name="tdm-new"),
+    path("connectors/<slug:pk>/failures", connection_faults.held_up, name="connector-failures"),
     path("pipelines", pipelines.pipeline_list, name="pipelines"),
     path("pipelines/import", yaml_files.yaml_form, name="yaml-import"),
     path("pipelines/<slug:pk>/yaml", yaml_files.yaml_form, name="pipeline-yaml"),

@@ -7,8 +7,8 @@ from django.test import Client
 from pipelines.models import Draft
 from tests.pipelines.test_isolation import PARAMETER, belongings, everything, routes
 
-# None of these knows a log-in.
-PUBLIC = ("/v1/", "/healthz", "/readyz", "/metrics", "/login", "/logout", "/docs", "/embed.js")
+# None of these knows a role.
+PUBLIC = ("/v1/", "/healthz", "/readyz", "/metrics", "/login", "/logout", "/password", "/docs", "/embed.js")
 
 
 def logged_in(role, **more):

@@ -26,6 +26,7 @@ _BY_END_OF_PATH = {
     "discard": (Action.FIXED, "Discarded {subject}"),
     "dismiss": (Action.CHANGED, "Dismissed {subject}"),
     "executions": _RUN,
+    "failures": (Action.RAN, "Ran again what had failed at {subject}"),
     "files": _UPLOAD,
     "load-fixed": _LOAD_FIXED,
     "openapi": (Action.CHANGED, "Changed the API description of {subject}"),

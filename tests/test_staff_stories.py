@@ -1,0 +1,136 @@
+"""A week in the life of those who onboard customers, and of an admin."""
+
+import io
+import re
+from datetime import date, timedelta
+from decimal import Decimal
+from email.message import EmailMessage
+
+import openpyxl
+import pytest
+from django.contrib.auth.models import Group
+from django.test import Client
+from django.utils import timezone
+
+from config.access.models import ApiKey
+from pipelines.executions.ticking import tick
+from tests.support.dovecot import dovecot, mailbox  # noqa: F401
+from tests.support.visitor import Visitor
+
+
+def weekly_mail(week, *rows, total):
+    book, content, message = openpyxl.Workbook(), io.BytesIO(), EmailMessage()
+    title, header = [f"Wochenbericht KW {week}"], ["Nr", "Datum", "Betrag", "Bezahlt"]
+    for row in (title, header, *rows, [f"Summe KW {week}", None, total]):
+        book.active.append(row)
+    book.save(content)
+    message["From"], message["Message-ID"] = "buch@mueller.example", f"<{week}@mueller.example>"
+    message.add_attachment(content.getvalue(), "application", "octet-stream", filename=f"KW{week}.xlsx")
+    return message
+
+
+def test_a_customers_weekly_workbook_loads_by_itself_without_its_totals(staff, api, mailbox, postgres, monkeypatch):  # noqa: F811
+    first = [1, "31.12.2026", "1.234,56", "ja"], [2, date(2026, 12, 30), 99.5, "nein"]
+    mailbox.receive(weekly_mail(53, *first, total=1334.06))
+    visitor = Visitor(staff).open("/customers/new").send(name="Müller")
+    (customer,) = visitor.page.xpath("//button[text()='New pipeline']/@value")
+    visitor.post("/wizard", {"customerId": customer}).send(
+        name="Rechnungen",
+        inputConnectorId=api.connector("input", "email", mailbox.config, customerId=customer),
+        outputConnectorId=api.connector("output", "postgresql", postgres.config, customerId=customer),
+    )
+    visitor.send().send({"source.sender": "mueller.example"}, preview=1)
+    assert "Row 5 looks like a line of totals" in visitor.send().text
+    assert "2 rows loaded, 1 filtered out." in visitor.send().send().text
+
+    mailbox.receive(weekly_mail(1, [3, "04.01.2027", "1.234", "Ja"], [4, "05.01.2027", 1.234, "nein"], total=1235.234))
+    later = timezone.now() + timedelta(days=7)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    tick()
+    assert postgres.run("select * from rechnungen order by 1") == [
+        (1, date(2026, 12, 31), Decimal("1234.56"), True),
+        (2, date(2026, 12, 30), Decimal("99.5"), False),
+        (3, date(2027, 1, 4), Decimal(1234), True),
+        (4, date(2027, 1, 5), Decimal("1.234"), False),
+    ]
+
+
+def mapping_screen(staff, content):
+    return Visitor(staff).post("/wizard").send(name="Sales").send().upload(content).send()
+
+
+@pytest.mark.parametrize(
+    ("rows", "filtered"),
+    [
+        ("a;x;1,5\nb;y;2\nGesamt:;;3,5", 1),
+        ("a;x;1\nb;y;2\n;;3", 1),
+        ("a;x;1\nb;y;2\nTotal;all;3", 1),
+        ("a;x;1\nb;y;2\n;TOTAL;9\nPrinted on Monday", 1),
+        ("Summer;x;1\nSubtotal;;1\nSumme AG;y;2\nSumme;;3", 1),
+        ("a;x;1\n" * 10_001 + "Total;;10001", 0),
+    ],
+    ids=["a word", "only the sum", "no gap", "a note follows", "lookalikes stay", "beyond the sample"],
+)
+def test_a_line_of_totals_is_filtered(staff, rows, filtered):
+    text = mapping_screen(staff, f'name;the "kind";amount\n{rows}\n').text
+    assert "looks like a line of totals" in text
+    assert ("1 row filtered out" in text, "No problems in" in text) == (bool(filtered), True)
+
+
+@pytest.mark.parametrize("last", ["Total;z;7", "c;;3", "Totally;;3", ";;4", "Total;;"])
+def test_a_last_row_of_data_is_not_taken_for_totals(staff, last):
+    text = mapping_screen(staff, f"name;kind;amount\na;x;1\nb;y;2\n{last}\n").text
+    assert "No problems in 3 rows." in text
+    assert "filtered out" not in text
+
+
+def test_a_filter_of_totals_that_was_removed_stays_removed(staff):
+    visitor = mapping_screen(staff, "name;kind;amount\na;x;1\nb;y;2\nTotal;;3\n")
+    visitor.post(visitor.path, {"target": "", "action": "remove", "index": 0})
+    assert "line of totals" not in visitor.open(visitor.path).text
+    assert "3 rows loaded." in visitor.send().send().text
+
+
+def test_a_new_colleague_needs_a_role_and_chooses_a_password_of_their_own(staff):
+    given, own, colleague = "a long and odd one", "known only to kim", Client()
+    fields = {"username": "kim", "password1": given, "password2": given}
+    assert "This field is required" in staff.post("/admin/auth/user/add/", fields).text
+    staff.post("/admin/auth/user/add/", fields | {"groups": Group.objects.get(name="viewer").pk})
+
+    colleague.post("/login", {"username": "kim", "password": given})
+    visitor = Visitor(colleague).open("/password").send(old_password=given, new_password1=own, new_password2=own)
+    assert "Your password is changed." in visitor.text
+    logins = [Client().post("/login", {"username": "kim", "password": tried}) for tried in (given, own)]
+    assert [login.status_code for login in logins] == [200, 302]
+
+
+def test_a_rotated_key_works_until_it_is_revoked(staff, api, new_key):
+    customer = api.customer("Acme")
+    old = new_key(customer, ["read"])
+    address = f"/admin/access/apikey/{ApiKey.unscoped.get(customer=customer).pk}/change/"
+    fields = {"name": "tests", "customer": customer, "scopes": "read"}
+    new = re.search(r"hr_\w{64}", staff.post(address, fields | {"_rotate": 1}).text)[0]
+    for key in (old, new):
+        assert [found["id"] for found in api.using(key).get("/v1/customers")["results"]] == [customer]
+        assert api.using(key).http.post("/v1/tdms", json={}).status_code == 403
+
+    staff.post(address, fields | {"_revoke": 1})
+    assert [api.using(key).http.get("/v1/customers").status_code for key in (old, new)] == [401, 200]
+
+
+def test_a_failure_leads_to_its_connector_which_runs_again_all_that_it_held_up(staff, api, postgres):
+    output = api.connector("output", "postgresql", postgres.config | {"password": "last week's"})
+    pipeline = api.pipeline([{"key": "name"}], output)
+    failed, _, no_table = (api.deliver(pipeline, file) for file in ("name\nAda\n", "name\nLin\n", b"%PDF-1.4\n\0\1"))
+    visitor = Visitor(staff)
+    assert "holds no table" in visitor.open(f"/executions/{no_table['id']}").text
+    assert "Open the connector" not in visitor.text
+
+    visitor.open(f"/executions/{failed['id']}")
+    (link,) = visitor.page.xpath("//a[starts-with(., 'Open the connector')]/@href")
+    visitor.open(link).send({"config.password": postgres.config["password"]})
+    (failures,) = visitor.page.xpath("//main//@hx-get")
+    assert "2 executions could not connect" in visitor.open(failures).text
+    visitor.post(failures)
+    assert postgres.run("select name from people") == [("Ada",), ("Lin",)]
+    assert visitor.open(failures).text == ""
