@@ -14,6 +14,7 @@ setup: .venv/installed
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing dependencies into .venv ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r requirements.txt
+	@$(BIN)/python -m compileall -q config connectors notifications pipelines tdm
 	@touch $@
 
 test: setup
