@@ -21,10 +21,24 @@ MAX_COLUMNS = 2000
 TypeName = Annotated[str, AfterValidator(column_types.known)]
 
 
+def _with_each_type(schema: dict[str, Any]) -> None:
+    schema["anyOf"] = [
+        {
+            "title": kind.label,
+            "type": "object",
+            "properties": {
+                "type": {"type": "string", "enum": [name]},
+                **kind.options_model.model_json_schema()["properties"],
+            },
+        }
+        for name, kind in column_types.items()
+    ]
+
+
 class Column(Check):
     """The options of its type, such as a category's `options`, stand beside these fields."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", json_schema_extra=_with_each_type)
 
     key: Identifier = Field(title="Key", description="The column's name in the destination.")
     label: Name | None = Field(None, title="Label", description="What people see. The key by default.")

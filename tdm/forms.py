@@ -31,7 +31,12 @@ class ColumnForm(DocumentForm):
         self._type_model = column_types[type if type in column_types else "string"].options_model
         self._check_count = len(column.get("checks", ())) + 1
         self.add_options(Column, only=Column.model_fields.keys() - {"checks"})
-        self.add_options(self._type_model)
+        type_options = self.add_options(self._type_model)
+        if "retype" in self.data:  # The new type's fields were not on the page, and start with their defaults.
+            self.data = data.copy()
+            for name in type_options:
+                if name not in data and (default := self.fields[name].initial):
+                    self.data[name] = default
         for index in range(self._check_count):
             self.add_options(Check, f"checks.{index}.")
         self.fields["type"] = forms.ChoiceField(

@@ -41,6 +41,12 @@ class Visitor:
         """For a choice that draws the form again."""
         return self.send(changes, refresh=1)
 
+    def finish_wizard(self):
+        while self.path.startswith("/wizard/"):
+            screen = self.screen
+            assert self.send().screen != screen, self.text
+        return self
+
     def choices(self, name):
         return self.page.xpath("//select[@name=$name]/option/@value | //input[@name=$name]/@value", name=name)
 
