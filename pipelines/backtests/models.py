@@ -30,6 +30,7 @@ class Candidate(models.Model):
     current = models.ForeignKey(Version, models.CASCADE, related_name="+", help_text="What it is compared with.")
     edited = models.JSONField(null=True, help_text="The fields of the version that saving would make.")
     pins = models.JSONField(default=dict, help_text="By column, the spelling that the edit pins. Null forgets one.")
+    rules = models.JSONField(default=list, help_text="The fixes that saving would keep for future deliveries.")
     broken_reason = models.TextField(help_text="Why the pipeline could not follow its model.")
 
     def __str__(self) -> str:

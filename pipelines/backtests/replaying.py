@@ -13,22 +13,22 @@ from connectors.formats.reading import open_table
 from pipelines.backtests.capturing import Capture
 from pipelines.backtests.differences import Differences, differences
 from pipelines.backtests.models import Comparison
-from pipelines.corrections.rules import fixes_for
+from pipelines.corrections.rules import applicable, beneath
 from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.ask_api import AskApiOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.screen_maps import definition_of
-from pipelines.models import Attachment, Delivery, Execution, Version
+from pipelines.models import Attachment, Delivery, Execution, Rule, Version
 
 
 def compare(comparison: Comparison, on_progress: Callable[..., None]) -> Differences:
     execution, candidate = comparison.execution, comparison.candidate
     execution.require_kept()
     with tempfile.TemporaryDirectory() as old, tempfile.TemporaryDirectory() as new:
-        before = _replay(execution, candidate.current, {}, Path(old), on_progress)
-        after = _replay(execution, candidate.version, candidate.pins, Path(new), on_progress)
+        before = _replay(execution, candidate.current, {}, [], Path(old), on_progress)
+        after = _replay(execution, candidate.version, candidate.pins, candidate.rules, Path(new), on_progress)
         return differences(before, after, on_progress)
 
 
@@ -36,6 +36,7 @@ def _replay(
     execution: Execution,
     version: Version,
     pins: Mapping[str, str | None],
+    new_rules: list[dict[str, str]],
     folder: Path,
     on_progress: Callable[..., None],
 ) -> Capture:
@@ -61,16 +62,20 @@ def _replay(
         # As it was spelt then, which a later delivery may have pinned otherwise.
         pinned = pipeline.pinned_formats | (report.spellings if report and report.status == "succeeded" else {})
         edits = Fixes.model_validate(execution.fixes if version.sheets == execution.version.sheets else {})
+        rules = [*pipeline.rules.all(), *(Rule(**rule) for rule in new_rules)]
+        columns = next(iter(sources.values())).columns
+        now = execution.resolved_at or execution.created_at
         environment = Environment(
             execution_id=execution.load_id,
             sources=sources,
             destinations=capture.destinations(),
             folder=folder,
             customer=execution.customer.external_id,
-            variables=pipeline.variables_at(execution.resolved_at or execution.created_at, version),
+            variables=pipeline.variables_at(now, version),
+            now=now,
             pinned={column: spelling for column, spelling in (pinned | pins).items() if spelling},
             answers={column: answer for column, answer in execution.answers.items() if column not in pins},
-            fixes=fixes_for(pipeline, next(iter(sources.values())).columns, edits),
+            fixes=beneath(edits, applicable(rules, columns, version)),
             is_dry_run=True,
             on_progress=on_progress,
         )

@@ -71,15 +71,19 @@ def follow_model(backtest: Backtest, pipeline: Pipeline) -> None:
 
 def _add_candidate(backtest: Backtest, pipeline_id: str, save: Callable[[], Pipeline]) -> None:
     before = Pipeline.unscoped.select_related("current_version").get(pk=pipeline_id)
+    known_rules = list(before.rules.values_list("pk", flat=True))
     with rehearsal():
         after = save()
+        version = after.version
+        rules = list(after.rules.exclude(pk__in=known_rules).values("id", "column", "old", "new"))
     old, new = before.pinned_formats, after.pinned_formats
     repinned = {column for column in {*old, *new} if old.get(column) != new.get(column)}
     candidate = Candidate.objects.create(
         backtest=backtest,
         current=before.version,
-        edited={name: getattr(after.version, name) for name in ("dialect", "document", "definition")},
-        pins={column: new.get(column) for column in repinned | remapped_columns(before.version, after.version)},
+        edited={name: getattr(version, name) for name in ("dialect", "document", "definition")},
+        rules=rules,
+        pins={column: new.get(column) for column in repinned | remapped_columns(before.version, version)},
     )
     recent = _recent(before, backtest.deliveries)
     Comparison.objects.bulk_create(Comparison(candidate=candidate, execution=execution) for execution in recent)

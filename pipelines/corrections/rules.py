@@ -9,7 +9,7 @@ from config.access.actors import Actor
 from config.core.errors import HeadraceError, Invalid
 from pipelines.engine.fixes import Fixes, Replacement
 from pipelines.engine.renaming import find_header, respelt
-from pipelines.models import Draft, Pipeline, Rule
+from pipelines.models import Draft, Pipeline, Rule, Version
 from pipelines.templating import require_own_template
 
 MOST_RULES, _LONGEST_VALUE = 1000, 2000
@@ -84,8 +84,12 @@ def rename_column(pipeline: Pipeline, old: str, new: str) -> None:
 
 
 def rules_for(pipeline: Pipeline, columns: Sequence[str]) -> list[AppliedRule]:
+    return applicable(list(pipeline.rules.all()), columns, pipeline.version)
+
+
+def applicable(rules: Sequence[Rule], columns: Sequence[str], version: Version) -> list[AppliedRule]:
     """Those whose column the file has, however it is spelt, and under its new name or an earlier one."""
-    rules, renames = list(pipeline.rules.all()), pipeline.version.first_read.renamed_columns
+    renames = version.first_read.renamed_columns
     in_file = {name: find_header(name, columns, renames) for name in {rule.column for rule in rules}}
     latest = {(column, rule.old): rule for rule in rules if (column := in_file[rule.column])}
     return [

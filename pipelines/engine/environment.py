@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ class Environment:
     customer: str = ""
     """What rows in a shared table are stamped with."""
     variables: Mapping[str, str] = field(default_factory=dict)
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """What every step takes for the present."""
     pinned: Mapping[str, str] = field(default_factory=dict)
     """By column, the spellings that earlier deliveries settled."""
     answers: Mapping[str, str] = field(default_factory=dict)

@@ -114,14 +114,16 @@ def save(actor: Actor, draft: Draft) -> Pipeline:
         cause = "Somebody changed the pipeline while you were editing it."
         raise Conflict("edited_meanwhile", cause, "Cancel, and edit it again.")
     document = filled_in(actor, draft.document | {"customerId": draft.customer_id})
-    return save_pipeline(actor, document, draft.pipeline, accepted={"scheduleConfig"} & {*draft.parsed_setup.fixed})
+    accepted = {"scheduleConfig"} & {*draft.parsed_setup.fixed}
+    pipeline = save_pipeline(actor, document, draft.pipeline, accepted=accepted)
+    keep_from_draft(actor, draft, pipeline)
+    return pipeline
 
 
 @transaction.atomic
 def finish(actor: Actor, draft: Draft, *, load_file: bool) -> tuple[Pipeline, Execution | None]:
     draft.lock()
     pipeline, execution = save(actor, draft), None
-    keep_from_draft(actor, draft, pipeline)
     loads = load_file or draft.parsed_setup.loads_file == "always"
     if loads and can_fetch_now(draft):
         execution = reviewing.run_now(actor, pipeline)

@@ -165,3 +165,35 @@ def test_its_examples_go_with_their_delivery(api):
     tasks.expire()
     assert not Comparison.objects.exists()
     assert backtest(api, pipeline, mappings=[SHOUTED, SEATS]) == ("untested", [])
+
+
+def test_the_clock_is_no_difference(api):
+    source = api.connector("input", "manual", name="drop")
+    api.connector("output", "sqlite", name="warehouse")
+    text = document(
+        "Read: {action: HEADRACE_READ, options: {connector: drop}}",
+        "Stamp: {action: TRANSFORM_WITH_COLUMN, options: {columns: {seen: current_timestamp()}}}",
+        "Write: {action: WRITE_CATALOG_TABLE, options: {table_identifier: warehouse.public.people}}",
+    )
+    pipeline = api.post("/v1/yaml-imports", yaml=text)
+    api.deliver({"inputConnectorId": source}, "name\nAda\n")
+    assert backtest(api, pipeline, name="Renamed")[0] == "same"
+
+
+def test_a_fix_that_the_wizard_would_keep_is_part_of_the_edit(api, staff):
+    pipeline = api.pipeline(COLUMNS)
+    waiting = api.deliver(pipeline, "name,seats\nAda,ten\n")
+    visitor = Visitor(staff).post(f"/pipelines/{pipeline['id']}/edit", {"execution": waiting["id"]})
+    draft = visitor.path.rpartition("/")[0]
+    visitor.open(f"{draft}/review").post(f"{draft}/review", {"row": 2, "keep": 1, "cell-1": "10"})
+    assert "Newly accepted1" in visitor.post(f"{draft}/backtests").text
+    assert api.get("/v1/rules")["results"] == []
+
+
+def test_a_deleted_customer_leaves_no_example_in_the_backtest_of_a_shared_model(api):
+    customer, tdm = api.customer("Acme"), api.tdm(COLUMNS, shared=True)
+    api.deliver(api.pipeline(COLUMNS, tdmId=tdm, customerId=customer), "name,seats\nAda,4711\n")
+    started = api.post(f"/v1/tdms/{tdm}/backtests", columns=[COLUMNS[0], COLUMNS[1] | {"type": "date"}])
+    assert examples(started["pipelines"][0]["deliveries"][0]["differences"])
+    assert api.http.delete(f"/v1/customers/{customer}").status_code == 204
+    assert (api.get(f"/v1/backtests/{started['id']}")["pipelines"], Comparison.objects.count()) == ([], 0)

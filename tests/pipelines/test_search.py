@@ -207,3 +207,23 @@ def test_an_end_customer_searches_in_the_embed(api, client):
     assert "Loaded by execution 1." in visitor.text
     for query in ({"q": " "}, {"q": "a", "cursor": "made up"}, {"q": "a\0"}):
         assert api.http.get(f"/v1/pipelines/{pipeline['id']}/records", params=query).status_code == 400
+
+
+def test_an_edited_row_that_no_execution_rejected_is_found_once_and_with_its_cells(api):
+    pipeline = api.pipeline(COLUMNS)
+    execution = api.deliver(pipeline, "name,seats\nAda Le,1\nBo,many\nCy,3\n")
+    cells = [{"row": 2, "column": "name", "value": "Ada Lee"}, {"row": 3, "column": "seats", "value": "2"}]
+    api.post(f"/v1/executions/{execution['id']}/retry", fixes={"cells": cells})
+    assert fates(api, pipeline, "ada") == [(2, "loaded")]
+    (match,) = search(api, pipeline, "lee")["results"]
+    assert [(cell["value"], cell["editedTo"]) for cell in match["cells"]] == [("Ada Le", "Ada Lee"), ("1", None)]
+
+
+def test_copies_go_with_their_customer(api):
+    customer = api.customer("Acme")
+    pipeline = api.pipeline(COLUMNS, customerId=customer)
+    api.deliver(pipeline, workbook([["name", "seats"], ["Ada", 1]]), "people.xlsx")
+    assert fates(api, pipeline, "ada") == [(2, "loaded")]
+    assert any(copies.FOLDER in str(name) for name in files())
+    assert api.http.delete(f"/v1/customers/{customer}").status_code == 204
+    assert not files()

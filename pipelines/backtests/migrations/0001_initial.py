@@ -69,6 +69,10 @@ class Migration(migrations.Migration):
                         default=dict, help_text="By column, the spelling that the edit pins. Null forgets one."
                     ),
                 ),
+                (
+                    "rules",
+                    models.JSONField(default=list, help_text="The fixes that saving would keep for future deliveries."),
+                ),
                 ("broken_reason", models.TextField(help_text="Why the pipeline could not follow its model.")),
                 (
                     "backtest",

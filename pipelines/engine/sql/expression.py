@@ -52,9 +52,9 @@ def resolved(parts: list[str], schema: Schema) -> tuple[str, list[str]] | None:
 
 
 class Expression:
-    def __init__(self, text: str, schema: Schema, step: str, wanted: Storage | None = None) -> None:
+    def __init__(self, text: str, schema: Schema, step: str, now: datetime, wanted: Storage | None = None) -> None:
         self._tree, self._step, self._wanted = parse(text), step, wanted
-        self._now = pl.Series([datetime.now(UTC)])
+        self._now = pl.Series([now])
         self._places: dict[exp.Expr, tuple[str, list[str]]] = {}
         for column in self._tree.find_all(exp.Column, bfs=False):
             parts = [part.name for part in column.parts]

@@ -2,7 +2,6 @@ import json
 import posixpath
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import polars as pl
 from pydantic import Field as Option
@@ -64,7 +63,7 @@ class AsRead(SqlStep[AsReadOptions]):
             sources = self._by_name(options.names, own)
         self._sources = {name: source for name, source in sources.items() if source}
         self._seen = Counter[tuple[str, str | None]]()
-        self._time = datetime.now(UTC).isoformat(timespec="seconds")
+        self._time = self.attempt.environment.now.isoformat(timespec="seconds")
         output = {
             name: replace(schema.get(source, Field()), may_nest=options.is_nested) for name, source in sources.items()
         }

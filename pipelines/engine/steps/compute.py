@@ -31,7 +31,7 @@ class Compute(SqlStep[ComputeOptions]):
         for column in self.options.columns:
             if self.options.skip_missing and not find_column(column.name, schema):
                 continue
-            expression = Expression(column.expression, schema, self.name)
+            expression = Expression(column.expression, schema, self.name, self.attempt.environment.now)
             name = next((own for own in schema if own.casefold() == column.name.casefold()), column.name)
             self._plans.append((name, expression, schema))
             schema = schema | {name: expression.field}

@@ -66,7 +66,8 @@ class JoinTables(SqlStep[JoinOptions]):
             self._right[_unused(name, [*schema, *self._right])] = name
         added = {target: self._from_right(other[source]) for target, source in self._right.items()}
         self._pair_schema, condition = schema | added, self.options.condition
-        self._condition = Expression(condition, schema | added, self.name, Storage.BOOLEAN) if condition else None
+        now = self.attempt.environment.now
+        self._condition = Expression(condition, schema | added, self.name, now, Storage.BOOLEAN) if condition else None
         for pair in self._condition.equated_columns() if self._condition else ():
             keys += [KeyPair(left=a, right=self._right[b]) for a, b in (pair, pair[::-1]) if a in schema and b in added]
         self._other = OtherTable(keys, schema, other, self._kept(no_rows(other)), self.attempt.environment.folder)

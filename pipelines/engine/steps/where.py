@@ -21,7 +21,8 @@ class Where(SqlStep[WhereOptions]):
     options_model = WhereOptions
 
     def plan(self, schema: Schema) -> Schema:
-        self._condition = Expression(self.options.condition, schema, self.name, Storage.BOOLEAN)
+        now = self.attempt.environment.now
+        self._condition = Expression(self.options.condition, schema, self.name, now, Storage.BOOLEAN)
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

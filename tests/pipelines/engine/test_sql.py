@@ -1,6 +1,7 @@
 """Each expected value is what Spark SQL gives, but where a file's text or a bad cell is the subject."""
 
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -150,7 +151,9 @@ def test_expressions_mean_what_they_do_in_spark(height):
     rows = pl.DataFrame([ROW] * height, schema=dict.fromkeys(ROW, pl.String))
     results = {}
     for text in CASES:
-        values, failures = Expression(verified(text), dict.fromkeys(ROW, Field()), "Test").evaluate(rows)
+        values, failures = Expression(verified(text), dict.fromkeys(ROW, Field()), "Test", datetime.now(UTC)).evaluate(
+            rows
+        )
         (results[text],) = {BAD} if failures else set(as_text(values))
         assert len(values) == height and all(len(problem.rows) == height for _, problem in failures), text
     assert results == CASES
@@ -166,7 +169,7 @@ def test_the_manual_names_each_function_and_each_is_tested_under_one_of_its_name
 
 def test_only_the_cells_that_fail_are_blamed():
     rows = pl.DataFrame({"a": ["1", "x", "2.50", None], "b": ["1", "1", "0", "0"]})
-    values, failures = Expression("a / b", {"a": Field(), "b": Field()}, "Test").evaluate(rows)
+    values, failures = Expression("a / b", {"a": Field(), "b": Field()}, "Test", datetime.now(UTC)).evaluate(rows)
     assert values.to_list() == [1, None, None, None]
     assert [(column, problem.rows.arg_true().to_list()) for column, problem in failures] == [("a", [1]), ("b", [2])]
 
