@@ -28,8 +28,12 @@ class YamlPipeline(Document):
     def of(cls, text: str, env: Mapping[str, str], customer_id: str | None = None) -> Self:
         outline = Graph(YamlText(text), env).outline
         threshold = {"errorThreshold": outline.error_threshold}
-        copied = {"scheduleConfig": outline.schedule, "errorConfig": threshold, "variables": outline.variables}
-        copied |= {"guards": outline.guards}
+        copied = {
+            "scheduleConfig": outline.schedule,
+            "errorConfig": threshold,
+            "variables": outline.variables,
+            "guards": outline.guards,
+        }
         repairs = {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
