@@ -30,6 +30,7 @@ urlpatterns = [
     path("", include("pipelines.drift.urls")),
     path("", include("pipelines.corrections.urls")),
     path("", include("pipelines.backtests.urls")),
+    path("", include("pipelines.versions.urls")),
     path("", include("pipelines.tracing.urls")),
     path("", include("pipelines.health.urls")),
     path("", include("notifications.urls")),

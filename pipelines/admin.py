@@ -12,8 +12,8 @@ from config.web.json_field import BoundedJSONField
 from pipelines.executions.queueing import pause, resume
 from pipelines.models import Delivery, Execution, Pipeline, Template, Version
 from pipelines.saving import DIALECTS, save_pipeline
-from pipelines.template_saving import save_template
-from pipelines.templating import TemplateDocument
+from pipelines.templating.enforcing import TemplateDocument
+from pipelines.templating.saving import save_template
 
 
 class PipelineForm(forms.ModelForm[Pipeline]):

@@ -24,7 +24,7 @@ from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.models import Execution, Pipeline, Version
-from pipelines.templating import enforce, fixed_fields, template_for
+from pipelines.templating.enforcing import enforce, fixed_fields, template_for
 from pipelines.variables import Variable, uses_last_success
 
 DIALECTS: dict[str, type[Document]] = {model.dialect: model for model in (MappedPipeline, ImportPayload, YamlPipeline)}

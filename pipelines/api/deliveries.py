@@ -17,7 +17,7 @@ from config.web.api.authentication import actor_of
 from config.web.api.collections import ReadOnlyCollection, Resource, answer, documented, replies
 from config.web.storage import stored_download
 from connectors.models import Connector
-from pipelines.deliveries import receive_upload
+from pipelines.intake.deliveries import receive_upload
 from pipelines.models import Delivery, Execution
 
 

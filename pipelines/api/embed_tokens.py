@@ -13,7 +13,7 @@ from config.core.errors import Invalid
 from config.core.options import Options
 from config.web.api.authentication import actor_of
 from config.web.api.collections import answer, json_object, replies
-from pipelines.templating import template_for
+from pipelines.templating.enforcing import template_for
 
 
 class TokenRequest(tokens.Grant):

@@ -16,16 +16,16 @@ from config.web.api.collections import Collection, Resource, answer, documented,
 from config.web.api.parsers import BoundedJSONParser
 from pipelines.api.deliveries import multipart
 from pipelines.api.executions import ExecutionResource, present_execution
-from pipelines.deliveries import uploaded_file
 from pipelines.dialects.base import ErrorConfig, Guards
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
+from pipelines.intake.deliveries import uploaded_file
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, pipeline_named, save_pipeline
 from pipelines.schedules import Schedule
-from pipelines.templating import filled_in
+from pipelines.templating.enforcing import filled_in
 from pipelines.variables import Variable
 
 

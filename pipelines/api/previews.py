@@ -22,9 +22,9 @@ from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MAX_COLUMNS
 from connectors.models import Connector
 from pipelines.api.deliveries import multipart
-from pipelines.deliveries import uploaded_file
 from pipelines.dialects.base import Resolver
 from pipelines.fetching.sampling import fetch_sample
+from pipelines.intake.deliveries import uploaded_file
 from pipelines.samples import DEFAULT_SAMPLE_SIZE, MAX_SAMPLE_SIZE, Sample, read_sample
 from pipelines.suggestions import ROWS_LOOKED_AT, suggest
 from pipelines.variables import Variables

@@ -6,7 +6,7 @@ from rest_framework.views import APIView
 
 from config.web.api.collections import replies
 from pipelines.api.deliveries import Accepted, accepted, multipart
-from pipelines.pushes import receive_push
+from pipelines.intake.pushes import receive_push
 
 
 class Pushes(APIView):

@@ -2,8 +2,8 @@ from typing import Any
 
 from config.web.api.collections import Collection, Resource, documented
 from pipelines.models import Template
-from pipelines.template_saving import delete_template, document_of, save_template
-from pipelines.templating import TemplateDocument
+from pipelines.templating.enforcing import TemplateDocument
+from pipelines.templating.saving import delete_template, document_of, save_template
 
 
 class TemplateResource(Resource, TemplateDocument):

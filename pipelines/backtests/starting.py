@@ -13,7 +13,7 @@ from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import wake
 from pipelines.models import Execution, Pipeline
 from pipelines.saving import change_pipeline, rehearsal, remapped_columns
-from pipelines.templating import fixed_fields, require_own_template
+from pipelines.templating.enforcing import fixed_fields, require_own_template
 from tdm.models import Tdm
 from tdm.saving import document_of
 

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import path
 
 from pipelines.backtests import api, views
 
@@ -12,5 +12,4 @@ urlpatterns = [
     path("v1/backtests/<slug:id>", api.OneBacktest.as_view()),
     path("v1/pipelines/<slug:id>/backtests", api.PipelineBacktests.as_view()),
     path("v1/tdms/<slug:id>/backtests", api.ModelBacktests.as_view()),
-    path("", include("pipelines.versions.urls")),
 ]

@@ -10,7 +10,7 @@ from config.core.errors import HeadraceError, Invalid
 from pipelines.engine.fixes import Fixes, Replacement
 from pipelines.engine.renaming import find_header, respelt
 from pipelines.models import Draft, Pipeline, Rule, Version
-from pipelines.templating import require_own_template
+from pipelines.templating.enforcing import require_own_template
 
 MOST_RULES, _LONGEST_VALUE = 1000, 2000
 _NO_EDITS = Fixes()

@@ -10,31 +10,27 @@ from config.core.destinations import Identifier, TableName
 from config.core.errors import Fault, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
-from config.core.storage_types import Storage
 from config.core.words import quoted
 from connectors.formats.base import ReadOptions
 from connectors.models import Connector
-from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Document, Resolver, Translation
+from pipelines.dialects.base import Document, Resolver, Translation
+from pipelines.dialects.mapped_steps import DEVELOPER_ROWS, steps_of
 from pipelines.dialects.transformations import TRANSFORMATIONS, TransformationSpec, settings_of
-from pipelines.engine.definition import Chain, Definition
+from pipelines.engine.definition import Definition
 from pipelines.engine.first_read import with_repairs
 from pipelines.engine.load_settings import LoadSettings
 from pipelines.engine.renaming import find_header
-from pipelines.engine.schema import SourceName, as_arrived
-from pipelines.engine.steps.check import CheckOptions, ColumnCheck
-from pipelines.engine.steps.convert import Conversion, ConvertOptions
-from pipelines.engine.steps.filter import FilterOptions, RowFilter
-from pipelines.engine.steps.load import LoadOptions
-from pipelines.engine.steps.map import ColumnMapping, MapOptions, find_column
+from pipelines.engine.schema import SourceName
+from pipelines.engine.steps.filter import RowFilter
+from pipelines.engine.steps.map import find_column
 from pipelines.models import Template
 from pipelines.schedules import Schedule
-from tdm.columns import Column, unique_keys
+from tdm.columns import Column
 from tdm.models import Tdm
 from tdm.starters import snake_name
 from tdm.types.base import column_types
 
 __all__ = [
-    "DEVELOPER_ROWS",
     "Destination",
     "MappedPipeline",
     "Mapping",
@@ -42,8 +38,6 @@ __all__ = [
     "SourceName",
     "default_table_name",
 ]
-
-DEVELOPER_ROWS = 100
 
 
 class Mapping(Options):
@@ -128,51 +122,8 @@ class MappedPipeline(Document):
         return Translation(definition, document, source, output, self.schedule_config, tdm)
 
     def definition(self, columns: list[Column], destination: Destination, stamped: bool = False) -> Definition:
-        mappings = {mapping.target: mapping for mapping in self.mappings}
-        written = {column.key: column for column in columns if column.key in mappings or column.default is not None}
-        # An unmapped column is not written, but the checks that look at empty cells see it.
-        checks = [
-            ColumnCheck(column=column.key, check=check)
-            for column in columns
-            for check in column.all_checks
-            if column.key in written or check.required or check.required_when
-        ]
-        needed = {name for rule in checks for name in (rule.column, *rule.check.other_columns)}
-        present = [column for column in columns if column.key in written or column.key in needed]
-        keys = [key for key in unique_keys(columns) if set(key) <= written.keys()]
-
-        chain = Chain()
-        file = (self.file_options or ReadOptions()).model_copy(update={"expected_columns": self.used_columns})
-        chain.add("Read the file", "read", {"connector": self.input_connector_id, "request": self.source, "file": file})
-        if self.filters:
-            chain.add("Filter rows", "filter", FilterOptions(filters=self.filters))
-        pairs = [ColumnMapping(source=getattr(mappings.get(c.key), "source", None), target=c.key) for c in present]
-        applied = [mappings[key] for key in written if key in mappings]
-        others = dict.fromkeys(name for mapping in applied for name in mapping.other_columns)
-        pairs += [ColumnMapping(source=name, target=as_arrived(name)) for name in others]
-        chain.add("Map columns", "map", MapOptions(mappings=pairs))
-        for mapping in applied:
-            for place, transformation in enumerate(mapping.transformations, 1):
-                options = settings_of(transformation).as_json() | {"column": mapping.target}
-                chain.add(f"Transformation {place} of {mapping.target}", transformation["type"], options)
-        chain.add(
-            "Convert types",
-            "convert",
-            ConvertOptions(conversions=[_conversion(c, mappings.get(c.key)) for c in present]),
-        )
-        if checks:
-            chain.add("Check values", "check", CheckOptions(checks=checks))
-        if len(written) < len(pairs):
-            kept = [ColumnMapping(source=key, target=key) for key in written]
-            chain.add("Leave out unmapped columns", "map", MapOptions(mappings=kept))
-        load = self._load(columns, list(written), keys, destination, stamped)
-        if keys and load.sort_keys:
-            chain.add("Keep the newest", "keep_newest", {"keys": load.key_fields, "sortKeys": load.sort_keys})
-        if keys:
-            chain.add("Check uniqueness", "unique", {"keys": keys[0], "furtherKeys": keys[1:]})
-        chain.add("Load", "load", load)
-        chain.add("Reconcile", "reconcile", {})
-        return self.repaired(Definition(steps=chain.steps, error_threshold=self.error_threshold))
+        steps = steps_of(self, columns, destination, stamped)
+        return self.repaired(Definition(steps=steps, error_threshold=self.error_threshold))
 
     def repaired(self, definition: Definition) -> Definition:
         """What was mapped or stated after a repair goes before it."""
@@ -231,38 +182,6 @@ class MappedPipeline(Document):
             raise Invalid.at("destination.customerColumn", "This applies only to a shared output connector.")
         return given.model_copy(update={"table_name": given.table_name or named.table_name})
 
-    def _load(
-        self, columns: list[Column], written: list[str], keys: list[list[str]], destination: Destination, stamped: bool
-    ) -> LoadOptions:
-        key_fields = destination.key_fields or (keys[0] if len(keys) == 1 else [])
-        window = [destination.window_column] if destination.window_column else []
-        if destination.mode == "replace_window" and not window:
-            dates = [c.key for c in columns if c.key in written and c.storage in (Storage.DATE, Storage.TIMESTAMP)]
-            window = [name for name in dates if name in key_fields] or dates
-        for field, names in {
-            "keyFields": key_fields,
-            "sortKeys": destination.sort_keys,
-            "windowColumn": window,
-        }.items():
-            if unwritten := [name for name in names or () if name not in written]:
-                raise Invalid.at(f"destination.{field}", f"{quoted(unwritten)} is no mapped column of the model.")
-        stamp = (destination.customer_column or DEFAULT_CUSTOMER_COLUMN) if stamped else None
-        if stamp and stamp.casefold() in (column.key.casefold() for column in columns):
-            message = f'The model has a column "{stamp}", which only the server may fill. Name another one.'
-            raise Invalid.at("destination.customerColumn", message)
-        options = destination.as_json() | {
-            "connector": self.output_connector_id,
-            "mode": destination.mode or ("upsert" if key_fields else "append"),
-            "keyFields": key_fields,
-            "windowColumn": window[0] if len(window) == 1 else None,
-            "customerColumn": stamp,
-            "rowLimit": DEVELOPER_ROWS if self.developer_mode else None,
-            "layout": [(column.key, column.storage) for column in columns],
-            "unmapped": [column.key for column in columns if column.key not in written],
-            "references": {column.key: column.references for column in columns if column.references},
-        }
-        return LoadOptions.parse(options, "destination")
-
     @staticmethod
     def _refuse_new_past_dates(schedule: Schedule, previous: dict[str, Any]) -> None:
         now = schedule.as_json()
@@ -281,13 +200,3 @@ def fixes_columns(template: Template | None) -> bool:
 def default_table_name(tdm: Tdm) -> str:
     name = snake_name(tdm.name, "imported")
     return snake_name(f"my {name}", "") if name.startswith(("headrace_", "sqlite_")) else name
-
-
-def _conversion(column: Column, mapping: Mapping | None) -> Conversion:
-    return Conversion(
-        column=column.key,
-        type=column.type,
-        type_options=column.model_extra or {},
-        format=mapping.format if mapping else None,
-        default=column.default,
-    )

@@ -13,11 +13,11 @@ from config.core.errors import Fault, Invalid
 from config.core.options import Name, Options
 from pipelines.dialects.base import ErrorConfig, Guards, Resolver
 from pipelines.dialects.mapped import Destination
-from pipelines.fixed_parts import check_fixed_parts
 from pipelines.models import Draft, Template
 from pipelines.samples import DEFAULT_SAMPLE_SIZE, MAX_SAMPLE_SIZE
 from pipelines.schedules import Schedule
-from pipelines.templating import PipelineParts, fixed_fields, template_for
+from pipelines.templating.enforcing import PipelineParts, fixed_fields, template_for
+from pipelines.templating.fixed_parts import check_fixed_parts
 from pipelines.variables import Variables
 from pipelines.wizard import drafts
 from pipelines.wizard.setup import Setup

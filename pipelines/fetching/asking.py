@@ -10,8 +10,8 @@ from typing import Any
 from connectors.kinds.base import Kind
 from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile, store_path
 from pipelines.executions.claims import Claim
+from pipelines.intake.deliveries import StoredFile, store_path
 
 _MOST_NOTES = 10
 

@@ -12,13 +12,13 @@ from connectors.formats.extract import ExtractWriter
 from connectors.formats.reading import open_table
 from connectors.kinds.fetches import Arrival
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile, store_copy, store_path
 from pipelines.engine.steps.join_tables import JoinOptions
 from pipelines.engine.steps.look_up import LookUpOptions
 from pipelines.engine.steps.map import find_column
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.claims import Claim
 from pipelines.fetching.asking import asking, first_arrival, noting
+from pipelines.intake.deliveries import StoredFile, store_copy, store_path
 from pipelines.models import Attachment, Execution
 
 

@@ -14,12 +14,12 @@ from config.core.placeholders import placeholders_in
 from connectors.kinds.fetches import Arrival, Marks, Passed
 from connectors.models import Connector
 from pipelines.corrections.returning import Correction, origin_of
-from pipelines.deliveries import StoredFile, record, store_path
 from pipelines.executions.claims import Claim
 from pipelines.executions.failures import explaining
 from pipelines.executions.queueing import enqueue, enqueue_fetch, waiting_fetch, wake_worker
 from pipelines.fetching.asking import asking, noting
 from pipelines.fetching.marks import marks_of, move_marks
+from pipelines.intake.deliveries import StoredFile, record, store_path
 from pipelines.models import Delivery, Execution, Pipeline
 
 Trigger = Execution.Trigger

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from config.core.errors import HeadraceError
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile
 from pipelines.fetching.asking import asking, first_arrival
+from pipelines.intake.deliveries import StoredFile
 from pipelines.variables import Variable, resolve
 
 PATIENCE_SECONDS = 45

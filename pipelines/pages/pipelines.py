@@ -13,15 +13,15 @@ from config.web.json_field import BoundedJSONField
 from config.web.pages import PageRequest, editable, embeddable, page, paged, visible
 from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
-from pipelines.deliveries import receive_upload
 from pipelines.executions import queueing, reviewing
 from pipelines.fetching import marks
+from pipelines.intake.deliveries import receive_upload
 from pipelines.models import Pipeline
 from pipelines.pages import facts
 from pipelines.pages.graph import graph_of
 from pipelines.pages.home import with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
-from pipelines.templating import require_own_template
+from pipelines.templating.enforcing import require_own_template
 
 
 def shows_rows(actor: Actor, pipeline: Pipeline) -> bool:

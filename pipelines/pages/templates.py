@@ -17,8 +17,8 @@ from pipelines.dialects.base import ErrorConfig
 from pipelines.dialects.mapped import Destination
 from pipelines.models import Template
 from pipelines.pages.template_requests import OPEN, RequestsForm
-from pipelines.template_saving import delete_template, document_of, save_template
-from pipelines.templating import TemplateDocument
+from pipelines.templating.enforcing import TemplateDocument
+from pipelines.templating.saving import delete_template, document_of, save_template
 from pipelines.wizard.destination_form import ABSENT_ROWS, MODES
 from pipelines.wizard.guards_field import GuardsField
 from pipelines.wizard.schedule_form import FREQUENCIES, REGULAR, cron_field

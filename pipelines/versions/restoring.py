@@ -7,7 +7,7 @@ from config.access.actors import Actor
 from config.core.errors import Conflict, Invalid
 from pipelines.models import Pipeline, Version
 from pipelines.saving import DIALECTS, checked_against_tables, save_pipeline
-from pipelines.templating import fixed_fields
+from pipelines.templating.enforcing import fixed_fields
 
 
 def version_of(pipeline: Pipeline, number: str) -> Version:

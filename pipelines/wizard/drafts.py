@@ -11,12 +11,12 @@ from config.core.errors import Conflict
 from connectors.kinds.base import kinds
 from connectors.models import Connector
 from pipelines.corrections.rules import keep_from_draft
-from pipelines.deliveries import StoredFile, deliver
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
+from pipelines.intake.deliveries import StoredFile, deliver
 from pipelines.models import Draft, Execution, Pipeline, Template
 from pipelines.saving import save_pipeline
-from pipelines.templating import filled_in, fixed_fields, template_for
+from pipelines.templating.enforcing import filled_in, fixed_fields, template_for
 from pipelines.wizard.setup import Setup
 from tdm.models import Tdm
 

@@ -7,8 +7,8 @@ from django.http import HttpResponse
 from config.core.errors import HeadraceError
 from config.core.sources import ROW
 from connectors.formats.base import ReadOptions
-from pipelines.deliveries import store, uploaded_file
 from pipelines.engine.schema import missing_columns
+from pipelines.intake.deliveries import store, uploaded_file
 from pipelines.models import Draft
 from pipelines.samples import Sample
 from pipelines.wizard import drafts, sampling

@@ -12,7 +12,7 @@ from config.core.errors import HeadraceError
 from config.web.storage import delete_after_commit, local_path, replace_file
 from connectors.formats.base import ReadOptions
 from connectors.formats.limits import MB
-from pipelines.deliveries import StoredFile
+from pipelines.intake.deliveries import StoredFile
 from pipelines.models import Draft
 from pipelines.samples import AboutFile, Sample, read_sample
 from pipelines.wizard import drafts

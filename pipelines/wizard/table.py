@@ -20,7 +20,7 @@ from pipelines.dialects.table_checks import may_see_table, table_faults
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
 from pipelines.engine.preview import FrameTable, dry_run
 from pipelines.engine.report import Report
-from pipelines.templating import enforce, filled_in, template_for
+from pipelines.templating.enforcing import enforce, filled_in, template_for
 from pipelines.wizard import checking, sampling
 from pipelines.wizard.destination_form import asks_for_destination, constant_text
 from pipelines.wizard.outlook import outlook_of

@@ -8,7 +8,7 @@ from config.access.customers import owner_for
 from config.web.pages import PageRequest, editable, embeddable, page, visible
 from pipelines.executions.results import message_for
 from pipelines.models import Draft, Pipeline
-from pipelines.templating import template_for
+from pipelines.templating.enforcing import template_for
 from pipelines.wizard import drafts
 from pipelines.wizard.sample import start_sample
 from pipelines.wizard.screens import first_open, screens_of, url_of

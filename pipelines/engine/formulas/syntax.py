@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import Any, ClassVar
 
 from sqlglot import Parser, Tokenizer, TokenType, exp
-from sqlglot.errors import ParseError, SqlglotError
+
+from pipelines.engine.unparsable import parsing, too_deep
 
 _MOST_BRACKETS, _MOST_LEVELS = 15, 100
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
-_TOO_DEEP = "The formula is nested too deeply."
 _AGGREGATES = {"SUM", "COUNT", "AVG", "MIN", "MAX", "MEDIAN", "STRING_AGG", "ARRAY_AGG", "LAG", "LEAD", "ROW_NUMBER"}
 
 
@@ -24,18 +24,11 @@ class _Parser(Parser):
 
 @lru_cache(maxsize=1000)
 def parse(formula: str) -> exp.Expr:
-    try:
+    with parsing("formula"):
         tokens = Tokenizer().tokenize(formula)
         if max(accumulate(_BRACKETS.get(token.token_type, 0) for token in tokens), default=0) > _MOST_BRACKETS:
-            raise ValueError(_TOO_DEEP)
+            raise too_deep("formula")
         trees = _Parser().parse_into(exp.Condition, tokens, formula)
-    except ParseError as error:
-        place = f' at "{error.errors[0]["highlight"]}"' if error.errors else ""
-        raise ValueError(f"The formula cannot be read{place}. Check its brackets, commas and operators.") from None
-    except SqlglotError:
-        raise ValueError("The formula cannot be read. Check that each quote is closed.") from None
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
     if len(trees) != 1 or trees[0] is None:
         raise ValueError("A formula is one expression.")
     for node in trees[0].walk():
@@ -43,7 +36,7 @@ def parse(formula: str) -> exp.Expr:
         if is_aggregate or isinstance(node, exp.Query | exp.Window | exp.Table | exp.Unnest):
             raise ValueError("A formula sees only its own row: it cannot add up rows, or query a table or file.")
         if node.depth > _MOST_LEVELS:
-            raise ValueError(_TOO_DEEP)
+            raise too_deep("formula")
     return trees[0]
 
 

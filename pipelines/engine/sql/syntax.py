@@ -8,12 +8,11 @@ from typing import Any, ClassVar
 
 from sqlglot import TokenType, exp
 from sqlglot.dialects.spark import Spark
-from sqlglot.errors import ParseError, SqlglotError
 
 from config.core.sources import HIDDEN
+from pipelines.engine.unparsable import parsing, too_deep
 
 MOST_CHARACTERS, _MOST_LEVELS = 20_000, 120
-_TOO_DEEP = "The SQL is nested too deeply."
 _SPARK = Spark()
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # Its warnings quote the statement.
@@ -35,7 +34,7 @@ def _parsed(text: str, into: type[exp.Expr] | None) -> exp.Expr:
         raise ValueError(f"SQL can have at most {MOST_CHARACTERS:,} characters.")
     if "\0" in text or HIDDEN in text:
         raise ValueError("The SQL holds a control character.")
-    try:
+    with parsing("SQL"):
         parser, tokens = _Parser(dialect=_SPARK), _SPARK.tokenize(text)
         for token, following in pairwise(tokens):
             if token.token_type in (TokenType.LEFT, TokenType.RIGHT) and following.token_type == TokenType.DOT:
@@ -43,17 +42,10 @@ def _parsed(text: str, into: type[exp.Expr] | None) -> exp.Expr:
         trees = [
             tree for tree in (parser.parse_into(into, tokens, text) if into else parser.parse(tokens, text)) if tree
         ]
-    except ParseError as error:
-        place = f' at "{error.errors[0]["highlight"]}"' if error.errors else ""
-        raise ValueError(f"The SQL cannot be read{place}. Check its brackets, commas and operators.") from None
-    except SqlglotError:
-        raise ValueError("The SQL cannot be read. Check that each quote is closed.") from None
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
     if len(trees) != 1:
         raise ValueError("Give one piece of SQL.")
     if any(node.depth > _MOST_LEVELS for node in trees[0].walk()):
-        raise ValueError(_TOO_DEEP)
+        raise too_deep("SQL")
     tree: exp.Expr = trees[0]
     return tree
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from config.access.actors import Actor
 from config.access.customers import owner_for
 from connectors.saving import ConnectorDocument, save_connector
-from pipelines.deliveries import store
+from pipelines.intake.deliveries import store
 from pipelines.models import Draft
 from pipelines.wizard import drafts, sampling
 from tdm.saving import TdmDocument, save_tdm

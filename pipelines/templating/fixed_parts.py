@@ -6,7 +6,7 @@ The wizard does not show what is fixed, so a fault in it would stop a person who
 from config.core.destinations import OUTPUT_VARIABLES
 from config.core.errors import Invalid
 from connectors.kinds.base import kinds
-from pipelines.templating import PipelineParts
+from pipelines.templating.enforcing import PipelineParts
 from pipelines.variables import unknown_placeholders
 
 

@@ -13,10 +13,10 @@ from config.core.words import quoted
 from connectors.kinds.base import kinds
 from pipelines.dialects.base import Resolver
 from pipelines.dialects.mapped import default_table_name
-from pipelines.fixed_parts import check_fixed_parts
 from pipelines.models import Template
 from pipelines.saving import follow_change
-from pipelines.templating import TemplateDocument
+from pipelines.templating.enforcing import TemplateDocument
+from pipelines.templating.fixed_parts import check_fixed_parts
 
 
 def document_of(template: Template) -> dict[str, Any]:

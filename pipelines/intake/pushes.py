@@ -16,7 +16,7 @@ from config.web.embedding import bearer
 from connectors.formats.limits import MAX_FILE_BYTES, MB
 from connectors.kinds.push import Push
 from connectors.models import Connector
-from pipelines.deliveries import StoredFile, correction_in, receive, store, store_path, too_large, uploaded_file
+from pipelines.intake.deliveries import StoredFile, correction_in, receive, store, store_path, too_large, uploaded_file
 from pipelines.models import Delivery, Execution
 
 _LONGEST_KEY = 255
