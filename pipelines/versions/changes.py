@@ -69,9 +69,11 @@ class Changes:
         if path[0] == "env" or (_SECRET.fullmatch(path[-1]) and path[-2:-1] not in (("mappings",), ("model",))):
             return _WITHHELD
         if isinstance(value, dict):
+            # PostgreSQL does not keep the order of keys.
+            items = sorted(value.items(), key=lambda item: (item[0] != "type", item[0]))
             parts = (
                 f"{_word(name, path[-1])}: {self._text((*path, name), each, True)}"
-                for name, each in value.items()
+                for name, each in items
                 if _is_set(each)
             )
             return f"({', '.join(parts)})" if is_inner else ", ".join(parts)

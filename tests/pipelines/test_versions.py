@@ -38,7 +38,7 @@ def test_a_version_is_restored_onto_the_model_as_it_is_now(api):
     for mappings in ([NAME, SEATS], [SHOUTED, SEATS]):
         api.patch(f"/v1/pipelines/{pipeline['id']}", mappings=mappings)
     api.patch(f"/v1/tdms/{pipeline['tdmId']}", columns=[COLUMNS[0], COLUMNS[1] | {"required": True, "max": 5}])
-    assert changes(api, pipeline, 4) == {"Model > seats > checks": (None, "required: yes, max: 5")}
+    assert changes(api, pipeline, 4) == {"Model > seats > checks": (None, "max: 5, required: yes")}
 
     refused = restore(api, pipeline, 1)
     assert (refused.status_code, 'requires "seats"' in refused.json()["detail"]) == (409, True)

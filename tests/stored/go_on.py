@@ -1,8 +1,7 @@
 """Goes on working in a copy of a stored data folder. test_stored.py runs it in a process of its own."""
 
 import sys
-from datetime import datetime
-from unittest.mock import patch
+from datetime import UTC, datetime, time
 
 from tests.stored.installation import built_in_rows, log_in, open_folder, push
 
@@ -44,12 +43,11 @@ def the_secret_still_admits_a_push(api, pipeline):
 def the_schedule_goes_on(api, pipeline):
     from pipelines.executions.ticking import tick
 
-    due = datetime.fromisoformat(pipeline["nextRunAt"])
-    with patch("django.utils.timezone.now", return_value=due):
-        tick()
+    began = datetime.now(UTC)
+    tick()
     assert "schedule" in [each["trigger"] for each in api.get("/v1/executions", pipelineId=pipeline["id"])["results"]]
     following = datetime.fromisoformat(api.get(f"/v1/pipelines/{pipeline['id']}")["nextRunAt"])
-    assert (following - due).total_seconds() == 24 * 3600
+    assert (following > began, following.time()) == (True, time(2))
 
 
 def the_yaml_pipeline_overwrites_its_table(api, pipeline):
@@ -66,7 +64,7 @@ def the_draft_is_finished(visitor):
 
 
 def main(folder):
-    # Nothing here runs retention or a tick by itself, so the folder's age makes no difference.
+    # Nothing here runs retention, which would take the draft and the loaded deliveries for their age.
     api = open_folder(folder)
     pipelines, visitor = by_name(api, "pipelines"), log_in()
     the_waiting_execution_is_fixed_and_the_rule_and_the_pinned_format_hold(api, pipelines["People"])

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
@@ -92,7 +93,14 @@ def _shrink(database):
         link.executescript("pragma journal_mode = delete; pragma page_size = 512; vacuum")
 
 
+def _turn_the_clock_back():
+    """The folder is then old on every machine, and what arrives there is newer than all that it holds."""
+    lead = datetime.now(UTC) - datetime(2025, 1, 6, 9, tzinfo=UTC)
+    patch("django.utils.timezone.now", lambda: datetime.now(UTC) - lead).start()
+
+
 def main():
+    _turn_the_clock_back()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name in ("secret.key", "encryption.key"):
