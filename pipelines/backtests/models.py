@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from config.access.models import Owned
 from pipelines.models import Execution, Pipeline, Version
+from pipelines.models.ordered_json import OrderedJSONField
 from tdm.models import Tdm
 
 
@@ -28,7 +29,7 @@ class Candidate(models.Model):
 
     backtest = models.ForeignKey(Backtest, models.CASCADE, related_name="candidates")
     current = models.ForeignKey(Version, models.CASCADE, related_name="+", help_text="What it is compared with.")
-    edited = models.JSONField(null=True, help_text="The fields of the version that saving would make.")
+    edited = OrderedJSONField(null=True, help_text="The fields of the version that saving would make.")
     pins = models.JSONField(default=dict, help_text="By column, the spelling that the edit pins. Null forgets one.")
     rules = models.JSONField(default=list, help_text="The fixes that saving would keep for future deliveries.")
     broken_reason = models.TextField(help_text="Why the pipeline could not follow its model.")

@@ -2,6 +2,8 @@ import django.db.models.deletion
 import django.db.models.manager
 from django.db import migrations, models
 
+import pipelines.models.ordered_json
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -531,7 +533,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("document", models.JSONField()),
-                ("definition", models.JSONField()),
+                ("definition", pipelines.models.ordered_json.OrderedJSONField()),
                 ("created_by", models.CharField(max_length=250)),
                 (
                     "customer",

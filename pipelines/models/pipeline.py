@@ -12,6 +12,7 @@ from pipelines.dialects.base import Guards
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
+from pipelines.models.ordered_json import OrderedJSONField
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
 from pipelines.variables import NEVER, Variable, resolve
@@ -92,7 +93,7 @@ class Version(Owned):
     number = models.PositiveIntegerField()
     dialect = models.CharField(max_length=10, choices=Dialect)
     document = models.JSONField()
-    definition = models.JSONField()
+    definition = OrderedJSONField()
     created_by = models.CharField(max_length=250)
 
     class Meta:

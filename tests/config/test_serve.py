@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -53,6 +54,32 @@ def test_on_postgresql_it_stops_whole_and_starts_again_with_what_it_had(tmp_path
     assert PASSWORD.encode() not in on_disk
     assert server.api.key.encode() not in on_disk
     assert server.data.stat().st_mode & 0o777 == 0o700
+
+
+def test_on_postgresql_looked_up_columns_keep_their_order_and_a_backtest_and_a_search_run(
+    tmp_path, postgres, postgres_server
+):
+    postgres.run("create table towns as select '1' as zip, 'Dresden' as town_name, 'SN' as state")
+    with Server(tmp_path, DATABASE_URL=postgres_server.fresh().url, HEADRACE_WORKERS="1") as server:
+        api = server.api
+        source, output = api.connector("input", "manual"), api.connector("output", "postgresql", postgres.config)
+        look_up = {"connectionId": output, "tableName": "towns", "sourceField": "zip", "lookupField": "zip"}
+        steps = [
+            {"type": "db_lookup", "config": look_up | {"selectFields": ["town_name", "state"]}},
+            {"type": "load", "config": {"tableName": "result"}},
+        ]
+        ends = {"source": {"connectionId": source, "type": "file"}, "destination": {"connectionId": output}}
+        api.post("/v1/sdk/import-pipeline", name="Listings", steps=steps, **ends)
+        address = "/v1/pipelines/" + api.deliver({"inputConnectorId": source}, "zip\n1\n")["pipelineId"]
+        assert postgres.run("select * from result") == [("1", "Dresden", "SN")]
+
+        assert [found["fate"] for found in api.get(f"{address}/records", q="1")["results"]] == ["loaded"]
+        backtest = api.post(f"{address}/backtests", name="Renamed")
+        deadline = time.monotonic() + 60
+        while backtest["status"] != "finished" and time.monotonic() < deadline:
+            time.sleep(0.1)
+            backtest = api.get(f"/v1/backtests/{backtest['id']}")
+        assert backtest["pipelines"][0]["verdict"] == "same"
 
 
 def test_it_says_why_it_cannot_start(server, tmp_path):

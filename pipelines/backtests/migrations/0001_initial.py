@@ -3,6 +3,8 @@ import django.db.models.manager
 import django.utils.timezone
 from django.db import migrations, models
 
+import pipelines.models.ordered_json
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -62,7 +64,12 @@ class Migration(migrations.Migration):
             name="Candidate",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("edited", models.JSONField(help_text="The fields of the version that saving would make.", null=True)),
+                (
+                    "edited",
+                    pipelines.models.ordered_json.OrderedJSONField(
+                        help_text="The fields of the version that saving would make.", null=True
+                    ),
+                ),
                 (
                     "pins",
                     models.JSONField(
