@@ -34,7 +34,7 @@ class ErrorConfig(Options):
 
 
 class Guards(Options):
-    repeats: bool = Field(True, description="Hold a delivery whose bytes the pipeline has appended before.")
+    repeats: bool = Field(True, description="Hold a delivery that brings what the pipeline has appended before.")
     shrinking: bool = Field(True, description="Hold a replace or sync that leaves fewer than half of the rows.")
 
 

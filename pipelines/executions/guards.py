@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Q
-
 from config.core.errors import ReviewNeeded
 from config.core.placeholders import placeholders_in
 from pipelines.engine.steps.load import LoadOptions
+from pipelines.executions.repeats import repetitions
 from pipelines.models import Execution, Version
 
 Status = Execution.Status
@@ -63,27 +62,20 @@ def _refuse_older(execution: Execution) -> None:
 
 
 def _refuse_repeat(execution: Execution) -> None:
-    assert execution.delivery
     appended_to = _places(load for load in execution.version.loads if load.mode == "append" and not overwrites(load))
-    if not appended_to:
-        return
-    has_loaded = Q(status=Status.SUCCEEDED, report__counts__rowsLoaded__gt=0)
-    may_have = Q(status__in=[Status.FAILED, Status.CANCELLED], is_committing=True)
-    twins = execution.pipeline.executions.filter(
-        has_loaded | may_have, delivery__sha256=execution.delivery.sha256, developer_mode=False
-    ).exclude(delivery=execution.delivery)
-    if since := execution.pipeline.started_over_at:
-        twins = twins.filter(started_at__gt=since)
-    for twin in twins.select_related("version").order_by("-number").iterator(20):
-        if any(place in appended_to for place in _places(twin.version.loads)):
-            did = "loaded" if twin.status == Status.SUCCEEDED else "may have loaded"
-            raise ReviewNeeded(
-                REPEAT,
-                f"Nothing was loaded: this is byte for byte the delivery that execution {twin.number} {did}"
-                f" on {twin.created_at.astimezone(execution.pipeline.time_zone):%Y-%m-%d},"
-                " so its rows would be added a second time.",
-                "Discard it, or confirm that you want them twice.",
-            )
+
+    def appends_alike(version: Version) -> bool:
+        return any(place in appended_to for place in _places(version.loads))
+
+    for earlier, relation, remedy in repetitions(execution, appends_alike) if appended_to else ():
+        did = "loaded" if earlier.status == Status.SUCCEEDED else "may have loaded"
+        raise ReviewNeeded(
+            REPEAT,
+            f"Nothing was loaded: this {relation} the delivery that execution {earlier.number} {did}"
+            f" on {earlier.created_at.astimezone(execution.pipeline.time_zone):%Y-%m-%d},"
+            " so those rows would be added a second time.",
+            f"{remedy}, or confirm that you want them twice.",
+        )
 
 
 def overwrites(load: LoadOptions) -> bool:

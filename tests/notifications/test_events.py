@@ -45,6 +45,17 @@ def test_a_webhook_is_signed_and_tells_of_trouble_and_its_end(api, hook, web):
     assert first.json["text"].endswith('1 of 2 rows did not pass the checks. Look at "seats".')
 
 
+def test_a_guard_s_notification_says_what_it_saw(api, hook, web):
+    hook()
+    for mode, second in (("append", "id\n1\n2\n3\n"), ("replace", "id\n1\n")):
+        pipeline = api.pipeline([{"key": "id"}], destination={"mode": mode})
+        api.deliver(pipeline, "id\n1\n2\n3\n")
+        api.deliver(pipeline, second)
+    repeat, shrinking = (asked.json["text"] for asked in web.requests)
+    assert "byte for byte the delivery that execution 1 loaded" in repeat
+    assert "fewer than half of the stored rows" in shrinking
+
+
 def test_a_subscription_hears_only_of_its_pipeline_or_customer(api, hook, web):
     acme = api.customer("Acme")
     one, two, other = (

@@ -63,3 +63,11 @@ def test_a_file_output_gets_the_same_rows_again_only_in_place_of_its_last_file(a
     pipeline = api.pipeline(COLUMNS, output, destination={"options": {"path": "out.csv", "ifExists": if_exists}})
     assert [api.deliver(pipeline, FILE)["code"] for _ in range(2)] == ["loaded", code]
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
+
+
+def test_a_file_that_has_only_grown_waits_and_one_that_is_just_longer_loads(api, new_pipeline):
+    pipeline = new_pipeline()
+    api.deliver(pipeline, FILE)
+    held = api.deliver(pipeline, FILE + "C,3\n")
+    assert (held["code"], "begins with all of" in held["message"]) == ("repeated_delivery", True)
+    assert api.deliver(pipeline, "id,stock\nC,3\nD,4\nE,5\n")["status"] == "succeeded"

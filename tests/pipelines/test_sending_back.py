@@ -9,8 +9,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from notifications.wording import for_contact
 from pipelines.corrections import sending
-from pipelines.models import Delivery
+from pipelines.models import Delivery, Execution
 from tests.connectors.kinds.test_email import mail, run
 from tests.support.dovecot import dovecot, mailbox  # noqa: F401
 
@@ -330,6 +331,15 @@ def test_a_workbook_that_comes_by_mail_reaches_only_its_own_pipeline(api, mailbo
         for one in (pipeline, sister)
     ]
     assert outcomes == [["already_loaded", "loaded", "loaded"], ["nothing_new", "nothing_new", "loaded"]]
+
+
+def test_a_workbook_that_is_mailed_to_the_wrong_place_is_named_in_the_notification(api, mailbox, pipeline_with):  # noqa: F811
+    content = saved(corrected(api, api.deliver(pipeline_with(), FILE)))
+    mailbox.receive(mail("back.xlsx", content=content, type="application/zip"))
+    source = api.connector("input", "email", mailbox.config)
+    run(api, api.pipeline(COLUMNS, inputConnectorId=source, source={"sender": "acme.example"}))
+    failed = Execution.unscoped.get(status="failed")
+    assert 'The file "back.xlsx" arrived. The file holds rows that another' in for_contact(failed).text
 
 
 def test_a_pipeline_with_a_look_up_and_no_model_takes_rules_edits_and_workbooks(api, staff, postgres):

@@ -145,6 +145,19 @@ def test_last_success_moves_only_with_a_load(feeds, web):
     assert second >= before
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["older first", "newer first"])
+def test_of_two_fetches_since_the_same_last_success_only_one_is_appended_unasked(feeds, web, order):
+    api, source = feeds.api, {"parameters": {"since": "{{last_success}}"}}
+    pipeline = feeds.add("a", source=source)
+    api.patch(f"/v1/tdms/{api.get(f'/v1/pipelines/{pipeline}')['tdmId']}", columns=[{"key": "id", "maxLength": 1}])
+    rows = [{"id": "1"}, {"id": "too long"}]
+    web.answers(rows, [*rows, {"id": "2"}], [{"id": "3"}])
+    waiting = [feeds.run(pipeline)["id"] for _ in order]
+    codes = [api.wait(api.post(f"/v1/executions/{waiting[each]}/retry", goodRowsOnly=True))["code"] for each in order]
+    assert codes == ["loaded", "repeated_delivery"]
+    assert (feeds.run(pipeline)["code"], feeds.rows("a").count("1")) == ("loaded", 1)
+
+
 def test_a_failed_fetch_is_tried_again_for_the_day_that_it_missed_and_only_once(feeds, web):
     day = {"name": "day", "expression": "datetime.date.today().isoformat()"}
     pipeline = feeds.add("a", source={"parameters": {"day": "{{day}}"}}, variables=[day])
