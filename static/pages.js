@@ -67,3 +67,11 @@ htmx.onLoad((root) => {
   const cell = grid?.querySelector("td:has(small)");
   if (cell && cell.offsetLeft + cell.offsetWidth > grid.clientWidth) grid.scrollLeft = cell.offsetLeft - grid.clientWidth / 2;
 });
+
+// In the fix grid, Enter goes on to the next bad cell, once it has had its own effect of saving this one.
+document.addEventListener("keydown", ({ key, target, isComposing }) => {
+  if (key !== "Enter" || isComposing || !target.matches("#fix-grid input")) return;
+  const bad = document.querySelectorAll("#fix-grid tr:not(:has(.dropped)) td:has(small.error) :is(input, textarea)");
+  const next = [...bad].find((cell) => target.compareDocumentPosition(cell) === Node.DOCUMENT_POSITION_FOLLOWING);
+  if (next) setTimeout(() => (next.focus(), next.select()));
+});

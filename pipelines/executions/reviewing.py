@@ -1,6 +1,6 @@
 """What a person can decide about an execution that did not load, or did not load everything."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -28,7 +28,7 @@ class Retry(Decision):
     answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
     good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
     confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
-    confirm_repeat: bool = Field(False, description="Append it although the same bytes have been loaded before.")
+    confirm_repeat: bool = Field(False, description="Append it although its rows have been loaded before.")
 
 
 def successor_of(execution: Execution) -> Execution | None:
@@ -39,6 +39,12 @@ def successor_of(execution: Execution) -> Execution | None:
         return execution.children.exclude(status=Status.CANCELLED).order_by("-number").first()
     later = execution.pipeline.executions.filter(delivery=execution.delivery, parent=execution.parent_id)
     return later.filter(number__gt=execution.number).order_by("-number").first()
+
+
+def run_again(executions: Iterable[Execution]) -> set[str]:
+    """The ids of those that did not load, and no longer wait for anybody."""
+    stopped = (each for each in executions if each.status in (Status.NEEDS_REVIEW, Status.FAILED))
+    return {each.pk for each in stopped if successor_of(each)}
 
 
 @transaction.atomic

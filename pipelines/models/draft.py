@@ -38,6 +38,14 @@ class Draft(Reviewable):
         return Setup.model_validate(self.setup)
 
     @property
+    def like_pipelines(self) -> list[Pipeline]:
+        """A few that take uploads for the same purpose, which a person who comes back may be about to set up again."""
+        if self.pipeline_id or not self.document.get("tdmId"):
+            return []
+        alike = self.customer.pipelines.filter(tdm=self.document["tdmId"], template=self.document.get("templateId"))
+        return list(alike.filter(input_connector__kind="manual").order_by("-created_at")[:3])
+
+    @property
     def sample_path(self) -> str:
         return f"samples/{self.id}.arrows"
 

@@ -26,9 +26,9 @@ def execution_list(request: PageRequest) -> HttpResponse:
         executions = executions.filter(pipeline=pipeline)
     if status := request.GET.get("status"):
         executions = executions.filter(status=status)
-    return render(
-        request, "executions/list.html", {"page": paged(request, executions), "statuses": Execution.Status.choices}
-    )
+    page = paged(request, executions)
+    context = {"page": page, "run_again": reviewing.run_again(page), "statuses": Execution.Status.choices}
+    return render(request, "executions/list.html", context)
 
 
 @embeddable("read")

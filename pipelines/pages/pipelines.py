@@ -58,6 +58,7 @@ def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
         "measured": measured,
         "graph": graph_of(version.parsed_definition, measured.parsed_report if measured else None),
         "page": executions,
+        "run_again": reviewing.run_again(executions),
         "is_busy": any(execution.is_unfinished for execution in executions),
         "shows_rows": shows_rows(request.actor, pipeline),
         "pinned_formats": pipeline.pinned_formats.items(),

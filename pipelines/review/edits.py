@@ -38,4 +38,7 @@ def toggled(fixes: Fixes, field: str, row: int) -> Fixes:
 
 
 def count(fixes: Fixes) -> int:
-    return len(fixes.cells) + len(fixes.replacements) + len(fixes.dropped_rows) + len(fixes.accepted_rows)
+    """A cell that was typed into and then replaced with all like it is one edit."""
+    replaced = {(each.column, each.new) for each in fixes.replacements}
+    alone = sum((cell.column, cell.value) not in replaced for cell in fixes.cells)
+    return alone + len(fixes.replacements) + len(fixes.dropped_rows) + len(fixes.accepted_rows)

@@ -15,6 +15,7 @@ from pipelines.review import edits, keeping
 from pipelines.review.problem_rows import Cell, ProblemRows, Row
 
 _CELLS_PER_PAGE, _LEAST_ROWS, _MOST_ROWS = 800, 5, 25
+_MOST_CELLS_RECOUNTED = 5000
 _ROW_LISTS = {"drop": "dropped_rows", "accept": "accepted_rows"}
 
 
@@ -36,8 +37,7 @@ def grid_context(request: PageRequest, problems: ProblemRows) -> dict[str, Any]:
         "rows": [
             _narrowed(row, shown) for row in problems.rows(problems.numbers(group, (page.number - 1) * size, size))
         ],
-        "edits": edits.count(problems.fixes),
-    }
+    } | _progress(problems)
 
 
 def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
@@ -70,7 +70,15 @@ def edit_row(request: PageRequest, problems: ProblemRows) -> HttpResponse:
     if alike:
         return redirect(request.get_full_path())
     row = _narrowed(problems.rows(numbers)[0], _shown_columns(problems))
-    return render(request, "review/_row_update.html", {"row": row, "edits": edits.count(fixes)})
+    return render(request, "review/_row_update.html", {"row": row} | _progress(problems))
+
+
+def _progress(problems: ProblemRows) -> dict[str, int | None]:
+    """The rows that are left are counted only where checking them all is quick."""
+    made, rejected, left = edits.count(problems.fixes), problems.report.counts.rows_rejected, None
+    if made and rejected * len(problems.columns) <= _MOST_CELLS_RECOUNTED:
+        left = sum(row.state == "rejected" for row in problems.rows(problems.numbers(None, 0, rejected)))
+    return {"edits": made, "left": left}
 
 
 def _with_all_alike(problems: ProblemRows, fixes: Fixes, alike: Cell) -> Fixes:

@@ -28,7 +28,6 @@ def fix_rows(request: PageRequest, pk: str) -> HttpResponse:
         "execution": execution,
         "pipeline": execution.pipeline,
         "report": problems.report,
-        "replaces": not execution.parent_id and execution.version.removes_rows,
     }
     return render(request, "review/fix.html", context | grid.grid_context(request, problems))
 
