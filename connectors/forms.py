@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 
 from config.access.actors import Actor
+from config.access.models import DEFAULT_CUSTOMER
 from config.core.errors import HeadraceError
 from config.web.fields import SecretField
 from config.web.forms import SettingsForm
@@ -39,7 +40,8 @@ class ConnectorForm(SettingsForm):
         else:
             self._add_config()
         if actor.is_staff and not only_config:
-            self.add_options(ConnectorDocument, only=["shared"] if connector.direction == "output" else [])
+            can_share = connector.direction == "output" and connector.customer_id in (None, "", DEFAULT_CUSTOMER)
+            self.add_options(ConnectorDocument, only=["shared"] if can_share else [])
             for name in self.add_options(ConnectorDocument, only=["alias", "path_prefix"]):
                 self.hints[name] = {"advanced": True}
         self.show(self._stored | {"config": connector.config})

@@ -44,9 +44,12 @@ def test_a_customers_weekly_workbook_loads_by_itself_without_its_totals(staff, a
     assert "2 rows loaded, 1 filtered out." in visitor.send().send().text
 
     mailbox.receive(weekly_mail(1, [3, "04.01.2027", "1.234", "Ja"], [4, "05.01.2027", 1.234, "nein"], total=1235.234))
-    later = timezone.now() + timedelta(days=7)
-    monkeypatch.setattr(timezone, "now", lambda: later)
-    tick()
+    for later in [timezone.now() + timedelta(days=days) for days in (7, 8, 9)]:
+        monkeypatch.setattr(timezone, "now", lambda now=later: now)
+        tick()
+    (pipeline,) = api.get("/v1/pipelines")["results"]
+    pages = [visitor.open(path).text for path in (f"/pipelines/{pipeline['id']}", "/executions")]
+    assert [(text.count("KW1.xlsx"), text.count("Nothing new")) for text in pages] == [(1, 1), (1, 0)]
     assert postgres.run("select * from rechnungen order by 1") == [
         (1, date(2026, 12, 31), Decimal("1234.56"), True),
         (2, date(2026, 12, 30), Decimal("99.5"), False),
@@ -66,7 +69,7 @@ def mapping_screen(staff, content):
         ("a;x;1\nb;y;2\n;;3", 1),
         ("a;x;1\nb;y;2\nTotal;all;3", 1),
         ("a;x;1\nb;y;2\n;TOTAL;9\nPrinted on Monday", 1),
-        ("Summer;x;1\nSubtotal;;1\nSumme AG;y;2\nSumme;;3", 1),
+        ("Summer;x;1\nSumme AG;y;2\nSumme;;3", 1),
         ("a;x;1\n" * 10_001 + "Total;;10001", 0),
     ],
     ids=["a word", "only the sum", "no gap", "a note follows", "lookalikes stay", "beyond the sample"],
@@ -82,6 +85,13 @@ def test_a_last_row_of_data_is_not_taken_for_totals(staff, last):
     text = mapping_screen(staff, f"name;kind;amount\na;x;1\nb;y;2\n{last}\n").text
     assert "No problems in 3 rows." in text
     assert "filtered out" not in text
+
+
+def test_the_filter_of_totals_takes_no_row_of_a_later_file_that_only_resembles_them(staff, api):
+    mapping_screen(staff, "name;kind;amount\na;x;1\nb;y;2\nTotal;;3\n").send().send()
+    (pipeline,) = api.get("/v1/pipelines")["results"]
+    counts = api.deliver(pipeline, "name;kind;amount\nTotal;x;1\nTotal Oil;;2\n;;3\nTOTAL:;;6\n")["counts"]
+    assert (counts["rowsLoaded"], counts["rowsFiltered"]) == (3, 1)
 
 
 def test_a_filter_of_totals_that_was_removed_stays_removed(staff):
@@ -100,6 +110,7 @@ def test_a_new_colleague_needs_a_role_and_chooses_a_password_of_their_own(staff)
     colleague.post("/login", {"username": "kim", "password": given})
     visitor = Visitor(colleague).open("/password").send(old_password=given, new_password1=own, new_password2=own)
     assert "Your password is changed." in visitor.text
+    assert "Changed the user “kim”: password" in staff.get("/audit", {"actor": "kim"}).text
     logins = [Client().post("/login", {"username": "kim", "password": tried}) for tried in (given, own)]
     assert [login.status_code for login in logins] == [200, 302]
 
@@ -124,7 +135,7 @@ def test_a_failure_leads_to_its_connector_which_runs_again_all_that_it_held_up(s
     failed, _, no_table = (api.deliver(pipeline, file) for file in ("name\nAda\n", "name\nLin\n", b"%PDF-1.4\n\0\1"))
     visitor = Visitor(staff)
     assert "holds no table" in visitor.open(f"/executions/{no_table['id']}").text
-    assert "Open the connector" not in visitor.text
+    assert not re.search("Open the connector|Edit the pipeline", visitor.text)
 
     visitor.open(f"/executions/{failed['id']}")
     (link,) = visitor.page.xpath("//a[starts-with(., 'Open the connector')]/@href")

@@ -11,6 +11,7 @@ from pipelines.executions import guards, results, reviewing
 from pipelines.models import Delivery, Execution
 from pipelines.pages.connection_faults import suspects
 from pipelines.pages.graph import graph_of
+from pipelines.pages.home import IDLE
 from pipelines.pages.pipelines import shows_rows
 
 # By what held an execution back, the field of a retry that overrules it.
@@ -26,8 +27,13 @@ def execution_list(request: PageRequest) -> HttpResponse:
         executions = executions.filter(pipeline=pipeline)
     if status := request.GET.get("status"):
         executions = executions.filter(status=status)
-    page = paged(request, executions)
-    context = {"page": page, "run_again": reviewing.run_again(page), "statuses": Execution.Status.choices}
+    page = paged(request, executions.exclude(IDLE))
+    context = {
+        "page": page,
+        "run_again": reviewing.run_again(page),
+        "statuses": Execution.Status.choices,
+        "is_busy": any(execution.is_unfinished for execution in page),
+    }
     return render(request, "executions/list.html", context)
 
 

@@ -19,7 +19,7 @@ from pipelines.intake.deliveries import receive_upload
 from pipelines.models import Pipeline
 from pipelines.pages import facts
 from pipelines.pages.graph import graph_of
-from pipelines.pages.home import with_last_outcome
+from pipelines.pages.home import IDLE, with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
 from pipelines.templating.enforcing import require_own_template
 
@@ -46,7 +46,8 @@ def pipeline_list(request: PageRequest) -> HttpResponse:
 @embeddable("read")
 def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
     pipeline = visible(request, Pipeline, pk)
-    executions = paged(request, pipeline.executions.select_related("delivery").order_by("-number"))
+    newest_first = pipeline.executions.select_related("delivery").order_by("-number")
+    executions = paged(request, newest_first.filter(~IDLE | Q(pk=newest_first.values_list("pk", flat=True).first())))
     version = pipeline.version
     measured = version.executions.filter(report__steps__0__isnull=False, parent=None).order_by("-number").first()
     context = {

@@ -39,7 +39,7 @@ def totals_in(sample: Sample) -> Totals | None:
         adds_up = not sample.is_partial and any(_is_sum(text, above, name) for name, text in figures.items())
         is_bare = len(figures) == len(row) and not any(map(str.isalpha, "".join(row.values())))
         # A word alone proves nothing: a firm may be called Total.
-        if figures and ((word and (gaps or adds_up)) or (gaps and adds_up and is_bare)):
+        if figures and ((word and (gaps or adds_up)) or (len(gaps) > 1 and adds_up and is_bare)):
             return Totals(number, _filter(column, row.get(column, ""), word, gaps[:_MOST_GAPS_NAMED]))
     return None
 
@@ -61,7 +61,8 @@ def _filter(column: str, label: str, word: str, gaps: list[str]) -> dict[str, st
     """It should find next week's totals too, whose label may name the week, and no row of data."""
     if not gaps:
         return {"column": column, "operator": "not_equals", "value": label}
-    signs = [f"TRIM({_quoted(column)}) ILIKE '{word}%'"] if word else []
+    rest = r"\W*$" if label.strip(": ") == word else r"\b"
+    signs = [f"REGEXP_LIKE({_quoted(column)}, '(?i)^ *{word}{rest}')"] if word else []
     signs += [f"{_quoted(name)} IS NULL" for name in gaps]
     return {"operator": "formula", "value": f"NOT ({' AND '.join(signs)})"}
 

@@ -42,8 +42,8 @@ def _caller(request: HttpRequest) -> tuple[Actor, str] | None:
         return actor, Via.EMBED if actor.is_embedded else Via.API if actor.key_id else Via.PAGE
     if request.path.startswith("/v1/"):
         return (Actor("push", None), Via.PUSH) if request.path.endswith("/pushes") else None
-    if request.path.startswith("/admin/") and request.user.is_authenticated:
-        return Actor(request.user.get_username(), None), Via.ADMIN
+    if request.path.startswith(("/admin/", "/password")) and request.user.is_authenticated:
+        return Actor(request.user.get_username(), None), Via.PAGE if request.path == "/password" else Via.ADMIN
     return None
 
 
