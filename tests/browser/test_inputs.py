@@ -84,10 +84,7 @@ def choose_model(page, server):
     press(page, "Continue")
 
 
-def finish(page, name):
-    if name != "mysql":
-        expect(page.get_by_role("heading", name="Is this the right header?")).to_be_visible()
-        press(page, "Continue")
+def finish(page):
     expect(field(page, "Buyer email")).to_have_value("buyer_email")
     press(page, "Continue")
     press(page, "Create pipeline")
@@ -122,7 +119,7 @@ def test_an_input_that_is_fetched_from(staff_page, server, name, source):
     expect(page.locator("#preview")).to_contain_text("lin@example.com")
     assert_looks_right(page, f"{name}-preview")
     press(page, "Continue")
-    finish(page, name)
+    finish(page)
 
 
 @pytest.mark.parametrize("name", ["sftp"])
@@ -162,7 +159,9 @@ def test_an_input_that_is_pushed_to(staff_page, server):
     choose_model(page, server)
     expect(page.get_by_role("heading", name="Upload a sample")).to_be_visible()
     upload(page, CSV)
-    finish(page, "push")
+    expect(page.get_by_role("heading", name="Is this the right header?")).to_be_visible()
+    press(page, "Continue")
+    finish(page)
     assert_looks_right(page, "push-done")
 
     address, file = page.locator("pre").inner_text().split()[1], {"file": ("april.csv", CSV)}
