@@ -58,7 +58,7 @@ def _counted(table: Table, most: int) -> tuple[int, pl.DataFrame]:
 
 def _are_rejected_rows(file: pl.DataFrame, execution: Execution) -> bool:
     """Most of them are, and hardly any is one of the delivery's others, as many would be in the feed's next file."""
-    rows = pl.DataFrame({name: file[found] for name in columns_of(execution) if (found := respelt(name, file.columns))})
+    rows = pl.DataFrame({name: file[head] for name in columns_of(execution) if (head := respelt(name, file.columns))})
     if rows.is_empty():
         return False
     rejected = first_rows(rejected_rows(execution), _MOST_COMPARED)

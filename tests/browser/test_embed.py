@@ -368,7 +368,7 @@ def test_the_lists_and_details_show_only_what_the_token_may_do(host):
     expect(frame.locator("tbody tr")).to_have_count(1)
     press(frame, "Own roster", "link")
     expect(frame.get_by_text("Error threshold")).to_be_visible()
-    expect(frame.locator("button, input[type=file]")).to_have_count(0)
+    expect(frame.locator("button, input[type=file]")).to_have_text(["Find"])
     frame = host.mount("executionDetails", executionId=execution["id"], **viewer)
     expect(frame.get_by_role("link", name="Fix the rejected rows")).to_have_count(0)
 
