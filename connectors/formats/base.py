@@ -84,6 +84,8 @@ class FileTable:
     top_rows: list[Row] = field(default_factory=list)
     encoding: str | None = None
     """Of delimited text, as far as it has been read: None for plain ASCII."""
+    streams: bool = False
+    """While it is not being read, it holds nothing of its file."""
     share_read: float = 0.0
 
     def batches(self) -> Iterator[pl.DataFrame]:

@@ -9,7 +9,7 @@ from connectors.formats.limits import MB
 ENOUGH_ROWS = 8_000
 _FIRST_SHARE = 1 / 16
 """The first batch comes sooner, for a preview and so that the destination can start."""
-_ENOUGH_BYTES = 40 * MB
+_ENOUGH_BYTES = 60 * MB
 _BYTES_PER_CELL = 16
 
 

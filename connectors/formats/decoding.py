@@ -91,6 +91,8 @@ class Text:
         # A few NULs are padding. Many are UTF-16 or UTF-32 without a byte order mark.
         if 8 * head.count(0) > len(head) or head.startswith(_BYTE_ORDER_MARKS):
             return _likeliest(head)
+        if _is_valid_utf8(stretch):
+            return "utf-8"
         lines = _telling_lines(stretch)
         if self._code_page and not all(_is_utf8([line]) for line in lines):
             return self._code_page

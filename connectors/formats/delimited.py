@@ -3,23 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
 import polars as pl
 
 from config.core.sources import ROW
-from connectors.formats.base import Batches, Evidence, File, FileTable, Row, formats
+from connectors.formats.base import Batches, Evidence, File, FileTable, ReadOptions, Row, formats
 from connectors.formats.decoding import HEAD_BYTES, Blocks
 from connectors.formats.dialect import find_quoting, numbered, split_rows
 from connectors.formats.grid import column_key, grid_table, plan_layout
-from connectors.formats.header import SEARCHED_ROWS
+from connectors.formats.header import SEARCHED_ROWS, choose_header, filled, rows_with_text
 from connectors.formats.limits import MAX_COLUMNS, MAX_ROW_BYTES, MAX_ROWS
 from connectors.formats.quoting import Quoting
 from connectors.formats.refusals import Refusal, row_too_long, too_many_rows, too_wide
 
-_BLOCK_CELLS = 3_000_000
+_BLOCK_CELLS = 8_000_000
 _NEARLY_ALL = 0.999  # A share of 1 marks the end of the text.
 _FIRST_ROWS = 20_000
+_ROWS_BELOW = 30
 _FIRST_BYTES = 64_000
 _BLOCKS_AHEAD = 6
 
@@ -50,7 +52,12 @@ class Delimited:
             first, share = next(text)
             return chain([(first[skipped:], share)], text)
 
-        rows = _first_rows(quoting.pieces(blocks()), quoting, SEARCHED_ROWS + (file.options.header_row or 0))
+        wanted = SEARCHED_ROWS + (file.options.header_row or 0)
+        rows: list[Row] = []
+        with suppress(Refusal):  # The longer look finds it again, and knows its row.
+            rows = _first_rows(quoting.pieces(blocks()), quoting, wanted, wanted + _ROWS_BELOW)
+        if not rows or (len(rows) >= wanted + _ROWS_BELOW and not _has_plain_header(rows, file.options)):
+            rows = _first_rows(quoting.pieces(blocks()), quoting, wanted, _FIRST_ROWS)
         layout = plan_layout(rows, file.options)
         usual_width = min(Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0], MAX_COLUMNS)
         header_width = next((len(cells) for number, cells in rows if number == layout.header_row), 0)
@@ -61,17 +68,24 @@ class Delimited:
             layout = plan_layout(rows, file.options, [block.select(ROW, under_header) for block, _ in grid])
         parser = _Parser(quoting, max(layout.columns) + 1, usual_width)
         table = grid_table(file, rows, layout, lambda: parser.grid(blocks()), quoting.separator)
-        table.encoding = file.text.encoding
+        table.encoding, table.streams = file.text.encoding, True
+        del file.text.opening
         return table
 
 
-def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int) -> list[Row]:
+def _has_plain_header(rows: list[Row], options: ReadOptions) -> bool:
+    """It names every column and no row is blank, so that further rows could not change the layout."""
+    width = len(rows[0][1])
+    is_even = all(len(cells) == width for _, cells in rows) and len(rows_with_text(rows)) == len(rows)
+    return is_even and options.has_header and len(filled(rows[choose_header(rows, options)][1])) == width
+
+
+def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int, most: int) -> list[Row]:
     rows: list[Row] = []
     size = 0
     try:
         for piece, _ in pieces:
-            split = split_rows(str(piece, "utf-8"), quoting)
-            rows += numbered(split[:_FIRST_ROWS], len(rows) + 1)
+            rows += numbered(split_rows(str(piece, "utf-8"), quoting, most), len(rows) + 1)
             size += len(piece)
             # A short file is looked at to its end, where an unclosed quote would show.
             if (len(rows) >= wanted and size > _FIRST_BYTES) or size > MAX_ROW_BYTES:

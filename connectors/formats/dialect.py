@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import islice
 
 from connectors.formats.base import ReadOptions, Row
 from connectors.formats.header import find_header, heads_values, is_label, rows_with_text
@@ -19,8 +20,9 @@ _FOREIGN_SEPARATOR = re.compile(r"[\t;|]|,(?<!\d,)(?! )")
 csv.field_size_limit(4 * MAX_ROW_BYTES)
 
 
-def split_rows(text: str, quoting: Quoting) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text, newline=""), delimiter=quoting.separator, quotechar=quoting.quote))
+def split_rows(text: str, quoting: Quoting, most: int | None = None) -> list[list[str]]:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=quoting.separator, quotechar=quoting.quote)
+    return list(islice(rows, most))
 
 
 def numbered(rows: list[list[str]], first: int = 1) -> list[Row]:

@@ -137,6 +137,9 @@ def _without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:
     blank = pl.Series([True]).new_from_index(0, block.height)
     # The first column or two usually show that no row is blank.
     for key in _cell_keys(block):
+        # Text from "!" up to the first non-ASCII character starts with no blank, and its first bytes tell.
+        if block.select(pl.col(key).is_between(pl.lit("!"), pl.lit("\x7f")).fill_null(False).all()).item():
+            return block
         blank &= ~block.select(_has_text(key).fill_null(False)).to_series()
         if not blank.any():
             return block

@@ -20,7 +20,7 @@ from connectors.formats.refusals import Refusal, empty, row_too_long, too_many_r
 
 FILE_COLUMN, SHEET_COLUMN, ROW_COLUMN = ORIGIN_COLUMNS = ("_source_file", "_source_sheet", "_source_row")
 _KEPT_OPEN_BYTES = 20 * MB
-"""An open workbook is in memory whole. Beyond this, files are opened again when their turn comes."""
+"""An open workbook is in memory whole. Beyond this, such files are opened again when their turn comes."""
 
 
 @dataclass
@@ -39,7 +39,9 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
         opened += file.size if len(files) > 1 else 0
         with _blaming(file, name):
             for sheet_file, table in _tables(file, stack):
-                opener = _again(sheet_file, stack) if opened > _KEPT_OPEN_BYTES else _constant(table)
+                is_kept = table.streams or opened <= _KEPT_OPEN_BYTES
+                table.top_rows = []
+                opener = _constant(table) if is_kept else _again(sheet_file, stack)
                 parts.append(_Part(file, opener, table.sheet, _names(table, columns, stack)))
     if not parts:
         raise empty()

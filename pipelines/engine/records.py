@@ -24,6 +24,11 @@ SCHEMAS: dict[str, pl.Schema] = {
 }
 # A page of the fix grid decodes whole row groups, so they are kept small.
 _MOST_ROWS_PER_GROUP, _BYTES_PER_GROUP = 20_000, 2**20
+_LAYOUT = {
+    "write_statistics": ["row"],
+    "use_dictionary": ["file", "column", "source", "value", "message", "level", "fate", "step", "cells.list.element"],
+    "column_encoding": {"row": "DELTA_BINARY_PACKED"},  # Row numbers rise, and hardly repeat.
+}
 
 
 def write_record(folder: Path, name: str, batches: Iterable[pl.DataFrame]) -> None:
@@ -35,9 +40,7 @@ def write_record(folder: Path, name: str, batches: Iterable[pl.DataFrame]) -> No
         for batch in batches:
             if batch.height:
                 rows = pl.concat([empty, batch], how="diagonal").to_arrow()
-                writer = writer or stack.enter_context(
-                    pq.ParquetWriter(folder / name, rows.schema, write_statistics=["row"])
-                )
+                writer = writer or stack.enter_context(pq.ParquetWriter(folder / name, rows.schema, **_LAYOUT))
                 writer.write_table(rows, min(_MOST_ROWS_PER_GROUP, 1 + _BYTES_PER_GROUP * len(rows) // rows.nbytes))
 
 

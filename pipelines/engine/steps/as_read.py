@@ -125,5 +125,7 @@ class AsRead(SqlStep[AsReadOptions]):
 def _origins(batch: pl.DataFrame) -> tuple[list[tuple[str, str | None]], pl.Series]:
     """The files and sheets that follow one another in the batch, and each row's place among them."""
     named = batch.with_columns(pl.lit("").alias(name) for name in (FILE_COLUMN, SHEET_COLUMN) if name not in batch)
+    if named.height and all(named[name].eq_missing(named[name][:1]).all() for name in (FILE_COLUMN, SHEET_COLUMN)):
+        return named.select(FILE_COLUMN, SHEET_COLUMN)[:1].rows(), pl.zeros(named.height, pl.UInt32, eager=True)
     places = named.select(pl.struct(FILE_COLUMN, SHEET_COLUMN).rle_id()).to_series()
     return named.select(FILE_COLUMN, SHEET_COLUMN).filter(places.is_first_distinct()).rows(), places
