@@ -170,10 +170,10 @@ def test_senseless_options_are_invalid(options):
 
 def test_many_short_lines_under_a_wide_header_come_in_small_batches(stored):
     header = ",".join(f"c{number}" for number in range(200))
-    with open_table(stored(header + "\n1" * 40_000 + "\n" * 500), "wide.csv") as table:
+    with open_table(stored(header + "\n1" * 100_000 + "\n" * 500), "wide.csv") as table:
         heights = [batch.height for batch in table.batches()]
-    assert sum(heights) == 40_000
-    assert max(heights) <= 15_000
+    assert sum(heights) == 100_000
+    assert max(heights) <= 40_000
 
 
 def test_an_unclosed_quote_in_the_header_is_refused(refused):

@@ -36,13 +36,13 @@ def test_a_file_that_is_no_table(api, pipeline, postgres, content, cause):
 
 
 def test_a_file_that_lacks_a_mapped_column(api, pipeline, postgres):
-    execution = stopped(api, pipeline, b"e-mail,age\nada@example.com,36\n")
+    execution = stopped(api, pipeline, b"mail,age\nada@example.com,36\n")
     assert execution["status"] == "needs_review"
     assert '"email"' in execution["message"]
-    assert '"e-mail"' in execution["message"]
+    assert '"mail"' in execution["message"]
     assert postgres.tables() == []
 
-    api.patch(f"/v1/pipelines/{pipeline['id']}", mappings=[{"source": "e-mail", "target": "email"}])
+    api.patch(f"/v1/pipelines/{pipeline['id']}", mappings=[{"source": "mail", "target": "email"}])
     assert retried(api, execution) == "succeeded"
     assert refusal(api.http.post(f"/v1/executions/{execution['id']}/retry")) == (409, "already_loaded")
     assert postgres.run("select email from people") == [("ada@example.com",)]

@@ -74,12 +74,12 @@ def log(caplog):
 
 
 def test_each_line_of_an_executions_work_has_its_id_and_no_cell(api, log, monkeypatch):
-    def breaking(definition, environment):
+    def breaking(*_):
         cell = "zebedee".title()
         logging.getLogger("some.library").warning("Could not go on: %s", ValueError(cell))
         raise ValueError(cell)
 
-    monkeypatch.setattr(running, "execute", breaking)
+    monkeypatch.setattr(running, "execute_watching", breaking)
     execution = api.deliver(api.pipeline(COLUMNS), "seats\nZebedee\n")
     assert {line.get("execution") for line in log()} == {execution["id"]}
     assert "Could not go on: ValueError" in [line["message"] for line in log()]
