@@ -41,7 +41,7 @@ document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
 
 // A separator that is one space cannot be seen, so typing replaces it.
 for (const name of ["focusin", "click"]) {
-  document.addEventListener(name, ({ target }) => target.matches(".rule input") && target.value === " " && target.select());
+  document.addEventListener(name, ({ target }) => target.matches(".step-form input") && target.value === " " && target.select());
 }
 
 // "Create …" opens the form in place, by choosing the list's first new item. In an iframe, the host may take it over.

@@ -17,7 +17,7 @@
   for (const name of ["pointerup", "pointercancel", "keydown"]) addEventListener(name, () => (isPressing = false));
 
   function showsFault(scope) {
-    const fault = scope?.querySelector(".rule .notice.error, [name=pattern] + .fault");
+    const fault = scope?.querySelector(".step-form .notice.error, [name=pattern] + .fault");
     fault?.scrollIntoView({ block: "center" });
     fault?.closest("form").querySelector("input:not([type=hidden]), textarea")?.focus({ preventScroll: true });
     return Boolean(fault);

@@ -7,7 +7,7 @@ from tdm.checks import Check
 from tdm.columns import Column
 
 
-def rules_in_words(column: Column) -> list[str]:
+def checks_in_words(column: Column) -> list[str]:
     rules = [
         f"{phrase} (warning)" if check.level == "warning" else phrase
         for check in column.all_checks

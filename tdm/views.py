@@ -12,7 +12,7 @@ from config.core.errors import Invalid
 from config.web.forms import DocumentForm
 from config.web.pages import PageRequest, editable, page, paged, visible
 from tdm.columns import Column
-from tdm.describing import rules_in_words
+from tdm.describing import checks_in_words
 from tdm.forms import ColumnForm
 from tdm.models import Tdm
 from tdm.saving import TdmDocument, change_tdm, delete_tdm, with_key_renamed
@@ -22,7 +22,7 @@ from tdm.workbook import blank_workbook
 
 def described_columns(tdm: Tdm) -> list[dict[str, Any]]:
     return [
-        {"column": column, "type": column_types[column.type].label, "rules": rules_in_words(column)}
+        {"column": column, "type": column_types[column.type].label, "checks": checks_in_words(column)}
         for column in tdm.parsed_columns()
     ]
 

@@ -7,7 +7,7 @@ from django.http import FileResponse
 
 from config.core.storage_types import Storage
 from config.web.exports import text_cell, workbook_download, workbook_text
-from tdm.describing import rules_in_words
+from tdm.describing import checks_in_words
 from tdm.models import Tdm
 from tdm.types.base import column_types
 
@@ -44,7 +44,7 @@ def blank_workbook(tdm: Tdm) -> FileResponse:
         cell = text_cell(sheet, title)
         cell.font = Font(bold=True)
         cell.fill = PatternFill("solid", fgColor="FDE9C8" if column.needs_mapping else "E8ECF1")
-        notes = [column.description, column_types[column.type].label, *rules_in_words(column)]
+        notes = [column.description, column_types[column.type].label, *checks_in_words(column)]
         cell.comment = Comment(workbook_text("\n".join(filter(None, notes))), "Headrace", 120, 280)
         header.append(cell)
         if options := getattr(column.type_options, "options", None):

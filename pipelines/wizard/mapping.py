@@ -16,12 +16,12 @@ from pipelines.samples import Sample
 from pipelines.wizard import drafts, sampling
 from pipelines.wizard.checking import preview_of
 from pipelines.wizard.grid import result_grid
-from pipelines.wizard.rule_lists import RuleList, edit_rules, filters_of, mapping_of, store_mapping, transformations_of
 from pipelines.wizard.screens import Wizard, screen
+from pipelines.wizard.step_lists import StepList, edit_steps, filters_of, mapping_of, store_mapping, transformations_of
 from pipelines.wizard.suggesting import accept_sample
 from pipelines.wizard.totals import filtered_totals
 from tdm.columns import Column
-from tdm.describing import rules_in_words
+from tdm.describing import checks_in_words
 from tdm.types.base import column_types
 
 _EXAMPLES, _ROWS_FOR_EXAMPLES = 3, 100
@@ -44,8 +44,8 @@ class MappingRow:
         return column_types[self.column.type].label
 
     @property
-    def rules(self) -> str:
-        return ", ".join(rules_in_words(self.column))
+    def checks(self) -> str:
+        return ", ".join(checks_in_words(self.column))
 
     @property
     def formats(self) -> dict[str, str]:
@@ -121,17 +121,17 @@ def _apply_request(wizard: Wizard, columns: list[Column], sample: Sample) -> dic
         raise _out_of_date()
     target = str(data["target"])
     if "action" in data:
-        rules = _rule_list(draft, target, places, sample)
-        edit_rules(rules, data)
+        steps = _step_list(draft, target, places, sample)
+        edit_steps(steps, data)
         if data["action"] == "save":
-            return {"changed": target, "opened": rules, "saved": rules}
-        return {"changed": target, "opened": None if data["action"] == "close" else rules}
+            return {"changed": target, "opened": steps, "saved": steps}
+        return {"changed": target, "opened": None if data["action"] == "close" else steps}
     if not target:
         raise _out_of_date()
     return {"changed": target, "pattern": _change_source(draft, columns[places[target]], sample, data)}
 
 
-def _rule_list(draft: Draft, target: str, places: dict[str, int], sample: Sample) -> RuleList:
+def _step_list(draft: Draft, target: str, places: dict[str, int], sample: Sample) -> StepList:
     return transformations_of(draft, target, places[target], sample) if target else filters_of(draft, sample)
 
 

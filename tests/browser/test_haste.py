@@ -55,7 +55,7 @@ def add_step(page, kind):
     page.get_by_label("Kind of step").select_option(kind)
     press(page, "Add step")
     settled(page)
-    return page.locator(".rule").last
+    return page.locator(".step-form").last
 
 
 def click(page, name):

@@ -124,12 +124,12 @@ def test_transformations_filters_and_a_question_show_in_the_result_at_once(staff
         if page.get_by_label(f"Transform {column}").get_attribute("aria-expanded") == "false":
             press(page, f"Transform {column}")
         row = page.locator(".mapping", has=page.get_by_label(f"Transform {column}"))
-        steps = row.locator(".rule").count()
+        steps = row.locator(".step-form").count()
         row.get_by_label("Kind of step").select_option(kind)
         row.get_by_role("button", name="Add step").click()
-        expect(row.locator(".rule")).to_have_count(steps + 1)
+        expect(row.locator(".step-form")).to_have_count(steps + 1)
         settled(page)
-        return row.locator(".rule").last
+        return row.locator(".step-form").last
 
     add_step("First name", "split").locator("[name=separator]").fill(" ")
     expect(result(page)).not_to_contain_text("lovelace")

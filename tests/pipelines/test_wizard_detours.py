@@ -201,7 +201,7 @@ def test_a_step_is_filled_in_on_its_form(person, api, step, cell, loaded):
     person.upload(f"name,born\n{cell},2001-02-03\n")
     person.post()
     form = lxml.html.fromstring(person.post(target="name", action="add", type=step["type"])).xpath(
-        "//form[@class='rule']"
+        "//form[@class='step-form']"
     )[0]
     assert step.keys() <= set(form.inputs.keys())
     person.post(**dict(form.form_values()) | step)

@@ -15,17 +15,17 @@ from pipelines.models import Draft
 from pipelines.samples import Sample
 from pipelines.wizard import drafts
 
-Rule = dict[str, Any]
+Written = dict[str, Any]
 _FILTER = "filter"
 
 
-class RuleForm(DocumentForm):
-    def __init__(self, rules: "RuleList", index: int, rule: Rule, data: Any = None) -> None:
-        super().__init__(data, auto_id=f"{rules.id}-{index}-%s")
-        self.index, self.type, self._columns = index, rule.get("type", _FILTER), rules.columns
-        self.label, self._model = rules.types[self.type]
+class StepForm(DocumentForm):
+    def __init__(self, steps: "StepList", index: int, step: Written, data: Any = None) -> None:
+        super().__init__(data, auto_id=f"{steps.id}-{index}-%s")
+        self.index, self.type, self._columns = index, step.get("type", _FILTER), steps.columns
+        self.label, self._model = steps.types[self.type]
         self.add_options(self._model)
-        choices = [(name, name) for name in rules.columns]
+        choices = [(name, name) for name in steps.columns]
         if "column" in self.fields:
             self.fields["column"] = forms.ChoiceField(label="Column", choices=[("", ""), *choices], required=False)
         if "columns" in self.fields:
@@ -36,13 +36,13 @@ class RuleForm(DocumentForm):
         for field_ in self.fields.values():
             if type(field_) is forms.CharField:
                 field_.strip = False  # A space is a fine separator.
-        self.show(rule)
+        self.show(step)
 
     @property
     def formula_help(self) -> list[tuple[str, str]]:
         return FORMULA_HELP if self.type in ("formula", _FILTER) else []
 
-    def rule(self) -> Rule:
+    def step(self) -> Written:
         given = self.document()
         if self.type == "join":
             given.setdefault("separator", "")  # An emptied field means nothing between them, not the default.
@@ -56,29 +56,29 @@ class RuleForm(DocumentForm):
 
 
 @dataclass
-class RuleList:
+class StepList:
     id: str
     target: str
     """The model's column. Empty for the filters."""
-    rules: list[Rule]
+    steps: list[Written]
     types: dict[str, tuple[str, type[Options]]]
     columns: list[str]
-    store: Callable[[list[Rule]], None]
-    unsaved: RuleForm | None = None
-    """A new rule that is not complete yet, or the form that was just sent."""
+    store: Callable[[list[Written]], None]
+    unsaved: StepForm | None = None
+    """A new step that is not complete yet, or the form that was just sent."""
     offered: dict[str, str] = field(default_factory=dict)
 
     @property
-    def forms(self) -> list[RuleForm]:
-        saved = [RuleForm(self, index, rule) for index, rule in enumerate(self.rules)]
+    def forms(self) -> list[StepForm]:
+        saved = [StepForm(self, index, step) for index, step in enumerate(self.steps)]
         return [*saved, self.unsaved] if self.unsaved else saved
 
 
-def mapping_of(draft: Draft, target: str) -> Rule:
+def mapping_of(draft: Draft, target: str) -> Written:
     return next((mapping for mapping in draft.document["mappings"] if mapping["target"] == target), {"target": target})
 
 
-def store_mapping(draft: Draft, mapping: Rule) -> None:
+def store_mapping(draft: Draft, mapping: Written) -> None:
     mapping = {name: value for name, value in mapping.items() if value}
     others = [other for other in draft.document["mappings"] if other["target"] != mapping["target"]]
     _store(draft, mappings=[*others, mapping] if mapping.keys() & {"source", "transformations"} else others)
@@ -89,19 +89,19 @@ def _store(draft: Draft, **fields: Any) -> None:
     drafts.update(draft, **fields)
 
 
-def transformations_of(draft: Draft, target: str, place: int, sample: Sample) -> RuleList:
+def transformations_of(draft: Draft, target: str, place: int, sample: Sample) -> StepList:
     mapping = mapping_of(draft, target)
-    rules, has_text = mapping.get("transformations", []), bool(mapping.keys() & {"source", "transformations"})
+    steps, has_text = mapping.get("transformations", []), bool(mapping.keys() & {"source", "transformations"})
 
-    def store(rules: list[Rule]) -> None:
+    def store(steps: list[Written]) -> None:
         # Without a column of the file, the steps hang on the first, which makes the text.
-        stands = "source" in mapping or (rules and not TRANSFORMATIONS[rules[0]["type"]].needs_source)
-        store_mapping(draft, mapping | {"transformations": rules if stands else []})
+        stands = "source" in mapping or (steps and not TRANSFORMATIONS[steps[0]["type"]].needs_source)
+        store_mapping(draft, mapping | {"transformations": steps if stands else []})
 
-    return RuleList(
+    return StepList(
         f"steps-{place}",
         target,
-        rules,
+        steps,
         {name: (kind.label, kind.options_model) for name, kind in TRANSFORMATIONS.items()},
         sample.about.columns,
         store,
@@ -109,29 +109,29 @@ def transformations_of(draft: Draft, target: str, place: int, sample: Sample) ->
     )
 
 
-def filters_of(draft: Draft, sample: Sample) -> RuleList:
+def filters_of(draft: Draft, sample: Sample) -> StepList:
     types: dict[str, tuple[str, type[Options]]] = {_FILTER: ("Keep only rows where", RowFilter)}
-    rules = draft.document.get("filters", [])
-    return RuleList("filters", "", rules, types, sample.about.columns, lambda rules: _store(draft, filters=rules))
+    steps = draft.document.get("filters", [])
+    return StepList("filters", "", steps, types, sample.about.columns, lambda steps: _store(draft, filters=steps))
 
 
-def edit_rules(rules: RuleList, data: Any) -> None:
+def edit_steps(steps: StepList, data: Any) -> None:
     """The actions: open, close, add, save and remove. The list's forms then show the result."""
-    action, type, stored = data["action"], data.get("type", ""), rules.rules
+    action, type, stored = data["action"], data.get("type", ""), steps.steps
     index = min(int(data["index"][:6]), len(stored)) if data.get("index", "").isdecimal() else len(stored)
     if action == "remove":
         stored = stored[:index] + stored[index + 1 :]
-    elif action == "add" and type in rules.types:
-        if type == _FILTER or any(info.is_required() for info in rules.types[type][1].model_fields.values()):
-            rules.unsaved = RuleForm(rules, index, {"type": type})
+    elif action == "add" and type in steps.types:
+        if type == _FILTER or any(info.is_required() for info in steps.types[type][1].model_fields.values()):
+            steps.unsaved = StepForm(steps, index, {"type": type})
         else:
             stored = [*stored, {"type": type}]
-    elif action == "save" and type in rules.types:
-        rules.unsaved = form = RuleForm(rules, index, {"type": type}, data)
+    elif action == "save" and type in steps.types:
+        steps.unsaved = form = StepForm(steps, index, {"type": type}, data)
         if form.is_valid():
             with form.reporting():
-                rules.store([*stored[:index], form.rule(), *stored[index + 1 :]])
+                steps.store([*stored[:index], form.step(), *stored[index + 1 :]])
         return
-    if stored is not rules.rules:
-        rules.store(stored)
-        rules.rules = stored
+    if stored is not steps.steps:
+        steps.store(stored)
+        steps.steps = stored
