@@ -8,12 +8,12 @@ import polars as pl
 from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from config.core.csv_writing import csv_blocks
 from config.core.errors import Invalid
 from config.core.sources import HIDDEN
-from config.core.spreadsheets import (
+from config.core.workbook_writing import (
     MOST_CELL_CHARACTERS,
     Form,
-    csv_blocks,
     unfit_for_workbook,
     with_codes,
     write_workbook,

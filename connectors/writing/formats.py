@@ -9,9 +9,10 @@ from typing import IO
 
 import polars as pl
 
+from config.core.csv_writing import csv_blocks
 from config.core.errors import HeadraceError
-from config.core.spreadsheets import csv_blocks, write_workbook
 from config.core.storage_types import Storage, as_text, dtype_of
+from config.core.workbook_writing import write_workbook
 
 
 @dataclass(frozen=True)

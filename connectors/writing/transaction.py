@@ -11,9 +11,9 @@ import polars as pl
 
 from config.core.destinations import LoadedMeanwhile, Published, Refusal, TableWriter, Target
 from config.core.errors import HeadraceError
-from config.core.spreadsheets import MOST_CELL_CHARACTERS, too_long_for_a_cell
 from config.core.storage_types import dtype_of
 from config.core.words import counted
+from config.core.workbook_writing import MOST_CELL_CHARACTERS, too_long_for_a_cell
 from connectors.writing import formats
 
 _DELIVERED = "delivered"

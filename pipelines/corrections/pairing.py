@@ -3,7 +3,7 @@
 import polars as pl
 
 from config.core.sources import HIDDEN, ROW
-from config.core.spreadsheets import mark_of
+from config.core.workbook_writing import mark_of
 
 _PLACE = f"{HIDDEN}place"
 _MOST_PATTERNS = 50

@@ -9,8 +9,8 @@ import polars as pl
 
 from config.core.errors import HeadraceError
 from config.core.sources import FAULT, ROW, native_mask
-from config.core.spreadsheets import mark_of
 from config.core.words import counted, quoted
+from config.core.workbook_writing import mark_of
 from config.web.storage import local_path
 from connectors.formats.base import FileTable, ReadOptions
 from connectors.formats.reading import open_table

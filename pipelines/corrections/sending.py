@@ -6,7 +6,7 @@ import polars as pl
 from django.http import HttpResponseBase
 
 from config.core.sources import HIDDEN, ROW
-from config.core.spreadsheets import MOST_SHEET_ROWS, Form, mark_of, unfit_for_workbook
+from config.core.workbook_writing import MOST_SHEET_ROWS, Form, mark_of, unfit_for_workbook
 from config.web.exports import download
 from pipelines.corrections.references import Titles, tag_of
 from pipelines.engine import records

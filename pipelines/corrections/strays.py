@@ -4,7 +4,7 @@ import polars as pl
 
 from config.core.errors import ReviewNeeded
 from config.core.sources import ROW, Table
-from config.core.spreadsheets import mark_of
+from config.core.workbook_writing import mark_of
 from pipelines.corrections.pairing import by_good_cells, contents
 from pipelines.corrections.reading import delivered_table
 from pipelines.corrections.sending import columns_of, rejected_rows

@@ -9,8 +9,8 @@ from functools import partial
 import pandas as pd
 import polars as pl
 
-from config.core.spreadsheets import write_workbook
 from config.core.storage_types import Storage
+from config.core.workbook_writing import write_workbook
 from connectors.formats.base import formats as registry
 from connectors.formats.extract import ExtractWriter
 from tests.benchmarks.bench import timed

@@ -14,9 +14,9 @@ from django.utils import timezone
 from config.access.actors import Actor
 from config.access.customers import owner_for
 from config.access.models import Customer
+from config.core.csv_writing import csv_blocks
 from config.core.errors import HeadraceError
 from config.core.sources import Table
-from config.core.spreadsheets import csv_blocks
 from connectors.formats.reading import open_stack, open_table
 from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN
 from connectors.kinds.fetches import Arrival, Fetch

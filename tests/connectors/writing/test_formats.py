@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
-from config.core import spreadsheets
+from config.core import workbook_writing
 from config.core.destinations import LoadedMeanwhile, Target
 from config.core.errors import HeadraceError
 from config.core.storage_types import Storage
@@ -101,7 +101,7 @@ def test_a_workbook_has_real_values_where_it_can_hold_them_and_else_text():
 
 
 def test_more_rows_than_a_workbook_holds_are_refused(monkeypatch):
-    monkeypatch.setattr(spreadsheets, "MOST_SHEET_ROWS", 2)
+    monkeypatch.setattr(workbook_writing, "MOST_SHEET_ROWS", 2)
     assert written("a.xlsx", [PLAIN] * 2)
     with pytest.raises(HeadraceError, match=r"more than 2 rows.*\.csv"):
         written("a.xlsx", [PLAIN] * 3)

@@ -1,11 +1,11 @@
-"""Rows as CSV and as a workbook, written a column at a time."""
+"""Rows as a workbook, written a column at a time."""
 
 import datetime as dt
 import io
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO
 
@@ -51,29 +51,6 @@ def mark_of(column: str) -> str:
     return f"{HIDDEN}marked {column}"
 
 
-def csv_blocks(batches: Iterable[pl.DataFrame], *, for_spreadsheets: bool, separator: str = ",") -> Iterator[bytes]:
-    """`batches` has at least one, for the header."""
-    for index, batch in enumerate(batches):
-        if not index and for_spreadsheets:
-            yield b"\xef\xbb\xbf"  # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-        texts = pl.DataFrame([as_text(values) for values in batch])
-        for rows in ([] if index else [_header(batch)]) + [texts]:
-            cells = _defused(rows) if for_spreadsheets else rows
-            # Readers skip a blank line, which is what a lone empty cell would be.
-            empty = '""' if cells.width == 1 else ""
-            yield cells.write_csv(include_header=False, separator=separator, null_value=empty).encode()
-
-
-def _header(batch: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([batch.columns], orient="row")
-
-
-def _defused(texts: pl.DataFrame) -> pl.DataFrame:
-    cell = pl.all()
-    is_formula = cell.str.contains(r"^\s*[=+@-]") & ~cell.str.contains(r"^[+-]?[0-9.,]*([eE][+-]?[0-9]+)?$")
-    return texts.select(pl.when(is_formula).then("'" + cell).otherwise(cell).name.keep())
-
-
 def with_codes(texts: pl.Series) -> pl.Series:
     """What XML cannot hold is written as _x0007_, and so an underscore that would be read as such a code is too."""
     if texts.str.contains("_x", literal=True).any():
@@ -102,7 +79,7 @@ def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes], fix: str, f
         for batch in batches:
             if not rows:
                 names = [name for name in batch.columns if not name.startswith(HIDDEN)]
-                titles = _header(pl.DataFrame(schema=names))
+                titles = pl.DataFrame([names], orient="row")
                 sheet.write(_columns_xml(names, form).encode())
                 sheet.write(b"<sheetData>" + _rows_xml(titles, rows := 1, fix, form))
             if rows - 1 + batch.height > MOST_SHEET_ROWS:
