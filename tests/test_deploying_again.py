@@ -13,13 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.programs import missing
-from tests.test_docs import PAGES
+from tests.test_docs import blocks
 
 SECRET = "twenty-characters-or-more"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.S)
 
 
 @pytest.fixture
