@@ -17,7 +17,7 @@ Blocks = Iterator[tuple[bytes, float]]
 """Each block of text with the share of the file that has been read."""
 
 HEAD_BYTES = MB // 4
-BLOCK_BYTES = 6 * MB
+BLOCK_BYTES = 8 * MB
 _TELLING_LINES = 2_000
 
 # Left to choose among all that it knows, the detector takes a lone no-break space for a DOS letter.

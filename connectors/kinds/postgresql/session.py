@@ -41,7 +41,8 @@ class PostgresSession(Session):
     def __init__(self, connection: Connection, default_schema: str) -> None:
         super().__init__(default_schema)
         self._connection = connection
-        self._sender = ThreadPoolExecutor(1, "copy")
+        # Apart, so that neither the steps nor the server wait for the encoding.
+        self._encoder, self._sender = ThreadPoolExecutor(1, "encode"), ThreadPoolExecutor(1, "copy")
         self._in_flight: deque[Future[None]] = deque()
         self._fresh: set[str] = set()
         # So that comparing a delivery with its table seldom spills to disk.
@@ -57,8 +58,8 @@ class PostgresSession(Session):
         # Freezing, which only a table of this transaction allows, spares later reads a check of every row.
         statement = f"copy {table} ({listed(columns)}) from stdin (format binary, freeze {table in self._fresh})"
         types = {name: column.type for name, column in columns.items()}
-        data = (binary_copy.HEADER, binary_copy.encode(batch, types), binary_copy.TRAILER)
         self.settle(leave=_BATCHES_IN_FLIGHT - 1)
+        data = self._encoder.submit(binary_copy.encode, batch.clone(), types)
         self._in_flight.append(self._sender.submit(self._send, statement, data, batch.get_column(ROW, default=None)))
 
     def commit(self) -> None:
@@ -177,6 +178,7 @@ class PostgresSession(Session):
             with suppress(psycopg.Error):
                 self._connection.cancel_safe(timeout=5)
         self._sender.shutdown(cancel_futures=True)
+        self._encoder.shutdown(cancel_futures=True)
 
     def _execute(self, statement: str) -> psycopg.Cursor[tuple[Any, ...]]:
         self.settle()
@@ -199,7 +201,8 @@ class PostgresSession(Session):
         self._fresh.add(table.sql)
         return True
 
-    def _send(self, statement: Any, data: Sequence[bytes | memoryview], rows: pl.Series | None) -> None:
+    def _send(self, statement: Any, data: Future[memoryview], rows: pl.Series | None) -> None:
+        parts = (binary_copy.HEADER, data.result(), binary_copy.TRAILER)
         with reported(rows), self._connection.cursor() as cursor, cursor.copy(statement) as copy:
-            for part in data:
+            for part in parts:
                 copy.write(part)
