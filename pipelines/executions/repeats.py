@@ -28,10 +28,12 @@ def repetitions(execution: Execution, appends_alike: Callable[[Version], bool]) 
     for twin in loads.filter(delivery__sha256=delivery.sha256).iterator(20):
         if appends_alike(twin.version):
             yield twin, "is byte for byte", "Discard it"
+    if not delivery.fetched_at:
+        return  # Whoever sends a file has chosen its rows.
     last = loads.filter(delivery__file_name=delivery.file_name, parent=None).first()
     if last and last.delivery and appends_alike(last.version) and _begins_with(delivery, last.delivery):
         yield last, "begins with all of", "Have the pipeline upsert if the file keeps growing, send only the new rows"
-    if delivery.fetched_at and uses_last_success(execution.version.first_read.request, execution.version.variables):
+    if uses_last_success(execution.version.first_read.request, execution.version.variables):
         for other in _overlapping(delivery, loads.filter(parent=None)):
             if appends_alike(other.version):
                 yield other, "was fetched for some of the same time as", "Have the pipeline upsert, discard it"

@@ -65,9 +65,15 @@ def test_a_file_output_gets_the_same_rows_again_only_in_place_of_its_last_file(a
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
 
 
-def test_a_file_that_has_only_grown_waits_and_one_that_is_just_longer_loads(api, new_pipeline):
-    pipeline = new_pipeline()
-    api.deliver(pipeline, FILE)
-    held = api.deliver(pipeline, FILE + "C,3\n")
+def test_a_fetched_file_that_has_only_grown_waits_and_one_that_is_just_longer_loads(api, tmp_path):
+    folder = api.connector("input", "folder", {"root": str(tmp_path), "settleSeconds": 0})
+    pipeline = api.pipeline(COLUMNS, inputConnectorId=folder, source={"path": "*"}, destination={"mode": "append"})
+
+    def fetched(content):
+        (tmp_path / "stock.csv").write_text(content)
+        return api.wait(api.post(f"/v1/pipelines/{pipeline['id']}/executions"))
+
+    fetched(FILE)
+    held = fetched(FILE + "C,3\n")
     assert (held["code"], "begins with all of" in held["message"]) == ("repeated_delivery", True)
-    assert api.deliver(pipeline, "id,stock\nC,3\nD,4\nE,5\n")["status"] == "succeeded"
+    assert fetched("id,stock\nC,3\nD,4\nE,5\n")["status"] == "succeeded"
