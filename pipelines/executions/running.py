@@ -16,6 +16,7 @@ from config.core.errors import HeadraceError
 from config.core.sources import Table
 from config.server import logs
 from config.web.storage import local_path, replace_file
+from connectors.formats.base import FileTable
 from connectors.formats.reading import open_table
 from connectors.models import Connector
 from pipelines.corrections.rules import AppliedRule, beneath, rules_for
@@ -35,7 +36,7 @@ from pipelines.executions.screen_maps import definition_of
 from pipelines.fetching.asking import noting, pages_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
-from pipelines.models import Execution
+from pipelines.models import Execution, Version
 
 logger = logging.getLogger(__name__)
 
@@ -93,8 +94,8 @@ def _resolve_variables(claim: Claim) -> None:
         claim.save(variables=execution.pipeline.variables_at(now, execution.version))
 
 
-def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, Table]:
-    execution, tables = claim.execution, dict[str, Table]()
+def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, FileTable]:
+    execution, tables = claim.execution, dict[str, FileTable]()
     assert execution.delivery
     for step, read in execution.version.reads.items():
         file = attachment(claim, step, read, _connector(execution, read.connector)) if tables else execution.delivery
@@ -161,7 +162,16 @@ def _execute(claim: Claim) -> Report:
             keep_records()
         elif not execution.is_committing and report.counts.rows_read:
             _inherit_records(claim)
-        return report
+        return report.model_copy(update={"warnings": [*report.warnings, *_guessed_code_pages(version, sources)]})
+
+
+def _guessed_code_pages(version: Version, sources: Mapping[str, FileTable]) -> list[str]:
+    return [
+        f'"{table.name}" does not say which alphabet it uses, and was read as {table.encoding}. If its accented letters'
+        " have come out wrong, send it as UTF-8 or set the pipeline's encoding."
+        for step, table in sources.items()
+        if not (table.encoding or "utf").startswith("utf") and not version.reads[step].file.encoding
+    ]
 
 
 def _rules(execution: Execution, table: Table) -> list[AppliedRule]:
