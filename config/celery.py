@@ -7,7 +7,7 @@ from celery.loaders.app import AppLoader
 from celery.signals import setup_logging, task_success, worker_init
 from django.conf import settings
 
-from config.starting import hide_pandas, importing
+from config.starting import importing
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view into every process.
@@ -16,7 +16,6 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every view
 class Loader(AppLoader):  # type: ignore[misc]
     def import_default_modules(self) -> Any:
         """Where a worker, each of its children and beat set Django up."""
-        hide_pandas()
         with importing():
             return super().import_default_modules()
 

@@ -1,13 +1,11 @@
 import os
 import sys
 
-from config.starting import hide_pandas, importing
+from config.starting import importing
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    if sys.argv[1:2] != ["shell"]:
-        hide_pandas()
     with importing():
         import django
         from django.core.management import execute_from_command_line

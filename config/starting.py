@@ -21,10 +21,15 @@ class _NoPandas:
     @staticmethod
     def find_spec(name: str, *_: object) -> None:
         if name == "pandas":
-            raise ModuleNotFoundError("Headrace runs without pandas.", name=name)
+            raise ModuleNotFoundError(name=name)
 
 
-def hide_pandas() -> None:
-    """Headrace does not use it. Where it is installed, Arrow would import it with its first array, for 0.25 s."""
-    if _NoPandas not in sys.meta_path:
-        sys.meta_path.insert(0, _NoPandas)
+def spare_arrow_pandas() -> None:
+    """Arrow would import it with its first array, for 0.25 s and 50 MB. It looks again if it is asked to convert."""
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(_NoPandas)

@@ -1,9 +1,8 @@
 import os
 
-from config.starting import hide_pandas, importing
+from config.starting import importing
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-hide_pandas()
 with importing():
     from django.core.wsgi import get_wsgi_application
     from django.urls import get_resolver

@@ -2,6 +2,8 @@ from typing import Any
 
 from django.apps import AppConfig
 
+from config.starting import spare_arrow_pandas
+
 
 class PipelinesConfig(AppConfig):
     name = "pipelines"
@@ -10,6 +12,7 @@ class PipelinesConfig(AppConfig):
         from tdm.saving import columns_changed
 
         columns_changed.connect(_follow_model)
+        spare_arrow_pandas()
 
 
 def _follow_model(tdm: Any, actor: Any, **_: Any) -> None:

@@ -44,6 +44,11 @@ def test_a_command_imports_no_client_that_it_does_not_use(imported_by, tmp_path)
     assert "\nAda," in (tmp_path / "out.csv").read_text()
 
 
+def test_pandas_is_there_for_whoever_asks_for_it(imported_by):
+    convert = "import django, pyarrow; django.setup(); assert pyarrow.table({'a': [1]}).to_pandas().a.sum() == 1"
+    assert "pandas" in imported_by(convert)
+
+
 def test_the_scheduler_imports_nothing_of_the_engine(imported_by):
     found = imported_by("from config.beat import app; app.loader.import_default_modules()")
     assert "django_celery_beat.models" in found
