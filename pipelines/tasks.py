@@ -2,8 +2,10 @@
 
 The parent of a pool needs only their names, so each imports its own work. `warm_up` does so ahead of the first."""
 
+import gc
 from typing import Any
 
+import pyarrow as pa
 from celery import concurrency
 from celery.concurrency import thread
 from celery.signals import task_prerun, worker_init, worker_process_init
@@ -15,6 +17,8 @@ from config.starting import importing
 from pipelines.executions.claims import Claim
 from pipelines.executions.queueing import wake_worker
 from pipelines.executions.turns import claim_fairest, ready
+
+_LARGE_BYTES = 2**20
 
 
 @worker_process_init.connect  # type: ignore[untyped-decorator]
@@ -53,6 +57,9 @@ def run_next() -> None:
         _pass_the_word()
         run(claim)
         _pass_the_word()
+        if claim.execution.delivery and claim.execution.delivery.size > _LARGE_BYTES:
+            gc.collect()  # Steps refer to each other, so their batches would stay until the next full collection.
+            pa.default_memory_pool().release_unused()
 
 
 def _pass_the_word() -> None:

@@ -63,15 +63,17 @@ class FirstOfKey:
     def __init__(self, keys: Sequence[str], folder: Path, seed: int) -> None:
         self._keys, self._seed = list(dict.fromkeys(keys)), seed
         self._seen = SeenHashes()
-        self._passed_keys, self._waiting = Spool(folder), Spool(folder)
+        self._passed_keys, self._waiting, self._waiting_keys = Spool(folder), Spool(folder), Spool(folder)
 
     def firsts(self, batch: pl.DataFrame, good: pl.Series | None = None) -> pl.DataFrame:
         """Among the `good` rows. They are picked out here, so that the batch is copied only once."""
-        keys = self._keys_of(batch)
+        keys = hashed_keys(batch, self._keys, self._seed)
         good = pl.repeat(True, batch.height, eager=True) if good is None else good
         waits = self._seen.add(only(good, keys[HASH]))
         if waits.any():
-            self._waiting.add(batch[waits.arg_true()])
+            places = waits.arg_true()
+            self._waiting.add(batch[places])
+            self._waiting_keys.add(keys[places])
         if not (passes := good & ~waits).all():
             batch, keys = batch.filter(passes), keys.filter(passes)
         self._passed_keys.add(keys)
@@ -81,18 +83,13 @@ class FirstOfKey:
         """Each names the first row of its key in TWIN_FILE and TWIN_ROW."""
         if not len(self._waiting):
             return
-        wanted = pl.concat(self._keys_of(batch).select(HASH).unique() for batch in self._waiting)
-        hashes = wanted[HASH].unique().sort()
+        hashes = pl.concat(keys[HASH].unique() for keys in self._waiting_keys).unique().sort()
         passed = pl.concat(keys.filter(is_among(keys[HASH], hashes)) for keys in self._passed_keys).sort(HASH)
-        for batch in self._waiting:
-            keys = self._keys_of(batch)
+        for batch, keys in zip(self._waiting, self._waiting_keys, strict=True):
             twins = passed[passed[HASH].search_sorted(keys[HASH])]
             if not all(keys[key].equals(twins[key]) for key in map(key_part, self._keys)):
                 raise HashCollision
             yield batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW))
-
-    def _keys_of(self, batch: pl.DataFrame) -> pl.DataFrame:
-        return hashed_keys(batch, self._keys, self._seed)
 
 
 def key_part(column: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from pipelines.engine.report import ProblemGroup
 from pipelines.engine.schema import FILE, IDENTITY, no_rows
 from pipelines.engine.spool import Spool
 from tdm.types.reading import nulls
+
+_ENOUGH_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,16 @@ class Quarantine:
             yield errors
 
     def _merged(self, spool: Spool) -> Iterator[pl.DataFrame]:
-        return (pl.concat(spool[index] for index in indexes) for _, indexes in sorted(self._parts.items()))
+        """In order, and each row's parts together. Small ones are joined, since the commit waits for each."""
+        for _, parts in groupby(sorted(self._parts.items()), lambda part: part[0][0]):
+            held: list[pl.DataFrame] = []
+            for _, indexes in parts:
+                held += (spool[index] for index in indexes)
+                if sum(batch.estimated_size() for batch in held) > _ENOUGH_BYTES:
+                    yield pl.concat(held, rechunk=True)
+                    held = []
+            if held:
+                yield pl.concat(held, rechunk=True)
 
 
 def _distinct_rows(rows: pl.DataFrame) -> pl.DataFrame:

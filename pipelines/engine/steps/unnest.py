@@ -19,6 +19,14 @@ from pipelines.engine.steps.base import OptionsT, steps
 from pipelines.engine.steps.sql_step import SqlStep
 from tdm.types.base import Problem
 
+_ROWS_AT_ONCE = 30_000
+
+
+def _add(rows: Spool, batch: pl.DataFrame) -> None:
+    """In slices, since each cell becomes Python objects, and each list makes a batch longer."""
+    for part in batch.iter_slices(_ROWS_AT_ONCE):
+        rows.add(part)
+
 
 class Unnesting(SqlStep[OptionsT]):
     """Goes over all rows once for each column that it takes apart. Until the end, a new column holds JSON."""
@@ -30,12 +38,12 @@ class Unnesting(SqlStep[OptionsT]):
         return schema
 
     def push(self, batch: pl.DataFrame) -> None:
-        self._rows.add(self.attempt.good_rows(batch))
+        _add(self._rows, self.attempt.good_rows(batch))
 
     def _rewrite(self, batches: Iterator[pl.DataFrame]) -> None:
         rows = Spool(self.attempt.environment.folder)
         for batch in batches:
-            rows.add(batch)
+            _add(rows, batch)
         self._rows = rows
 
     def _openings(self, name: str) -> set[str]:
