@@ -31,7 +31,13 @@ def ready() -> QuerySet[Execution]:
 def claim_fairest() -> Claim | None:
     """Customers take turns, so one's long queue holds up no other."""
     in_turn = ready().order_by(F("customer__served_at").asc(nulls_first=True), "created_at")
-    return next(filter(None, map(claim_next, list(in_turn.values_list("pipeline", flat=True)))), None)
+    tried: set[str] = set()
+    # Asked anew after a miss: another worker may have taken a customer's last place, and with it a thousand turns.
+    while pipeline := next((each for each in in_turn.values_list("pipeline", flat=True) if each not in tried), None):
+        if claim := claim_next(pipeline):
+            return claim
+        tried.add(pipeline)
+    return None
 
 
 @transaction.atomic
