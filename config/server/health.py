@@ -5,6 +5,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import DatabaseError
 from django.http import HttpRequest, JsonResponse
+from django.utils.log import log_response
 
 from config.access.models import Customer
 
@@ -25,7 +26,9 @@ def note_worker(queue: str) -> None:
 
 def healthz(request: HttpRequest) -> JsonResponse:
     if (folder := os.environ.get(_AWAITED)) and any(Path(folder).glob("*")):
-        return JsonResponse({"status": "The workers are starting."}, status=503)
+        response = JsonResponse({"status": "The workers are starting."}, status=503)
+        log_response("The workers are starting.", response=response, request=request, level="debug")  # It is no error.
+        return response
     try:
         Customer.unscoped.exists()
     except DatabaseError:
