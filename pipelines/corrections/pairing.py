@@ -1,5 +1,6 @@
 """Which rejected row a returned row is, and which of its cells a person has changed."""
 
+import numpy as np
 import polars as pl
 
 from config.core.sources import HIDDEN, ROW
@@ -7,6 +8,7 @@ from config.core.workbook_writing import mark_of
 
 _PLACE = f"{HIDDEN}place"
 _MOST_PATTERNS = 50
+_MOST_RIVALS = 20
 _EXACT_DIGITS = 15
 _FORMULA = r"^\s*[=+@-]"
 
@@ -27,6 +29,22 @@ def by_good_cells(returned: pl.DataFrame, rejected: pl.DataFrame, columns: list[
             ours = places.filter(numbers.is_null())[[*good, _PLACE]].select(key, _PLACE).with_columns(turn)
             pairs = ours.join(alike[[*good, ROW]].select(key, ROW).with_columns(turn), on=["key", "turn"])
             numbers.scatter(pairs[_PLACE], pairs[ROW])
+    return numbers
+
+
+def by_likeness(returned: pl.DataFrame, earlier: pl.DataFrame) -> pl.Series:
+    """For each returned row, the number of an earlier one that has the same in at least half of its filled cells."""
+    numbers = pl.Series(ROW, dtype=pl.UInt32).extend_constant(None, returned.height)
+    candidates, taken = earlier[returned.columns].to_numpy(), np.zeros(earlier.height, bool)
+    pairs = []
+    for place, cells in enumerate(returned.to_numpy()):
+        filled = cells.astype(bool)
+        alike = (candidates[:, filled] == cells[filled]).sum(axis=1)
+        best = np.argsort(-alike, kind="stable")[:_MOST_RIVALS]
+        pairs += [(-alike[other], place, int(other)) for other in best if 2 * alike[other] >= filled.sum()]
+    for _, place, other in sorted(pairs):
+        if numbers[place] is None and not taken[other]:
+            numbers[place], taken[other] = earlier[ROW][other], True
     return numbers
 
 

@@ -1,38 +1,23 @@
 """Taking corrected rows back: they become edits of their delivery, which goes on from where it stands."""
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
-import polars as pl
 from django.db.models import QuerySet
 
 from config.core.errors import Conflict, HeadraceError
-from config.core.sources import HIDDEN, ROW, native_mask
 from config.core.words import counted
 from config.web.storage import local_path
 from connectors.models import Connector
-from pipelines.corrections.pairing import contents
-from pipelines.corrections.reading import (
-    AS_ITS_OWN,
-    Returned,
-    cell_fixes,
-    check_size,
-    delivered_table,
-    read_returned,
-    unusable,
-)
+from pipelines.corrections.adding import add_rows
+from pipelines.corrections.reading import AS_ITS_OWN, Returned, read_returned
 from pipelines.engine import records
-from pipelines.engine.fixes import CellFix, FixedTable, Fixes
+from pipelines.engine.fixes import CellFix, Fixes
 from pipelines.executions import reviewing
 from pipelines.executions.results import record_batches
 from pipelines.models import Delivery, Execution, Pipeline
 
 Status = Execution.Status
-
-_FEW_ROWS = 10
-_MOST_ROWS_TO_ADD_TO = 2_000_000
-"""The request that brings the file reads all of them."""
 
 
 def origin_of(named: str, connector: Connector, pipeline: Pipeline | None = None) -> Execution:
@@ -83,9 +68,14 @@ class Correction:
             return reviewing.enqueue_child(created_by, last, reviewing.Decision(), **more)
         return reviewing.enqueue_retry(created_by, last, reviewing.Retry(), **more)
 
+    @property
+    def _holder(self) -> Execution | None:
+        """The last that has loaded rows of the delivery."""
+        return self.last if self.last.status == Status.SUCCEEDED else self.last.parent
+
     def _leave_settled_rows(self) -> None:
         returned, last = self.returned, self.last
-        if holder := last if last.status == Status.SUCCEEDED else last.parent:
+        if holder := self._holder:
             waiting = _rejected_by(holder)
             if settled := returned.rows - waiting:
                 rows = counted(len(settled), "row of the file was", "rows of the file were")
@@ -99,33 +89,9 @@ class Correction:
             returned.notes.append(f"{counted(len(absent), 'rejected row was', 'rejected rows were')} not in the file.")
 
     def _add_rows(self) -> None:
-        """But none that the delivery has already: the file may have come before, or be pasted into the whole."""
-        counts, new, last_row = self.origin.root.counts, self.returned.added, 0
-        if counts.rows_read > _MOST_ROWS_TO_ADD_TO:
-            cause = f"The file adds rows, and a delivery of more than {_MOST_ROWS_TO_ADD_TO:,} takes none."
-            raise unusable(cause, "Leave only the rejected rows in it.")
-        columns = [name for name in new.columns if not name.startswith(HIDDEN)]
-        content, is_known = contents(new[columns]), pl.repeat(False, new.height, eager=True)
-        edits = Fixes.model_validate(self.last.pending_fixes)
-        with delivered_table(self.origin) as table:
-            as_edited = FixedTable(table, edits).batches() if edits.cells or edits.replacements else ()
-            for batch in chain(table.batches(), as_edited):
-                is_known |= content.is_in(contents(batch[columns]).implode())
-                last_row = max(last_row, batch[ROW][-1] if batch.height else 0)
-        new, known = new.filter(~is_known), int(is_known.sum())
-        # An edited or a later delivery that still has the tag: its rows would load beside their own old copies.
-        half = (counts.rows_read - counts.rows_rejected) / 2
-        if new.height and (known > half or new.height > max(half, counts.rows_rejected, _FEW_ROWS)):
-            raise unusable("The file looks like a whole delivery, but is marked as corrected rows.", AS_ITS_OWN)
-        check_size(len(self.returned.cells) + new.height * len(columns))
-        self.added_rows = list(range(last_row + 1, last_row + 1 + new.height))
-        for name in columns:
-            self.returned.cells += cell_fixes(name, self.added_rows, new[name], new[native_mask(name)])
-        if new.height:
-            self.returned.notes.append(f"The file added {counted(new.height, 'row')}, from row {last_row + 1} on.")
-        if known:
-            rows = counted(known, "further row was", "further rows were")
-            self.returned.notes.append(f"{rows} left out, as the delivery has the same already.")
+        edits, holder = Fixes.model_validate(self.last.pending_fixes), self._holder
+        settled = set(holder.fixes.get("addedRows", ())) - _rejected_by(holder) if holder else set()
+        self.added_rows = add_rows(self.returned, self.origin, edits, settled)
 
     def _fixes(self) -> Fixes:
         """Edits made in the grid meanwhile stand, unless the file changes the same cell."""

@@ -172,6 +172,30 @@ def test_a_deleted_row_stays_rejected_and_an_added_one_loads_once(api, pipeline_
     assert table() == [*ALL, (6, "f", 60), (7, "g", 70)]
 
 
+def test_a_row_that_an_earlier_sending_added_is_edited_and_not_added_again(api, pipeline_with, table):
+    pipeline = pipeline_with()
+    book = corrected(api, api.deliver(pipeline, FILE))
+    for row in ([None, 6, "f", 60], [None, 7, "g", "lots"]):
+        book.active.append(row)
+    api.deliver(pipeline, saved(book))
+    book.active["D4"], book.active["D5"] = 61, 70
+    book.active.append([None, 8, "g", 80])
+    again = api.deliver(pipeline, saved(book))
+    assert table() == [*ALL, (6, "f", 60), (7, "g", 70), (8, "g", 80)]
+    assert "changes 1 row that it added before" in again["message"]
+
+
+def test_an_added_row_can_be_edited_while_the_delivery_awaits_review(api, pipeline_with, table):
+    pipeline = pipeline_with(errorConfig={"errorThreshold": 0})
+    book = corrected(api, api.deliver(pipeline, FILE))
+    for row in ([None, 6, "f", 60], [None, 7, "g", "lots"]):
+        book.active.append(row)
+    assert api.deliver(pipeline, saved(book))["status"] == "needs_review"
+    book.active["D4"], book.active["D5"] = 61, 70
+    api.deliver(pipeline, saved(book))
+    assert table() == [*ALL, (6, "f", 61), (7, "g", 70)]
+
+
 def test_real_dates_and_numbers_are_not_read_in_the_file_s_spelling(api, pipeline_with, table):
     pipeline = pipeline_with([{"key": "day", "type": "date"}, {"key": "price", "type": "decimal"}])
     book = workbook(
