@@ -4,9 +4,11 @@ import socket
 from collections.abc import Callable, Collection, MutableMapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 
-from config.core.addresses import reachable_addresses
+from config.core.addresses import is_private, reachable_addresses
+from config.core.errors import HeadraceError
 
 Endpoint = tuple[str, int]
 """A host as it is written, and a port."""
@@ -36,3 +38,15 @@ class Site:
             except OSError:
                 continue
         return socket.create_connection((last, port), timeout)
+
+
+def is_public(address: str) -> bool:
+    return not is_private(ip_address(address))
+
+
+def keep_private(link: socket.socket, host: str, fix: str) -> None:
+    """For a link without TLS, before anything is sent on it."""
+    if is_public(link.getpeername()[0]):
+        link.close()
+        cause = f"With http://, credentials and data would cross the internet to {host} readable, so nothing was sent."
+        raise HeadraceError("tls_missing", cause, fix)

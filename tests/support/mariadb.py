@@ -16,6 +16,7 @@ from tests.support.ports import wait_for_port
 from tests.support.programs import free_port, missing
 
 PASSWORD = "mill-pönd-1871"
+AUTHORITY = trustme.CA()
 
 
 @dataclass
@@ -65,7 +66,7 @@ def mariadb_server():
         Path(folder, "init.sql").write_text(account)
         options = [f"--socket={folder}/socket", f"--init-file={folder}/init.sql", f"--port={port}"]
         options += ["--bind-address=127.0.0.1", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"]
-        trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := f"{folder}/server.pem")
+        AUTHORITY.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := f"{folder}/server.pem")
         options += [f"--ssl-cert={pem}", f"--ssl-key={pem}"]
         with subprocess.Popen([daemon, *common, *options], stderr=subprocess.DEVNULL) as process:
             try:

@@ -1,13 +1,18 @@
 """A database server's settings, and why connecting to it did not work."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
 from config.core.errors import HeadraceError
 from config.core.options import Name, Options
+from connectors.kinds.site import is_public
+from connectors.kinds.stores.pem import Certificate
 
 CONNECT_SECONDS = 10
+
+SslMode = Literal["auto", "verify-full", "verify-ca", "require", "prefer", "disable"]
 
 
 class ServerConfig(Options):
@@ -17,9 +22,42 @@ class ServerConfig(Options):
     database: Name = Field(title="Database")
     user: Name = Field(title="User")
     password: SecretStr | None = Field(None, title="Password")
-    ssl_mode: Literal["disable", "prefer", "require", "verify-full"] = Field(
-        "prefer", title="TLS", description="verify-full also checks the server's certificate against the system's."
+    ssl_mode: SslMode = Field(
+        "auto",
+        title="TLS",
+        description="With auto, a server on the internet must have TLS and a trusted certificate.",
     )
+    certificate: Certificate = None
+
+    @model_validator(mode="after")
+    def _has_an_authority(self) -> Self:
+        # The public authorities sign for anyone, so without the name their word proves nothing.
+        if self.ssl_mode == "verify-ca" and not self.certificate:
+            raise ValueError("verify-ca needs the trusted certificate of the server's own authority")
+        return self
+
+    def ssl_mode_for(self, addresses: Iterable[str]) -> SslMode:
+        if self.ssl_mode != "auto":
+            return self.ssl_mode
+        return "verify-full" if self.certificate or any(map(is_public, addresses)) else "prefer"
+
+
+def tls_missing(config: ServerConfig) -> HeadraceError:
+    cause = f"The database at {config.host}:{config.port} does not offer TLS, so the password was not sent."
+    fix = 'Have it turned on. Or set TLS (sslMode) to "disable", if the password and the rows may travel readable.'
+    return HeadraceError("tls_missing", cause, fix)
+
+
+def certificate_refused(config: ServerConfig, is_misnamed: bool) -> HeadraceError:
+    fault = "is for another name" if is_misnamed else "has expired or is from an unknown authority"
+    fix = (
+        'Enter the host that it names, or set TLS (sslMode) to "verify-ca" to check only its authority.'
+        if is_misnamed
+        else "Hosting providers offer their authority's certificate (CA) for download."
+        " Enter it in the connector as the trusted certificate."
+    )
+    cause = f"The TLS certificate of the database at {config.host} {fault}, so the password was not sent."
+    return HeadraceError("certificate_refused", cause, fix)
 
 
 def login_refused(config: ServerConfig) -> HeadraceError:

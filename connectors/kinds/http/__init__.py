@@ -8,7 +8,7 @@ from config.core.errors import HeadraceError
 from connectors.formats.limits import MB
 from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.fetches import Arrival, Fetch, Passed
-from connectors.kinds.http.config import HttpConfig, OAuth, endpoint_of
+from connectors.kinds.http.config import HttpConfig, endpoint_of
 from connectors.kinds.http.request import HttpOutput, HttpRequest
 from connectors.kinds.site import Endpoint
 
@@ -28,8 +28,7 @@ class Http(Kind[HttpConfig]):
 
     @property
     def endpoints(self) -> list[Endpoint]:
-        auth = self.config.auth
-        return [endpoint_of(url) for url in (self.config.base_url, isinstance(auth, OAuth) and auth.token_url) if url]
+        return list(map(endpoint_of, self.config.addresses))
 
     def test(self, direction: Direction) -> None:
         from connectors.kinds.http.calls import Call, address

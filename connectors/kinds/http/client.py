@@ -132,7 +132,7 @@ class Client:
 
 @contextmanager
 def connected(config: HttpConfig, site: Site, pause: Callable[[float], None], patience: Patience) -> Iterator[Client]:
-    with closing(Wire(site)) as wire:
+    with closing(Wire(site, config.confidential_addresses)) as wire:
         client = Client(config, site, wire, pause, patience)
         try:
             yield client

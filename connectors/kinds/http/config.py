@@ -125,12 +125,27 @@ class HttpConfig(Options):
         description="One that needs signing in, such as /me. Else the base address.",
         json_schema_extra=ADVANCED,
     )
+    allow_plain_http: bool = Field(
+        False,
+        title="Allow plain HTTP across the internet",
+        description="With an http:// address, anyone on the way can read the credentials and the data.",
+        json_schema_extra=ADVANCED,
+    )
     signing_secret: SecretStr | None = Field(
         None,
         title="Signing secret",
         description="The receiver verifies each batch with it.",
         json_schema_extra={"direction": "output"},
     )
+
+    @property
+    def addresses(self) -> list[str]:
+        return [self.base_url, self.auth.token_url] if isinstance(self.auth, OAuth) else [self.base_url]
+
+    @property
+    def confidential_addresses(self) -> list[str]:
+        """Those that get credentials or rows."""
+        return self.addresses if (self.auth or self.signing_secret) and not self.allow_plain_http else []
 
     @field_validator("headers")
     @classmethod

@@ -5,7 +5,7 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -19,7 +19,8 @@ from httpcore2._backends.sync import SyncStream
 from config.core.errors import HeadraceError
 from connectors.formats.limits import MAX_PACKING_RATIO, MB, SMALL_UNPACKED_BYTES
 from connectors.formats.refusals import size_in_words
-from connectors.kinds.site import Site
+from connectors.kinds.http.config import endpoint_of
+from connectors.kinds.site import Site, keep_private
 
 HEAD_BYTES = 4 * MB
 _SLOWEST_BYTES_A_SECOND = 1_000
@@ -57,14 +58,18 @@ class Reply:
 
 
 class _Sockets(httpcore2.SyncBackend):
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, confidential: Iterable[str]) -> None:
         self._site = site
+        self._readable = {endpoint_of(url) for url in confidential if httpx2.URL(url).scheme == "http"}
 
     def connect_tcp(self, host: str, port: int, timeout: float | None = None, *_: Any, **__: Any) -> SyncStream:
         try:
             connection = self._site.connect(host, port, timeout)
         except OSError as error:
             raise httpcore2.ConnectError(error.strerror or "no answer") from None
+        if (host, port) in self._readable:
+            fix = "Start the address with https://. For an API that has none, allow plain HTTP in the connector."
+            keep_private(connection, host, fix)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return SyncStream(connection)
 
@@ -77,9 +82,10 @@ def _tls() -> ssl.SSLContext:
 class Wire:
     """Uses httpx's transport without its client, which would log addresses and read proxies and netrc."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, confidential: Iterable[str]) -> None:
+        """What goes to the `confidential` addresses never crosses the internet without TLS."""
         self._transport = httpx2.HTTPTransport(verify=_tls())
-        self._transport._pool._network_backend = _Sockets(site)
+        self._transport._pool._network_backend = _Sockets(site, confidential)
 
     def close(self) -> None:
         self._transport.close()

@@ -83,6 +83,6 @@ def _access_token(auth: ClientCredentialsAuth | RefreshTokenAuth, site: Site) ->
     from connectors.kinds.http.credentials import Credentials
     from connectors.kinds.http.wire import Wire
 
-    with closing(Wire(site)) as wire:
+    with closing(Wire(site, [auth.token_url])) as wire:
         signed = Credentials(auth, site, wire, Secrets()).signed(Call("GET", httpx2.URL(auth.token_url)))
     return signed.headers["Authorization"].removeprefix("Bearer ")

@@ -6,19 +6,24 @@ from typing import Any
 
 import pymysql
 from pydantic import Field
-from pymysql.constants import ER
+from pymysql.constants import CR, ER
 
 from config.core.errors import HeadraceError
 from connectors.kinds.databases.servers import (
     CONNECT_SECONDS,
     ServerConfig,
+    SslMode,
+    certificate_refused,
     database_unknown,
     login_refused,
+    tls_missing,
     unreachable,
 )
 from connectors.kinds.site import Site
+from connectors.kinds.stores.pem import tls_context
 
 _NO_PASSWORD_ACCESS = 1698
+_HOSTNAME_MISMATCH, _ADDRESS_MISMATCH = 62, 64
 
 
 class MysqlConfig(ServerConfig):
@@ -27,6 +32,13 @@ class MysqlConfig(ServerConfig):
 
 def connect(config: MysqlConfig, site: Site, silence_seconds: float = 3600) -> "pymysql.Connection[Any]":
     """In UTC and utf8mb4, without autocommit. It reads no option file, and gives the server no local file."""
+    try:
+        link = site.connect(config.host, config.port, CONNECT_SECONDS)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        mode = config.ssl_mode_for([link.getpeername()[0]])
+    except OSError as error:
+        raise unreachable(config, error.strerror or str(error)) from None
     connection = pymysql.Connection(
         host=config.host,
         port=config.port,
@@ -36,20 +48,15 @@ def connect(config: MysqlConfig, site: Site, silence_seconds: float = 3600) -> "
         password=config.password.get_secret_value().encode() if config.password else b"",
         charset="utf8mb4",
         init_command="set time_zone = '+00:00'",
-        ssl=_tls(config),
-        ssl_disabled=config.ssl_mode == "disable",
+        ssl=_tls(config, mode),
+        ssl_disabled=mode == "disable",
         read_timeout=CONNECT_SECONDS,
         write_timeout=silence_seconds,
         program_name="headrace",
         defer_connect=True,
     )
     try:
-        link = site.connect(config.host, config.port, CONNECT_SECONDS)
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         connection.connect(link)
-    except OSError as error:
-        raise unreachable(config, error.strerror or str(error)) from None
     except pymysql.Error as error:
         raise _explained(config, error) from None
     except (ValueError, IndexError, RuntimeError):
@@ -59,13 +66,15 @@ def connect(config: MysqlConfig, site: Site, silence_seconds: float = 3600) -> "
     return connection
 
 
-def _tls(config: MysqlConfig) -> ssl.SSLContext | None:
+def _tls(config: MysqlConfig, mode: SslMode) -> ssl.SSLContext | None:
     """Without a context, the library uses TLS where the server offers it."""
-    if config.ssl_mode in ("disable", "prefer"):
+    if mode in ("disable", "prefer"):
         return None
-    context = ssl.create_default_context()
-    if config.ssl_mode == "require":
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context = tls_context(config.certificate)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The certificates that MySQL makes for itself would fail.
+    context.check_hostname = mode == "verify-full"
+    if mode == "require":
+        context.verify_mode = ssl.CERT_NONE
     return context
 
 
@@ -74,4 +83,9 @@ def _explained(config: MysqlConfig, error: pymysql.Error) -> HeadraceError:
         return login_refused(config)
     if error.args[0] in (ER.BAD_DB_ERROR, ER.DBACCESS_DENIED_ERROR):
         return database_unknown(config)
-    return unreachable(config, str(getattr(error, "original_exception", error.args[-1])))
+    if error.args[0] == CR.CR_SSL_CONNECTION_ERROR:
+        return tls_missing(config)
+    cause = getattr(error, "original_exception", error.args[-1])
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return certificate_refused(config, cause.verify_code in (_HOSTNAME_MISMATCH, _ADDRESS_MISMATCH))
+    return unreachable(config, str(cause))

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from config.core.errors import HeadraceError
-from connectors.kinds.site import Endpoint, Site
+from connectors.kinds.site import Endpoint, Site, keep_private
 from connectors.kinds.stores.pem import tls_context
 from connectors.kinds.stores.store import TIMEOUT
 
@@ -54,6 +54,8 @@ def guard(manager: Any, site: Site, only: Endpoint | None, certificate: str | No
                     connection = site.connect(*endpoint, TIMEOUT)
                 except OSError as error:
                     raise NewConnectionError(self, "No connection") from error
+                if pool.scheme == "http":
+                    keep_private(connection, endpoint[0], "Start the endpoint with https://.")
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 return connection
 

@@ -36,7 +36,7 @@ def _readable(certificate: str) -> str:
 
 
 Certificate = Annotated[
-    Annotated[str, Field(max_length=20_000), AfterValidator(_readable)] | None,
+    Annotated[str, Field(max_length=300_000), AfterValidator(_readable)] | None,
     Field(
         title="Trusted certificate",
         description="For a server with a self-signed or company certificate: that one, or its authority's, as PEM.",

@@ -193,7 +193,6 @@ def test_a_row_that_mariadb_cannot_send_whole_fails_the_read(mariadb):
     [
         ({"password": "not-the-one"}, "login_refused"),
         ({"database": "gone"}, "database_unknown"),
-        ({"sslMode": "verify-full"}, "destination_unreachable"),
         ({"host": "localhost"}, "address_refused"),
     ],
 )

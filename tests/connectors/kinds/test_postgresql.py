@@ -173,7 +173,7 @@ def test_rows_that_were_refused_on_a_guessed_spelling_load_on_the_second_reading
         ({"password": None}, "login_refused", "the connector has none"),
         ({"database": "gone"}, "database_unknown", 'no database "gone"'),
         ({"port": None}, "destination_unreachable", "Could not connect to the database at 127.0.0.1"),
-        ({"sslMode": "require"}, "destination_unreachable", "SSL"),
+        ({"sslMode": "require"}, "tls_missing", "does not offer TLS"),
     ],
 )
 def test_a_failed_connection_names_its_cause_and_no_secret(connector, change, code, words):

@@ -94,6 +94,19 @@ def test_tls_is_verified_and_never_left(pull, monkeypatch):
         assert pull.ids(paging={"type": "nextLink"}) == [1, 2]
 
 
+def test_credentials_do_not_cross_the_internet_readable(pull, web, other_web, monkeypatch):
+    monkeypatch.setattr("connectors.kinds.site.is_private", lambda address: False)
+    web.respond = lambda asked: records(1)
+    assert pull.ids() == [1]
+    pull.allowed.append(("127.0.0.1", other_web.server_port))
+    oauth = {"type": "clientCredentials", "tokenUrl": other_web.url, "clientId": "a", "clientSecret": SECRET}
+    for pull.config["auth"] in (oauth, {"type": "bearer", "token": SECRET}):
+        assert "Start the address with https://" in pull.failure()
+    assert (len(web.requests), other_web.requests) == (1, [])
+    pull.config["allowPlainHttp"] = True
+    assert pull.ids() == [1]
+
+
 @pytest.fixture
 def issuer(other_web, pull):
     other_web.respond = lambda asked: {"access_token": f"t{len(other_web.requests)}", "expires_in": "300"}
