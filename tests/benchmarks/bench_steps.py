@@ -17,6 +17,7 @@ _NAME, _SAME_ID = {"column": "customer"}, [{"left": "id", "right": "id"}]
 STEPS = {
     "read": (None, 1),
     "load": ({"tableName": "second"}, 1),
+    "among": ({"negated": True}, 1),
     "api_pages": ({"key": "tags"}, 1),
     "as_read": ({"trimStart": True, "trimEnd": True, "fillWith": "none"}, 1),
     "ask_api": ({"request": {"endpoint": "/orders"}}, 1),
@@ -85,8 +86,8 @@ def _pipeline(bench, name, frame, web):
     source = api.connector("input", "manual")
     chain = {"Read": _action("read", connector=source)}
     if 2 in registry[name].input_counts:
-        other = api.connector("input", "manual")
-        api.upload(other, as_csv(frame.select("id", label="customer").reverse()))
+        other, labels = api.connector("input", "manual"), frame.select("id", label="customer")
+        api.upload(other, as_csv((frame.with_columns(side=2) if name == "among" else labels).reverse()))
         chain["Other"] = _action("read", connector=other) | {"is_successor": False}
         options = options | {"other_inputs": ["((step:Other))"]}
     if name in ("load", "ask_api"):

@@ -7,6 +7,7 @@ from sqlglot import exp
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.engine.schema import WORKING_PREFIX
 from pipelines.engine.sql.aggregates import FUNCTIONS as AGGREGATES
+from pipelines.engine.sql.pivots import without_pivots
 from pipelines.engine.sql.selects import (
     Copies,
     aliased,
@@ -16,6 +17,8 @@ from pipelines.engine.sql.selects import (
     only_argument,
     refuse_others,
     resolve_aliases,
+    resolve_filters,
+    resolve_names,
     resolve_tables,
 )
 from pipelines.engine.sql.subqueries import as_joins
@@ -25,7 +28,7 @@ from pipelines.engine.steps.select_columns import ALL
 Tables = dict[str, str]
 """By its name in the statement, the step that gives a table's rows."""
 
-_CLAUSES = "expressions from_ joins where group having qualify distinct order limit with_"
+_CLAUSES = "expressions from_ joins where group having qualify distinct order limit offset with_"
 _RUNNING = "BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
@@ -50,22 +53,28 @@ class Statement:
         while isinstance(query, exp.Subquery):
             refuse_others(query, ["this", "alias"])
             query = query.this
-        if not isinstance(query, exp.Select | exp.Union):
-            raise ValueError("The statement must be a SELECT, or a UNION of such.")
+        if not isinstance(query, exp.Select | exp.SetOperation):
+            raise ValueError("The statement must be a SELECT, or several with UNION, EXCEPT or INTERSECT between them.")
         for table in query.ctes:
             tables = tables | {table.alias.casefold(): self._source(table, tables)}
         if isinstance(query, exp.Select):
             self._select(query, tables)
         else:
-            refuse_others(query, ["this", "expression", "distinct", "with_", "order", "limit"])
-            self._branch.add(
-                "union", {"by": "position"}, [self._query(part, tables) for part in (query.left, query.right)]
-            )
-            if query.args.get("distinct"):
-                self._branch.add("distinct", {})
-            self._sort(query, self._sort_keys(query))
-            self._branch.add("select_columns", {})
+            self._combine(query, tables)
         return self._branch.input
+
+    def _combine(self, query: exp.SetOperation, tables: Tables) -> None:
+        refuse_others(query, ["this", "expression", "distinct", "with_", "order", "limit", "offset"])
+        resolve_names(query)
+        inputs, is_distinct = [self._query(part, tables) for part in (query.left, query.right)], query.args["distinct"]
+        if isinstance(query, exp.Union):
+            self._branch.add("union", {"by": "position"}, inputs)
+        else:
+            self._branch.add("among", {"negated": isinstance(query, exp.Except), "oneForOne": not is_distinct}, inputs)
+        if is_distinct:
+            self._branch.add("distinct", {})
+        self._sort(query, self._sort_keys(query))
+        self._branch.add("select_columns", {})
 
     def _source(self, table: exp.Expr, tables: Tables) -> str:
         if table.alias_column_names:
@@ -81,6 +90,9 @@ class Statement:
         refuse_others(select, _CLAUSES.split())
         select.set("with_", None)
         select.set("expressions", [each if each.is_star else aliased(each) for each in select.expressions])
+        for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
+            clause.set("this", without_pivots(clause.this, self._new_name))
+        resolve_filters(select)
         as_joins(select, self._new_name)
         resolve_aliases(select)
         self._from(select, tables)
@@ -148,7 +160,10 @@ class Statement:
             for each in select.expressions
             if each.find(exp.Column) and not any(map(is_aggregate, each.walk()))
         ]
-        keys = {key.copy(): self._held(key) for key in (plain if group.args.get("all") else group.expressions)}
+        given = plain if group.args.get("all") else group.expressions
+        keys = {key.copy(): self._held(key) for key in given if not key.is_star}
+        star = next((key for key in given if key.is_star), None)  # That of a PIVOT.
+        but = [self._held(column) for column in star.args.get("except_") or ()] if star else None
         aggregates = []
         for call in [node for node in select.walk() if is_aggregate(node)]:
             argument, name = only_argument(call), self._new_name()
@@ -166,7 +181,7 @@ class Statement:
             lambda node: column_named(keys[node]) if node in keys and not isinstance(node, exp.Column) else node,
             copy=False,
         )
-        self._branch.add("group", {"keys": list(keys.values()), "aggregates": aggregates})
+        self._branch.add("group", {"keys": list(keys.values()), "allKeysBut": but, "aggregates": aggregates})
 
     def _window(self, window: exp.Window) -> str:
         refuse_others(window, ["this", "partition_by", "order", "spec", "over"])
@@ -188,9 +203,9 @@ class Statement:
         return str(options["name"])
 
     def _sort(self, query: exp.Expr, keys: list[dict[str, Any]]) -> None:
-        limit = query.args["limit"].expression if query.args.get("limit") else None
-        if keys or limit:
-            self._branch.add("sort", {"by": keys, "limit": written(limit) if limit else None})
+        given = {name: written(query.args[name].expression) for name in ("limit", "offset") if query.args.get(name)}
+        if (bounds := {name: text for name, text in given.items() if text != "ALL"}) or keys:
+            self._branch.add("sort", {"by": keys, **bounds})
 
     def _sort_keys(self, node: exp.Expr, *, copy: bool = False) -> list[dict[str, Any]]:
         return [

@@ -27,6 +27,18 @@ def is_grouped(select: exp.Select) -> bool:
     return bool(select.args.get("group")) or any(map(is_aggregate, own))
 
 
+def resolve_filters(select: exp.Select) -> None:
+    """`sum(x) FILTER (WHERE y)` becomes `sum(IF(y, x))`, since aggregates pass over nulls."""
+    for whole in list(select.find_all(exp.Filter)):
+        call = whole.this
+        if AGGREGATES.get(function_name(call), "first") in ("first", "last"):
+            raise ValueError(f"{written(call)[:60]} cannot have a FILTER.")
+        argument = only_argument(call)
+        argument = only_argument(argument) if isinstance(argument, exp.Distinct) else argument
+        argument.replace(exp.If(this=whole.expression.this, true=exp.true() if argument.is_star else argument.copy()))
+        whole.replace(call)
+
+
 def aliased(item: exp.Expr) -> exp.Expr:
     name = item.alias or (item.name if isinstance(item, exp.Column) else written(item))
     return exp.Alias(this=item.unalias().copy(), alias=exp.to_identifier(name, quoted=True))
@@ -47,9 +59,24 @@ def resolve_aliases(select: exp.Select) -> None:
                 column.replace(meant.copy())
         for number in (each.this if is_order else each for each in clause.expressions):
             if number.is_int:
-                if any(each.is_star for each in items) or not 1 <= int(number.name) <= len(items):
-                    raise ValueError(f"There is no named column {number.name} in the SELECT.")
-                number.replace(items[int(number.name) - 1].this.copy())
+                number.replace(_numbered(items, number).this)
+
+
+def resolve_names(query: exp.SetOperation) -> None:
+    """Its columns are named by its first SELECT, so those of a later one may repeat, as in `NULL, NULL`."""
+    for key in query.args["order"].expressions if query.args.get("order") else ():
+        if key.this.is_int:
+            key.set("this", column_named(_numbered(query.selects, key.this).alias))
+    names = [aliased(item).alias.casefold() for item in query.right.selects]
+    for place, (name, item) in enumerate(zip(names, query.right.selects, strict=True)):
+        if name in names[:place] and not item.is_star:
+            item.replace(item.unalias().as_(f"{name} {place}", quoted=True))
+
+
+def _numbered(items: list[exp.Expr], number: exp.Expr) -> exp.Expr:
+    if any(each.is_star for each in items) or not 1 <= int(number.name) <= len(items):
+        raise ValueError(f"There is no named column {number.name} in the SELECT.")
+    return aliased(items[int(number.name) - 1])
 
 
 @dataclass

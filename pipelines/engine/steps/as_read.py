@@ -8,9 +8,11 @@ from pydantic import Field as Option
 
 from config.core.errors import ReviewNeeded
 from config.core.options import Options
+from config.core.sources import native_mask
 from config.core.storage_types import Storage
 from connectors.formats.stacking import FILE_COLUMN, ORIGIN_COLUMNS, SHEET_COLUMN
 from pipelines.engine.fates import Fate
+from pipelines.engine.lining_up import lined_up
 from pipelines.engine.schema import Field, Schema, SourceName, projected
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.map import find_column
@@ -53,7 +55,9 @@ class AsRead(SqlStep[AsReadOptions]):
         if len(names) != len(own):
             cause = f'The schema of "{self.name}" has {len(names)} columns, and the files have {len(own)}.'
             raise ReviewNeeded("schema_differs", cause, "Make them agree.")
-        sources = dict(zip(names, own, strict=True))
+        fix = "Give the schema the names that the files have."
+        sources = lined_up(self.name, names, own, fix, may_reorder=True)
+        self.orders_columns = bool(options.names_by_place or options.names)
         if options.use_columns is not None:
             named = self.found(
                 {name: Field() for name in names}, [x for x in options.use_columns if isinstance(x, str)]
@@ -90,7 +94,7 @@ class AsRead(SqlStep[AsReadOptions]):
         if self.options.metadata_folder is not None:
             added[METADATA] = [self._metadata(*origin) for origin in origins]
         batch = projected(batch, self._sources, {})
-        cells = [self._cells(batch[name]) for name in self._sources]
+        cells = [self._cells(batch, name) for name in self._sources]
         return batch.with_columns(*cells, *(pl.Series(name, added[name], pl.String).gather(places) for name in added))
 
     def _first_rows(self, batch: pl.DataFrame, most: int) -> pl.DataFrame:
@@ -104,14 +108,16 @@ class AsRead(SqlStep[AsReadOptions]):
         self.attempt.fates.drop(batch.filter(~is_kept), Fate.FILTERED, self.name)
         return batch.filter(is_kept)
 
-    def _cells(self, text: pl.Series) -> pl.Series:
-        options = self.options
+    def _cells(self, batch: pl.DataFrame, name: str) -> pl.Series:
+        options, text = self.options, batch[name]
         text = text.str.strip_chars_start() if options.trim_start else text
         text = text.str.strip_chars_end() if options.trim_end else text
         text = text.replace(dict(options.replacements)) if options.replacements else text
         text = text if options.fill_with is None else text.fill_null(options.fill_with)
         if mark := options.thousands:
             is_number = text.str.contains(rf"^[-+]?[1-9][0-9]{{0,2}}({pl.escape_regex(mark)}[0-9]{{3}})+([.,][0-9]+)?$")
+            if native_mask(name) in batch:  # The point in a workbook's own number 1.234 is a decimal point.
+                is_number &= ~batch[native_mask(name)]
             text = text.str.replace_all(mark, "", literal=True).zip_with(is_number.fill_null(False), text)
         return text
 

@@ -28,6 +28,8 @@ class Step(ABC, Generic[OptionsT]):
 
     def __init__(self, name: str, options: OptionsT, inputs: Sequence["Step[Any]"], attempt: Attempt) -> None:
         self.name, self.options, self.inputs, self.attempt = name, options, inputs, attempt
+        self.orders_columns: bool = bool(inputs) and all(each.orders_columns for each in inputs)
+        """The pipeline, and no file, says in which order its columns stand."""
         self.schema: Schema = self.plan(dict(inputs[0].schema) if inputs else {})
 
     def plan(self, schema: Schema) -> Schema:

@@ -7,7 +7,18 @@ from config.core.options import Options
 from config.core.sources import ROW
 from config.core.storage_types import Storage
 from pipelines.engine.fates import Fate
-from pipelines.engine.schema import FILE, IDENTITY, REJECTED, Field, Schema, SourceName, no_columns, no_rows, stacked
+from pipelines.engine.schema import (
+    FILE,
+    IDENTITY,
+    REJECTED,
+    WORKING_PREFIX,
+    Field,
+    Schema,
+    SourceName,
+    no_columns,
+    no_rows,
+    stacked,
+)
 from pipelines.engine.sql.aggregates import OF_NUMBERS, Accumulator, Aggregate
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
@@ -16,6 +27,8 @@ from pipelines.engine.whole_sets import BATCH_ROWS, Buckets
 
 class GroupOptions(Options):
     keys: list[SourceName] = []
+    all_keys_but: list[SourceName] | None = None
+    """Every column but these is a key too."""
     aggregates: list[Aggregate] = []
 
 
@@ -29,7 +42,13 @@ class Group(SqlStep[GroupOptions]):
     def plan(self, schema: Schema) -> Schema:
         self.require_whole_delivery()
         self._given, aggregates = schema, self.options.aggregates
-        self._keys = {f"key {place}": name for place, name in enumerate(self.found(schema, self.options.keys))}
+        keys = self.found(schema, self.options.keys)
+        if self.options.all_keys_but is None:
+            self.orders_columns = True
+        else:
+            others = self.found(schema, self.options.all_keys_but)
+            keys += [name for name in schema if name not in others and not name.startswith(WORKING_PREFIX)]
+        self._keys = {f"key {place}": name for place, name in enumerate(keys)}
         self._columns = [self.found(schema, [each.column])[0] if each.column else ROW for each in aggregates]
         self._accumulators = [Accumulator(each, f"state {place}") for place, each in enumerate(aggregates)]
         self._buckets = Buckets(list(self._keys), self.attempt.environment.folder)

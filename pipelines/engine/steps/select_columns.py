@@ -49,6 +49,9 @@ class SelectColumns(SqlStep[SelectOptions]):
                 self._sources[name] = column
         if not self._sources:
             raise no_columns(self.name)
+        self.orders_columns |= all(
+            each.column != ALL and not _parts(schema, each.column) for each in self.options.include
+        )
         return {name: schema[column] for name, column in self._sources.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -57,10 +60,15 @@ class SelectColumns(SqlStep[SelectOptions]):
     def _columns(self, schema: Schema, name: str) -> list[str]:
         if name == ALL:
             return [column for column in schema if not column.startswith(WORKING_PREFIX)]
-        if name not in schema and (fields := [column for column in schema if column.startswith(f"{name}.")]):
+        if fields := _parts(schema, name):
             return fields
         is_skipped = self.options.missing_is_fine and not resolved(name.split("."), schema)
         return [] if is_skipped else self.found(schema, [name])
+
+
+def _parts(schema: Schema, name: str) -> list[str]:
+    """The columns that are the fields of a nested one, or those of a statement's `table.*`."""
+    return [] if name in schema else [column for column in schema if column.startswith(f"{name}.")]
 
 
 def _plain_name(asked: str, column: str, taken: set[str]) -> str:

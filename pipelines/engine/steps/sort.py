@@ -15,11 +15,12 @@ from pipelines.engine.whole_sets import BATCH_ROWS, Blocks
 class SortOptions(Options):
     by: list[SortKey] = []
     limit: int | None = Field(None, ge=0)
+    offset: int = Field(0, ge=0)
 
 
 @steps.register("sort")
 class Sort(SqlStep[SortOptions]):
-    """Only the columns that it sorts by stay in memory. Rows beyond the limit count as filtered."""
+    """Only the columns that it sorts by stay in memory. Rows outside the offset and limit count as filtered."""
 
     label = "Sort"
     options_model = SortOptions
@@ -41,7 +42,9 @@ class Sort(SqlStep[SortOptions]):
         keys = stacked(self._keys)
         by = [key.model_copy(update={"column": name}) for key, name in zip(self.options.by, self._columns, strict=True)]
         order = order_of(keys, by) if by else pl.int_range(keys.height, dtype=pl.UInt32, eager=True)
-        limit = len(order) if self.options.limit is None else min(self.options.limit, len(order))
-        self.attempt.fates.drop(keys.select(IDENTITY)[order[limit:]], Fate.FILTERED, self.name)
-        for start in range(0, limit, BATCH_ROWS):
-            yield self._rows.rows(order[start : min(start + BATCH_ROWS, limit)])
+        first = self.options.offset
+        end = len(order) if self.options.limit is None else first + self.options.limit
+        kept, others = order[first:end], pl.concat([order[:first], order[end:]])
+        self.attempt.fates.drop(keys.select(IDENTITY)[others], Fate.FILTERED, self.name)
+        for start in range(0, len(kept), BATCH_ROWS):
+            yield self._rows.rows(kept[start : start + BATCH_ROWS])

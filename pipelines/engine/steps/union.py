@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -7,7 +7,7 @@ from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from config.core.sources import native_mask
 from config.core.storage_types import dtype_of
-from config.core.words import quoted
+from pipelines.engine.lining_up import lined_up
 from pipelines.engine.schema import BOOKKEEPING, Field, Schema, merged_origins, renamed
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.steps.base import Step, steps
@@ -29,36 +29,18 @@ class Union(Step[UnionOptions]):
     input_counts = range(2, 1000)
 
     def plan(self, schema: Schema) -> Schema:
+        self.attempt.combines_rows = True  # A row may come through several inputs.
         self._sources: list[dict[str, str]] = []
         fields: dict[str, list[Field]] = {}
         for step in self.inputs:
-            self._sources.append(self._placed(step, list(fields or schema)))
+            is_by_name = self.options.by == "name"
+            self._sources.append(_by_name(step, list(fields or schema)) if is_by_name else by_position(self, step))
             for target, source in self._sources[-1].items():
                 fields.setdefault(target, []).append(step.schema[source])
         return {
             name: Field(common_storage((each.storage for each in alike), text_gives_way=False), merged_origins(alike))
             for name, alike in fields.items()
         }
-
-    def _placed(self, step: Step[Options], names: list[str]) -> dict[str, str]:
-        if self.options.by == "name":
-            free = [name for name in names if name not in step.schema]
-            placed: dict[str, str] = {}
-            for name in step.schema:
-                placed[find_column(name, [other for other in free if other not in placed]) or name] = name
-            return placed
-        if len(step.schema) != len(names):
-            first = self.inputs[0].name
-            cause = f'"{self.name}" appends by position, but "{first}" has {len(names)} columns'
-            raise ReviewNeeded(
-                "inputs_differ",
-                f'{cause} and "{step.name}" has {len(step.schema)}.',
-                "Select the same columns in both.",
-            )
-        if moved := [own for name, own in zip(names, step.schema, strict=True) if own != name and own in names]:
-            warning = f'"{self.name}" appends by position, so {quoted(moved)} of "{step.name}" went into other columns.'
-            self.attempt.warnings.append(warning)
-        return dict(zip(names, step.schema, strict=True))
 
     def take(self, place: int, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         sources, given = self._sources[place], self.inputs[place].schema
@@ -76,3 +58,23 @@ class Union(Step[UnionOptions]):
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch
+
+
+def by_position(combining: Step[Any], other: Step[Any]) -> dict[str, str]:
+    """For each column of the step's first input, that of another input."""
+    first, fix = combining.inputs[0], "Select the columns of both, in the order that is meant."
+    if len(other.schema) != len(first.schema):
+        cause = f'"{combining.name}" takes columns by position, but "{first.name}" has {len(first.schema)}'
+        raise ReviewNeeded("inputs_differ", f'{cause} and "{other.name}" has {len(other.schema)}.', fix)
+    if first.orders_columns and other.orders_columns:
+        return dict(zip(first.schema, other.schema, strict=True))
+    may_reorder = not first.orders_columns and not other.orders_columns
+    return lined_up(combining.name, list(first.schema), list(other.schema), fix, may_reorder=may_reorder)
+
+
+def _by_name(step: Step[Any], names: list[str]) -> dict[str, str]:
+    free = [name for name in names if name not in step.schema]
+    placed: dict[str, str] = {}
+    for name in step.schema:
+        placed[find_column(name, [other for other in free if other not in placed]) or name] = name
+    return placed

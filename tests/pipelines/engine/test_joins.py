@@ -79,7 +79,7 @@ def test_tables_are_appended_by_name_or_by_position(database):
     by_position = two_tables("union", {"by": "position"})
     run(by_position, ["id,name\n3,Cy\n", "a,b\n4,Di\n"], database)
     assert stored(database)[2:] == [("3", "Cy", None), ("4", "Di", None)]
-    assert "other columns" in run(by_position, ["id,name\n3,Cy\n", "name,id\nEd,5\n"], database).report.warnings[0]
+    assert run(by_position, ["id,name\n3,Cy\n", "name,key\nEd,5\n"], database).code == "columns_out_of_order"
     assert run(by_position, ["id,name\n3,Cy\n", "a\n4\n"], database).code == "inputs_differ"
 
 

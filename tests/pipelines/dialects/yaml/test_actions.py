@@ -177,6 +177,18 @@ def test_a_join_may_name_a_later_step(shell, options, expected):
     assert " ".join(shell.table()) == expected
 
 
+def test_columns_that_a_file_brings_in_another_order_stay_under_their_names(shell):
+    steps = [read("Other", "other.csv"), read("Read", "rows.csv"), step("UNION", "union_data: ((step:Other))"), WRITE]
+    shell.put("rows.csv", "name,city\nAda,Rome\n")
+    for other in ("City,name\nOslo,Bo\n", "Wer,Wo\nCy,Bern\n"):
+        shell.put("other.csv", other)
+        shell.run(document(*steps))
+    shell.put("other.csv", "city,who\nOslo,Bo\n")
+    assert '"city" would get the values of other columns' in shell.refusal(document(*steps))
+    shell.run(document(read("Read", "rows.csv", schema="'city STRING, name STRING'"), WRITE))
+    assert sorted(set(shell.table()[1:])) == ["Ada,Rome", "Bo,Oslo", "Cy,Bern"]
+
+
 def test_a_bad_cell_is_reported_in_its_own_file_also_after_a_join(shell):
     shell.put("orders.csv", "id,item\n1,b\n2,a\n")
     shell.put("items/1.csv", "item,price\na,1.5\n")
@@ -238,11 +250,11 @@ def test_workbooks_are_read_with_the_options_of_pandas(shell):
     top = [["Report"], ["id", "skip", "ok", "sum"]]
     workbook(
         shell.folder / "book.xlsx",
-        A=[*top, ["007", 0, "ja", "1,234"], ["NA", 0, "?", None], [3, 0, 0, 0]],
-        B=[*top, [4, 0, "nein", 5]],
+        A=[*top, ["007", 0, "ja", "1.234"], ["NA", 0, "?", None], [3, 0, 0, 0]],
+        B=[*top, [4, 0, "nein", 5.125]],
     )
     options = "sheet_name: [A, 1], header: 1, usecols: 'A,C:D', nrows: 2, true_values: [ja], false_values: [nein], "
-    options += "na_values: ['?'], thousands: ',', fillna: {sum: 0}, dtype: {ok: bool}, sheet_name_as_column: true"
+    options += "na_values: ['?'], thousands: '.', fillna: {sum: 0}, dtype: {ok: bool}, sheet_name_as_column: true"
     shell.run(
         document(
             f"Read: {{action: READ_EXCEL, options: {{file: {{{{env:DIR}}}}/book.xlsx,"
@@ -250,7 +262,7 @@ def test_workbooks_are_read_with_the_options_of_pandas(shell):
             WRITE,
         )
     )
-    assert shell.table() == ["id,ok,sum,sheet_name", "007,t,1234,A", "NA,,0,A", "4,f,5,B"]
+    assert shell.table() == ["id,ok,sum,sheet_name", "007,t,1234,A", "NA,,0,A", "4,f,5.125,B"]
 
 
 def test_the_write_modes(shell):

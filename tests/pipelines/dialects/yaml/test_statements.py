@@ -26,6 +26,13 @@ STATEMENTS = [
     "select * from {buyers} b where not exists (select 1 from {orders} where buyer = b.id and id > 2)",
     "select id, (select max(n) from {orders}) as most from {orders} where n > (select avg(n) from {orders})",
     "select item from {orders} group by item having sum(n) > (select max(n) from {orders})",
+    "select buyer, item from {orders} except select id, id from {buyers}",
+    "select buyer, n from {orders} except all select buyer, n from {orders} where id in (3, 5)",
+    "select buyer from {orders} intersect all select buyer from {orders} where id > 1",
+    "select id from {buyers} except select id from {items} intersect select n * 1.0 from {orders} where n > 1",
+    "select item, buyer from {orders} union select buyer, item from {orders} order by 1 nulls last, 2 limit 3 offset 2",
+    "select id from {orders} order by n, id limit all offset 4",
+    "select item, count(*) filter (where n > 1) c, sum(distinct n) filter (where id > 2) s from {orders} group by 1",
 ]
 
 
@@ -54,6 +61,18 @@ def test_joins_and_inner_queries_give_the_rows_that_a_database_gives(shell, post
     [
         ("select distinct * except (id) from {orders} where item = 1", ["buyer,item,n", "1,1,2", "2,1,1"]),
         ("select count_if(n > 2) as large from {orders}", ["large", "3"]),
+        (
+            "select * from (select buyer, item, n from {orders}) pivot (sum(n) for item in (1 tea, 2)) order by buyer",
+            ["buyer,tea,2", ",,", "1,2,5", "2,2,", "9,,7"],
+        ),
+        (
+            "select p.* from (select buyer, n from {orders}) pivot (first(n) f, count(*) c for buyer in (2, null)) p",
+            ["2_f,2_c,null_f,null_c", "1,2,4,1"],
+        ),
+        (
+            "select * from {orders} unpivot (v for k in (buyer as who, n)) where id > 4 order by id, k",
+            ["id,item,k,v", "5,3,n,4", "6,1,n,1", "6,1,who,2"],
+        ),
     ],
 )
 def test_what_only_spark_can_say(shell, statement, table):
