@@ -1,4 +1,5 @@
 from typing import Any, ClassVar
+from uuid import uuid4
 
 from django.db import models
 from django.db.models.signals import pre_delete
@@ -87,6 +88,23 @@ class ApiKey(Scoped):
     def works(self) -> bool:
         return not (self.revoked_at or self.is_expired)
 
+    def can_mint_for(self, customer_id: str) -> bool:
+        return self.works and self.customer_id in (None, customer_id) and {"read", "write"} <= set(self.scopes)
+
+
+class EmbedToken(models.Model):
+    """A token works only while its row is there. The row alone opens nothing, since the token is signed."""
+
+    # No counter, which a restored database would run through again.
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    customer = models.ForeignKey(Customer, models.CASCADE, related_name="embed_tokens")
+    key = models.ForeignKey(ApiKey, models.CASCADE, related_name="+", help_text="The one that minted it.")
+    user = models.CharField(max_length=200)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.user
+
 
 class AuditEntry(Scoped):
     """Who did what. It outlives what it speaks of."""
@@ -109,11 +127,12 @@ class AuditEntry(Scoped):
         API = "api", "API"
         PUSH = "push"
         ADMIN = "admin"
+        COMMAND = "command"
 
     customer = models.ForeignKey(Customer, models.SET_NULL, null=True, related_name="audit_entries")
     actor = models.CharField(max_length=250)
     is_by_staff = models.BooleanField()
-    via = models.CharField(max_length=5, choices=Via)
+    via = models.CharField(max_length=7, choices=Via)
     address = models.CharField(max_length=45)
     action = models.CharField(max_length=10, choices=Action)
     subject_id = models.CharField(max_length=64, db_index=True)

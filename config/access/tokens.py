@@ -1,24 +1,26 @@
-"""Embed tokens: signed, short-lived, and bound to one customer and one site."""
+"""Embed tokens: signed, short-lived, and bound to one customer, one site and the key that minted them."""
 
 import re
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from django.core import signing
+from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from config.access.actors import Actor
 from config.access.keys import NotAuthenticated
-from config.access.models import Customer
+from config.access.models import Customer, EmbedToken
 from config.core.options import Name, Options
 
 PREFIX = "hre_"
 _SALT = "headrace.embed-token"
 _ORIGIN = re.compile(r"(https?)://([a-z0-9_.-]{1,253})(?::([0-9]{1,5}))?/?")
 
-minted = Signal()
+minted, revoked = Signal(), Signal()
 
 Permission = Literal["view", "upload", "fix", "edit"]
 
@@ -40,11 +42,26 @@ class Grant(Options):
     )
 
 
-def mint(customer: Customer, grant: Grant, seconds: int) -> tuple[str, datetime]:
+@transaction.atomic
+def mint(actor: Actor, customer: Customer, grant: Grant, seconds: int) -> tuple[str, datetime]:
+    assert actor.key_id
     expires_at = timezone.now().replace(microsecond=0) + timedelta(seconds=seconds)
-    content = {"customer": customer.id, "expires": expires_at.timestamp(), "grant": grant.as_json()}
-    minted.send(Customer, customer=customer, grant=grant)
+    row = customer.embed_tokens.create(key_id=actor.key_id, user=grant.user or "", expires_at=expires_at)
+    content = {"id": row.pk.hex, "expires": expires_at.timestamp(), "grant": grant.as_json()}
+    minted.send(Customer, customer=customer, user=grant.user)
     return PREFIX + signing.dumps(content, salt=_SALT), expires_at
+
+
+def unexpired(customer: Customer) -> QuerySet[EmbedToken]:
+    return customer.embed_tokens.filter(expires_at__gt=timezone.now())
+
+
+@transaction.atomic
+def revoke(customer: Customer, user: str | None) -> int:
+    """Those of one user, or all. Gives their number."""
+    count, _ = (unexpired(customer).filter(user=user) if user else unexpired(customer)).delete()
+    revoked.send(Customer, customer=customer, user=user)
+    return count
 
 
 def actor_for_token(token: str, origin: str | None) -> Actor:
@@ -58,7 +75,8 @@ def actor_for_token(token: str, origin: str | None) -> Actor:
     grant = Grant.model_validate(content["grant"])
     if origin not in (None, grant.origin):
         raise NotAuthenticated("token_origin", f"The access token is for {grant.origin}, and not for this site.")
-    if not Customer.unscoped.filter(pk=content["customer"]).exists():
-        raise NotAuthenticated("token_invalid", "The access token's customer no longer exists.")
+    row = EmbedToken.objects.select_related("key").filter(pk=content["id"]).first()
+    if row is None or not row.key.can_mint_for(row.customer_id):
+        raise NotAuthenticated("token_revoked", "The access token was revoked, or the key that minted it has ended.")
     rights = frozenset({"read", *grant.permissions})
-    return Actor(f"embed {grant.user or 'user'}", content["customer"], rights, grant.origin, grant.template_id)
+    return Actor(f"embed {grant.user or 'user'}", row.customer_id, rights, grant.origin, grant.template_id)

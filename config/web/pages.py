@@ -32,6 +32,7 @@ View = Callable[..., HttpResponseBase]
 ROWS_PER_PAGE = 50
 _FOR_THE_EMBEDDED = {
     "token_expired": "Your session has expired. Reload the page to go on: your work is saved.",
+    "token_revoked": "Your session has ended. Reload the page to go on: your work is saved.",
     "misconfigured": "This importer is not set up correctly. Please tell the site's support.",
 }
 

@@ -5,7 +5,7 @@ from config.web.customers.api import Customers
 from connectors.api import Connectors
 from pipelines.api.datasets import Datasets, DatasetStatuses
 from pipelines.api.deliveries import Deliveries, Uploads
-from pipelines.api.embed_tokens import EmbedTokens
+from pipelines.api.embed_tokens import EmbedTokens, Revocations
 from pipelines.api.executions import Executions
 from pipelines.api.pipelines import Pipelines
 from pipelines.api.previews import MappingSuggestions, Previews, SourcePreviews
@@ -34,6 +34,7 @@ urlpatterns = [
     path("schedule-previews", SchedulePreviews.as_view()),
     path("source-previews", SourcePreviews.as_view()),
     path("embed-tokens", EmbedTokens.as_view()),
+    path("embed-tokens/revoke", Revocations.as_view()),
     path("previews", Previews.as_view()),
     path("mapping-suggestions", MappingSuggestions.as_view()),
     path(_DATASETS, Datasets.as_view()),

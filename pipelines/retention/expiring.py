@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from config.access.models import AuditEntry
+from config.access.models import AuditEntry, EmbedToken
 from config.web.storage import delete_after_commit
 from pipelines.backtests.models import Backtest, Comparison
 from pipelines.engine import records
@@ -42,6 +42,7 @@ def expire() -> None:
 
 def _steps() -> Iterator[None]:
     yield from _delete(Session.objects.filter(expire_date__lt=timezone.now()))
+    yield from _delete(EmbedToken.objects.filter(expires_at__lt=timezone.now()))
     yield from _delete(Backtest.unscoped.filter(created_at__lt=cutoff(_BACKTEST_DAYS)))
     if settings.AUDIT_DAYS > 0:
         yield from _delete(AuditEntry.unscoped.filter(created_at__lt=cutoff(settings.AUDIT_DAYS)))

@@ -59,7 +59,7 @@ document.addEventListener("htmx:confirm", ({ detail }) => repeats.set(detail.elt
 document.addEventListener("htmx:beforeSwap", async ({ detail }) => {
   const problem = JSON.parse(detail.xhr.getResponseHeader("X-Problem"));
   if (!problem) return;
-  if (problem.code === "token_expired") {
+  if (["token_expired", "token_revoked"].includes(problem.code)) {
     // Nothing on the page is touched: with a new token, the same request is made again.
     detail.shouldSwap = false;
     const repeat = repeats.get(detail.requestConfig.elt);

@@ -1,12 +1,14 @@
 import pytest
 from django.contrib.admin.utils import quote
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.http import HttpResponse
 from django.test import Client
 from django.urls import path
 
 from config import urls
 from config.access.models import ApiKey, AuditEntry
+from config.web.audit import recording
 from config.web.pages import page
 
 ORIGIN = "https://app.example.com"
@@ -101,6 +103,42 @@ def test_pushes_the_admin_and_log_ins_are_recorded_without_secrets(api, staff, n
     assert secret not in str(list(AuditEntry.unscoped.values()))
     history = staff.get(f"/admin/access/apikey/{quote(key)}/history/", follow=True)
     assert len(history.context["page"]) == 2
+
+
+def test_a_crash_before_the_answer_loses_no_entry(api, staff, news, monkeypatch):
+    pipeline = api.pipeline(COLUMNS)
+    waiting = api.deliver(pipeline, "name,seats\nAda,plenty\n")
+    news()
+    monkeypatch.setattr(recording._Journal, "close", lambda *_: None)
+    api.patch(f"/v1/pipelines/{pipeline['id']}", name="Staff")  # It is rehearsed first.
+    api.http.patch(f"/v1/pipelines/{pipeline['id']}", json={"name": "Nobody", "mappings": []})
+    staff.post(f"/executions/{waiting['id']}/discard")
+    assert news() == [
+        "key tests (api): Changed the pipeline “Staff”: name",
+        "key tests (api): Changed the pipeline “Staff”: current version",
+        "sam (page): Discarded execution 1 of “Staff”",
+    ]
+
+
+def test_commands_that_touch_keys_passwords_or_secrets_are_recorded(news, monkeypatch):
+    news()
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "a long and odd one")
+    call_command("create_api_key", "Reports")
+    call_command("createsuperuser", "--noinput", username="vera", email="vera@example.com")
+    call_command("changepassword", "vera")
+    call_command("rotate_keys")
+    assert news() == [
+        "command (command): Created the API key “Reports”",
+        "command (command): Created the user “vera”",
+        "command (command): Changed the user “vera”: password",
+        "command (command): Began to encrypt all stored secrets under the first key",
+    ]
+
+
+def test_a_user_who_is_made_inactive_is_logged_out_at_once(staff):
+    assert staff.get("/audit").status_code == 200
+    User.objects.update(is_active=False)
+    assert [staff.get(path).status_code for path in ("/audit", "/admin/", "/password")] == [302] * 3
 
 
 @pytest.mark.urls(__name__)

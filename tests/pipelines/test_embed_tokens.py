@@ -1,4 +1,7 @@
 import pytest
+from django.utils import timezone
+
+from config.access.models import ApiKey
 
 ORIGIN = "https://app.example.com"
 COLUMNS = [{"key": "seats", "type": "integer"}]
@@ -13,8 +16,9 @@ def holder(api, **more):
     return api.using(api.post("/v1/embed-tokens", **{"externalId": "17", "origin": ORIGIN} | more)["accessToken"])
 
 
-def in_frame(client, method, path, **more):
-    return client.http.request(method, path, headers={"X-Host-Origin": ORIGIN}, **more)
+def in_frame(client, method, path, htmx=False, **more):
+    headers = {"X-Host-Origin": ORIGIN, "HX-Request": str(htmx).lower()}
+    return client.http.request(method, path, headers=headers, **more)
 
 
 def test_on_rest_a_token_reads_and_uploads_and_no_more(api, acme):
@@ -63,6 +67,42 @@ def test_a_token_ends_with_its_customer_and_cannot_be_altered(api, acme):
     assert api.using(token.key[:-2] + "zz").http.get("/v1/pipelines").json()["code"] == "token_invalid"
     api.http.delete(f"/v1/customers/{acme}")
     assert token.http.get("/v1/pipelines").status_code == 401
+
+
+def works(*holders):
+    return [each.http.get("/v1/pipelines").status_code == 200 for each in holders]
+
+
+@pytest.mark.parametrize(
+    "end",
+    [{"revoked_at": timezone.now()}, {"expires_at": timezone.now()}, {"scopes": ["write"]}, {"customer": "default"}],
+)
+def test_a_token_ends_with_what_its_key_may_do(api, acme, new_key, end):
+    token, of_another_key = holder(api.using(new_key(acme))), holder(api)
+    assert works(token) == [True]
+    ApiKey.unscoped.filter(customer=acme).update(**end)
+    assert works(token, of_another_key) == [False, True]
+    assert "token_revoked" in in_frame(token, "GET", "/pipelines", htmx=True).headers["X-Problem"]
+
+
+def test_an_integrator_ends_the_tokens_of_a_user_or_of_a_customer(api, acme, new_key):
+    birch = api.customer("Birch", externalId="18")
+    held = holder(api, user="ada"), holder(api, user="lin"), holder(api), holder(api, externalId="18", user="ada")
+    for stranger in (held[0], api.using(new_key(birch))):
+        assert stranger.http.post("/v1/embed-tokens/revoke", json={"customerId": acme}).is_client_error
+    assert api.post("/v1/embed-tokens/revoke", externalId="17", user="ada") == {"revoked": 1}
+    assert works(*held) == [False, True, True, True]
+    assert api.post("/v1/embed-tokens/revoke", customerId=acme) == {"revoked": 2}
+    assert works(*held, holder(api, user="ada")) == [False, False, False, True, True]
+
+
+def test_staff_end_them_on_the_customer_s_page(api, acme, staff):
+    held = holder(api, user="ada"), holder(api, user="lin")
+    page = staff.post(f"/customers/{acme}/revoke", {"user": "ada"}, follow=True).text
+    assert ("tokens of ada" in page, "tokens of lin" in page, works(*held)) == (False, True, [False, True])
+    staff.post(f"/customers/{acme}/revoke")
+    assert works(*held) == [False, False]
+    assert "Revoked the embed tokens of “ada” of the customer “Acme”" in staff.get("/audit").text
 
 
 def test_the_shell_may_be_framed_by_its_origin_alone(api):

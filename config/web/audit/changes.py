@@ -1,6 +1,6 @@
-"""What a request has created, changed and deleted, as the models themselves tell it."""
+"""What a request or a command has created, changed and deleted, as the models themselves tell it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib.auth.models import User
-from django.db import models, transaction
+from django.db import models
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_save
 
-from config.access.models import AuditEntry, Customer
+from config.access.models import ApiKey, AuditEntry, Customer
 from config.access.scoping import Scoped
-from config.access.tokens import Grant, minted
+from config.access.tokens import minted, revoked
 
 Action = AuditEntry.Action
 
@@ -44,17 +44,26 @@ class Change:
     subject: Subject
     summary: str
 
+    def as_fields(self) -> dict[str, Any]:
+        about = {"subject_id": self.subject.id, "customer_id": self.subject.customer_id}
+        return {"action": self.action, "summary": self.summary} | about
 
-_seen: ContextVar[list[Change] | None] = ContextVar("changes", default=None)
+
+Recorder = Callable[[Change], None]
+_of_request: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 
 
 @contextmanager
-def collected() -> Iterator[list[Change]]:
-    token = _seen.set(changes := list[Change]())
+def told_to(record: Recorder) -> Iterator[None]:
+    token = _of_request.set(record)
     try:
-        yield changes
+        yield
     finally:
-        _seen.reset(token)
+        _of_request.reset(token)
+
+
+def record_command(change: Change) -> None:
+    AuditEntry.unscoped.create(actor="command", is_by_staff=True, via=AuditEntry.Via.COMMAND, **change.as_fields())
 
 
 def listen() -> None:
@@ -67,16 +76,20 @@ def listen() -> None:
                 post_save.connect(_saved, model)
     m2m_changed.connect(_roles_changed, User.groups.through)
     minted.connect(_minted)
+    revoked.connect(_revoked)
+
+
+def _is_recorded(instance: models.Model) -> bool:
+    # Outside a request, only a command saves a user or a key. All else is a worker's own business.
+    return _of_request.get() is not None or isinstance(instance, User | ApiKey)
 
 
 def _note(action: str, subject: Subject, summary: str) -> None:
-    if (changes := _seen.get()) is not None:
-        # A dry run, and the admin's rehearsal, are rolled back.
-        transaction.on_commit(lambda: changes.append(Change(action, subject, summary)))
+    (_of_request.get() or record_command)(Change(action, subject, summary))
 
 
 def _saving(instance: models.Model, update_fields: frozenset[str] | None, **_: Any) -> None:
-    if _seen.get() is None or instance._state.adding or (update_fields and update_fields <= _BOOKKEEPING):
+    if not _is_recorded(instance) or instance._state.adding or (update_fields and update_fields <= _BOOKKEEPING):
         return
     fields = [
         field
@@ -94,12 +107,12 @@ def _saving(instance: models.Model, update_fields: frozenset[str] | None, **_: A
 
 
 def _saved(instance: models.Model, created: bool, **_: Any) -> None:
-    if created and _seen.get() is not None:
+    if created and _is_recorded(instance):
         _note(Action.CREATED, subject := Subject.of(instance), f"Created {subject.words}")
 
 
 def _deleted(instance: models.Model, origin: Any, **_: Any) -> None:
-    if _seen.get() is None or not (origin is instance or getattr(origin, "model", None) is type(instance)):
+    if not _is_recorded(instance) or not (origin is instance or getattr(origin, "model", None) is type(instance)):
         return  # It went with its owner.
     # A customer's name goes with them.
     is_customer = isinstance(instance, Customer)
@@ -113,6 +126,13 @@ def _roles_changed(instance: models.Model, action: str, **_: Any) -> None:
         _note(Action.CHANGED, subject, f"Set the role of {subject.words} to {roles or 'none'}")
 
 
-def _minted(customer: Customer, grant: Grant, **_: Any) -> None:
-    subject, holder = Subject.of(customer), f"“{grant.user}” of " if grant.user else ""
-    _note(Action.CREATED, subject, f"Issued an embed token for {holder}{subject.words}")
+def _minted(customer: Customer, user: str | None, **_: Any) -> None:
+    _note(Action.CREATED, subject := Subject.of(customer), f"Issued an embed token for {_holder(subject, user)}")
+
+
+def _revoked(customer: Customer, user: str | None, **_: Any) -> None:
+    _note(Action.DELETED, subject := Subject.of(customer), f"Revoked the embed tokens of {_holder(subject, user)}")
+
+
+def _holder(customer: Subject, user: str | None) -> str:
+    return f"“{user}” of {customer.words}" if user else customer.words

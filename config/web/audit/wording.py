@@ -61,21 +61,36 @@ def deeds_of(request: HttpRequest, response: HttpResponseBase, changes: list[Cha
         return [Change(Action.DOWNLOADED, subject, f"Downloaded “{name}” from {subject.words or request.path}")]
     if request.method in SAFE_METHODS or request.path.endswith(_HARMLESS):
         return []
-    # Not `request.POST`, which would read a body that the view has left alone.
-    by_field = (deed for field, deed in _BY_FORM_FIELD.items() if field in vars(request).get("_post", ()))
-    if deed := _BY_END_OF_PATH.get(request.path.rpartition("/")[2]) or next(by_field, None):
-        subject = _subject(request)
-        files = (change.subject.words for change in changes if change.subject.id.startswith("del_"))
-        summary = deed[1].format(subject=subject.words or "a new connector", file=next(files, "a file"))
-        return [Change(deed[0], subject, summary)]
+    if deed := _known_deed(request, changes):
+        return [deed]
     is_form_shown_again = response.status_code == 200 and not request.path.startswith("/v1/")
     if changes or is_form_shown_again or request.path.startswith(_ONLY_SAVING):
         return _merged(changes)
+    return [_unknown_deed(request)]
+
+
+def deed_begun(request: HttpRequest) -> Change:
+    """As far as it can be told before the answer."""
+    return _known_deed(request, []) or _unknown_deed(request)
+
+
+def _known_deed(request: HttpRequest, changes: list[Change]) -> Change | None:
+    # Not `request.POST`, which would read a body that the view has left alone.
+    by_field = (deed for field, deed in _BY_FORM_FIELD.items() if field in vars(request).get("_post", ()))
+    if not (deed := _BY_END_OF_PATH.get(request.path.rpartition("/")[2]) or next(by_field, None)):
+        return None
+    subject = _subject(request)
+    files = (change.subject.words for change in changes if change.subject.id.startswith("del_"))
+    summary = deed[1].format(subject=subject.words or "a new connector", file=next(files, "a file"))
+    return Change(deed[0], subject, summary)
+
+
+def _unknown_deed(request: HttpRequest) -> Change:
     subject = _subject(request)
     if request.path.endswith("/edit"):
-        return [Change(Action.OTHER, subject, f"Began to edit {subject.words}")]
+        return Change(Action.OTHER, subject, f"Began to edit {subject.words}")
     summary = f"Sent {request.method} {request.path}" + (f" for {subject.words}" if subject.words else "")
-    return [Change(Action.OTHER, subject, summary)]
+    return Change(Action.OTHER, subject, summary)
 
 
 def _merged(changes: list[Change]) -> list[Change]:

@@ -6,4 +6,5 @@ urlpatterns = [
     path("customers", views.customer_list, name="customers"),
     path("customers/new", views.customer_form, name="customer-new"),
     path("customers/<slug:pk>", views.customer_form, name="customer"),
+    path("customers/<slug:pk>/revoke", views.revoke_tokens, name="customer-revoke"),
 ]

@@ -1,11 +1,16 @@
+from typing import Any
+
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, Max, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.http import require_POST
 
+from config.access import tokens
 from config.access.customers import CustomerDocument, save_customer
 from config.access.models import Customer
+from config.core.words import counted
 from config.web.forms import DocumentForm
 from config.web.pages import PageRequest, editable, page, paged
 
@@ -13,8 +18,8 @@ from config.web.pages import PageRequest, editable, page, paged
 @page
 def customer_list(request: PageRequest) -> HttpResponse:
     customers = Customer.objects.visible_to(request.actor).filter(name__icontains=request.GET.get("q", ""))
-    counted = customers.annotate(pipeline_count=Count("pipelines")).order_by("name", "id")
-    return render(request, "customers/list.html", {"page": paged(request, counted)})
+    listed = customers.annotate(pipeline_count=Count("pipelines")).order_by("name", "id")
+    return render(request, "customers/list.html", {"page": paged(request, listed)})
 
 
 @page
@@ -30,4 +35,18 @@ def customer_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
             messages.success(request, f"{saved} is saved.")
             # Among many, a new one would be on some later page.
             return redirect(reverse("customers", query={} if customer else {"q": saved.name}))
-    return render(request, "customers/form.html", {"form": form, "customer": customer})
+    context = {"form": form, "customer": customer, "page": customer and paged(request, _token_holders(customer))}
+    return render(request, "customers/form.html", context)
+
+
+def _token_holders(customer: Customer) -> QuerySet[Any]:
+    of_unrevoked_keys = tokens.unexpired(customer).filter(key__revoked_at=None)
+    return of_unrevoked_keys.values("user").annotate(count=Count("pk"), until=Max("expires_at")).order_by("user")
+
+
+@page
+@require_POST
+def revoke_tokens(request: PageRequest, pk: str) -> HttpResponse:
+    count = tokens.revoke(editable(request, Customer, pk), request.POST.get("user"))
+    messages.success(request, f"Revoked {counted(count, 'embed token')}.")
+    return redirect("customer", pk)

@@ -4,6 +4,7 @@ from django.core.management import BaseCommand, CommandError
 
 from config.core.errors import HeadraceError
 from config.core.words import counted
+from config.web.audit.changes import Action, Change, Subject, record_command
 from connectors.rotation import rotate
 
 
@@ -12,6 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        record_command(Change(Action.CHANGED, Subject(), "Began to encrypt all stored secrets under the first key"))
         try:
             rotated, unreadable = rotate()
         except HeadraceError as error:

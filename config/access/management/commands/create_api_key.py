@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 
 from config.access import keys
 from config.access.actors import SCOPES
@@ -23,4 +23,6 @@ class Command(BaseCommand):
             call_command("migrate", verbosity=0)
         if customer is not None and not Customer.unscoped.filter(pk=customer).exists():
             raise CommandError(f'There is no customer with the id "{customer}".')
-        self.stdout.write(keys.issue(ApiKey(name=name[:200], customer_id=customer, scopes=scope or list(SCOPES))))
+        with transaction.atomic():  # With its audit entry.
+            secret = keys.issue(ApiKey(name=name[:200], customer_id=customer, scopes=scope or list(SCOPES)))
+        self.stdout.write(secret)

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from config.server.backups import back_up
+from config.web.audit.changes import Action, Change, Subject, record_command
 
 
 class Command(BaseCommand):
@@ -26,9 +27,10 @@ class Command(BaseCommand):
         if target.exists() or target.is_relative_to(settings.DATA_DIR):
             raise CommandError("Name a folder that does not exist yet, outside the data folder.")
         try:
+            record_command(Change(Action.DOWNLOADED, Subject(), f"Began a backup into “{target}”"))
             target.parent.mkdir(parents=True, exist_ok=True)
             back_up(settings.DATA_DIR, database, target)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, DatabaseError) as error:
             raise CommandError(f"No backup was made ({error}).") from None
         self.stdout.write(f"The backup is in {target}. To restore it, start Headrace with a copy as HEADRACE_DATA_DIR.")
         self.stdout.write("It holds generated keys, and none that the environment sets.")
