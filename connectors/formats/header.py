@@ -4,22 +4,25 @@ Rows above the header are not read, so a wrong guess downwards loses data. The f
 one gives good reasons to take its place.
 """
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from connectors.formats.base import ReadOptions, Row
+from connectors.formats.captions import (
+    PERIOD,
+    is_caption,
+    is_comment,
+    is_label,
+    is_note,
+    is_one_line,
+    is_title_in_cells,
+)
 from connectors.formats.names import tidy_name
 from connectors.formats.refusals import Refusal
 
 SEARCHED_ROWS = 100
 _ROWS_COMPARED = 20
 _USUAL_PREAMBLE = 10
-_PERIOD = re.compile(r"\b(19|20)\d\d\b")
-_COMMENT = re.compile(r"//|#(?!\w| of )")  # But `#id` and `# of items` are names.
-_VALUE = re.compile(
-    r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false|n/?a|null",
-    re.IGNORECASE,
-)
 
 
 def rows_with_text(rows: Iterable[Row]) -> list[Row]:
@@ -28,10 +31,6 @@ def rows_with_text(rows: Iterable[Row]) -> list[Row]:
 
 def filled(cells: list[str | None]) -> dict[int, str]:
     return {index: text for index, cell in enumerate(cells) if cell and (text := cell.strip())}
-
-
-def is_label(cell: str) -> bool:
-    return not _VALUE.fullmatch(cell.strip()[:200])
 
 
 def choose_header(rows: list[Row], options: ReadOptions) -> int:
@@ -51,11 +50,11 @@ def choose_header(rows: list[Row], options: ReadOptions) -> int:
 
 
 def find_header(rows: list[Row], expected_columns: list[str]) -> int:
-    header = width = 0
-    for index in range(1, min(len(rows), SEARCHED_ROWS)):
+    header, width = _after_notes(rows), 0
+    for index in range(header + 1, min(len(rows), SEARCHED_ROWS)):
         if index == header + 1:
-            width = 0 if _is_comment(names := filled(rows[header][1])) else len(names)
-        elif len(rows[index][1]) <= width and rows[index][0] == rows[index - 1][0] + 1:
+            width = 0 if is_comment(names := filled(rows[header][1])) else len(names)
+        elif len(rows[index][1]) <= width and not _follows_gap(rows, index):
             continue  # As most rows are: no wider than the header, and after no gap.
         if _displaces(rows, index, header):
             header = index
@@ -65,12 +64,60 @@ def find_header(rows: list[Row], expected_columns: list[str]) -> int:
 
 def heads_values(rows: list[Row], index: int) -> bool:
     """Whether the row has words above a column of numbers or dates."""
+    names = filled(rows[index][1])
+    return any(is_label(names[column]) for column in _value_columns(rows, index))
+
+
+def strays_above(rows: list[Row], header: int) -> list[Row]:
+    """The rows right above the header that look like those below it, as after sorting a whole sheet."""
+    names, typed = filled(rows[header][1]), set(_value_columns(rows, header))
+    below = [filled(cells).keys() for _, cells in rows[header + 1 : header + 1 + _ROWS_COMPARED]]
+    always = set(names).intersection(*below)
+
+    def is_like_data(index: int) -> bool:
+        cells = filled(rows[index][1])
+        fits = always <= cells.keys() <= names.keys() and not any(is_label(cells[each]) for each in typed & always)
+        return fits and rows[index][0] + 1 == rows[index + 1][0] and not is_caption(cells)
+
+    count = len(list(takewhile(is_like_data, reversed(range(header)))))
+    # The less there is to compare, the more rows it takes to tell them from a title.
+    least = (1 if len(always) > 2 else 2) if typed & always else 3
+    return rows[header - count : header] if count >= least and len(names) > 1 else []
+
+
+def _value_columns(rows: list[Row], index: int) -> Iterator[int]:
+    """Those of the row's that have numbers or dates below it."""
     below = [filled(cells) for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
-    for column, name in filled(rows[index][1]).items():
+    for column in filled(rows[index][1]):
         values = [cells[column] for cells in below if column in cells]
-        if values and is_label(name) and sum(map(is_label, values)) <= len(values) // 5:
-            return True
-    return False
+        if values and sum(map(is_label, values)) <= len(values) // 5:
+            yield column
+
+
+def _after_notes(rows: list[Row]) -> int:
+    """Where a table begins below sentences, however many they are. Else 0."""
+    lines = list(takewhile(is_one_line, rows[: min(SEARCHED_ROWS, len(rows) - 1)]))
+    sentences = sum(any(len(cell.split()) > 3 for cell in cells if cell) for _, cells in lines)
+    index = len(lines)
+    if 2 * sentences <= index or is_one_line(rows[index]) or not all(map(is_label, filled(rows[index][1]).values())):
+        return 0
+    return index if _follows_gap(rows, index) or heads_values(rows, index) else 0
+
+
+def _follows_gap(rows: list[Row], index: int) -> bool:
+    return rows[index][0] > rows[index - 1][0] + 1
+
+
+def _heads_table_as_wide(rows: list[Row], index: int) -> bool:
+    """Whether a row of names shows the one above, with as many cells, to be a title."""
+    old, names = filled(rows[index - 1][1]), filled(rows[index][1])
+    if len(set(names.values())) < len(old) or len(rows) < index + 3 or _follows_gap(rows, index + 1):
+        return False
+    typed = len(list(_value_columns(rows, index)))
+    if _follows_gap(rows, index) or any(": " in cell for cell in old.values()):
+        return typed > 0
+    # One word in a column of numbers may be a bad cell. Several may be units, but not under a title.
+    return typed > 1 and is_title_in_cells(old)
 
 
 def _best_match(rows: list[Row], names: list[str], preferred: int | None) -> int | None:
@@ -94,19 +141,21 @@ def _best_match(rows: list[Row], names: list[str], preferred: int | None) -> int
 def _displaces(rows: list[Row], index: int, current: int) -> bool:
     """Whether the row at `index` shows that the one at `current` is only a title or a note."""
     old, new = filled(rows[current][1]), filled(rows[index][1])
-    after_gap = rows[index][0] > rows[index - 1][0] + 1
+    after_gap = _follows_gap(rows, index)
     labels = [cell for cell in new.values() if is_label(cell)]
     all_labels = len(labels) == len(new)
-    if all_labels and index == current + 1 and _is_title_in_cells(old):
+    if all_labels and index == current + 1 and len(new) == len(old) > 1 and _heads_table_as_wide(rows, index):
+        return True
+    if all_labels and index == current + 1 and is_title_in_cells(old):
         is_far_wider = len(set(labels)) > len(old) + any(": " not in cell for cell in old.values())
         if is_far_wider or (after_gap and 2 * len(new) > len(old) and heads_values(rows, index)):
             return True
-    if len(new) < len(old) + (not after_gap and not _is_comment(old)) or _heads_a_table(rows, current, index):
+    if len(new) < len(old) + (not after_gap and not is_comment(old)) or _heads_a_table(rows, current, index):
         return False
-    if after_gap and all_labels and _is_caption(old):
+    if after_gap and all_labels and is_caption(old):
         return True
     if len(new) == len(old):
-        is_aside = (len(old) == 1 or _is_note(old)) and not heads_values(rows, current)
+        is_aside = (len(old) == 1 or is_note(old)) and not heads_values(rows, current)
         return is_aside and index <= _USUAL_PREAMBLE and all_labels and heads_values(rows, index)
 
     below = [filled(cells).keys() for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
@@ -114,7 +163,7 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
     # `,value` is no title, but a header whose first column has no name.
     if len(old) == 1 and not (len(new) == 2 and max(new) in old and not after_gap):
         if outgrown:
-            names_periods = all(is_label(cell) or _PERIOD.search(cell) for cell in new.values())
+            names_periods = all(is_label(cell) or PERIOD.search(cell) for cell in new.values())
             return after_gap or names_periods or len(rows[current][1]) < len(new) or heads_values(rows, index)
         only_titles_above = all(len(filled(cells)) == 1 for _, cells in rows[current:index])
         # In a list of one column, a value with separators in it is no header.
@@ -127,7 +176,7 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
         return all_labels and after_gap and twice_as_wide
     if not all_labels:
         return twice_as_wide and (after_gap or (len(labels) * 2 > len(new) and heads_values(rows, index)))
-    if after_gap or _is_note(old) or (twice_as_wide and len(new) >= 3 * len(old)):
+    if after_gap or is_note(old) or (twice_as_wide and len(new) >= 3 * len(old)):
         return True
     return (len(set(labels)) == len(labels) or len(new) > len(old) + 1) and heads_values(rows, index)
 
@@ -136,7 +185,7 @@ def _heads_a_table(rows: list[Row], start: int, end: int) -> bool:
     """Whether the rows from `start` to `end` are data, which a footer or a second table must not push aside."""
     header = filled(rows[start][1])
     height, height_of_rest = end - start, len(rows) - end
-    if height < 2 or _is_note(header):
+    if height < 2 or is_note(header):
         return False
     if len(header) == 1:
         return height > max(_USUAL_PREAMBLE, height_of_rest)
@@ -149,31 +198,8 @@ def _may_be_data(rows: list[Row], start: int, end: int, after_gap: bool) -> bool
     """Whether the rows from `start` on may be one table, whose rows merely have a value or two more from `end` on."""
     header, wider = filled(rows[start][1]), filled(rows[end][1])
     above = [filled(cells) for _, cells in rows[start:end]]
-    if any(_is_note(cells) or _is_title_in_cells(cells) or cells.keys() != header.keys() for cells in above):
+    if any(is_note(cells) or is_title_in_cells(cells) or cells.keys() != header.keys() for cells in above):
         return False
     if heads_values(rows, end):
         return not after_gap and len(wider) == len(header) + 1
     return len(wider) <= len(header) + 2
-
-
-def _is_title_in_cells(cells: dict[int, str]) -> bool:
-    """Like `Sales, March 2024` or `By: Ann, Page: 1`."""
-    return 1 < len(cells) <= 4 and any(_PERIOD.search(cell) or ": " in cell for cell in cells.values())
-
-
-def _is_comment(cells: dict[int, str]) -> bool:
-    first = next(iter(cells.values()))
-    return bool(_COMMENT.match(first)) or (len(cells) == 1 and first.startswith("#"))
-
-
-def _is_caption(cells: dict[int, str]) -> bool:
-    """Like `Account:, Savings`, but not the header `Name:, City:`."""
-    first, *others = cells.values()
-    return first.endswith(":") and bool(others) and not others[0].endswith(":")
-
-
-def _is_note(cells: dict[int, str]) -> bool:
-    """A caption, a comment, or a pair like `Exported, 2024-03-01`."""
-    first, *others = cells.values()
-    is_pair = len(others) == 1 and not is_label(others[0])
-    return is_pair or _is_caption(cells) or (_is_comment(cells) and len(first) > 1)

@@ -45,6 +45,17 @@ import pytest
         ("tags\nred\nred,green,blue\nblue\n", 1),
         ("# of items,name\nmany,Ann\n2,Bo\n3,Cy\n", 1),
         ("#id,name\nA,Ann\n2,Bo\n3,Cy\n", 1),
+        ("Acme Ltd,Customers\n\nname,age\nAnn,31\nBo,42\n", 3),
+        ("Acme Ltd,Printed by: Bo\nname,age\nAnn,31\nBo,42\n", 2),
+        ("Acme Ltd,Sales,March 2024\nid,name,total\n1,Ann,31\n2,Bo,42\n", 2),
+        ("name,Sales 2024\nAnn,unknown\nBo,5\nCy,6\n", 1),
+        ("name,Sales 2023,Sales 2024\nAnn,unknown,unknown\nBo,5,6\nCy,6,7\n", 1),
+        ("name,weight,height\ntext,kg,cm\nBo,5,6\nCy,6,7\n", 1),
+        ("name,age\n\nAnn,unknown\n\nBo,5\n\nCy,6\n", 1),
+        ("Notes\n" + "All prices are net of tax.\n" * 14 + "\nname,city\nAnn,Oslo\n", 17),
+        ("If in doubt, ask the office for help.\n" * 25 + "item,price\nTea,1\nNuts,2\n", 26),
+        ("name, remark\n" + "Ann, likes her tea very hot\n" * 3 + "Bo,none\nCy, none\n", 1),
+        ("remark\n" + "She likes her tea hot\n" * 14 + "Cold,please\nNo tea\n", 1),
     ],
 )
 def test_the_header_is_found(read, text, header_row):
