@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
 import polars as pl
@@ -52,12 +51,7 @@ class Delimited:
             first, share = next(text)
             return chain([(first[skipped:], share)], text)
 
-        wanted = SEARCHED_ROWS + (file.options.header_row or 0)
-        rows: list[Row] = []
-        with suppress(Refusal):  # The longer look finds it again, and knows its row.
-            rows = _first_rows(quoting.pieces(blocks()), quoting, wanted, wanted + _ROWS_BELOW)
-        if not rows or (len(rows) >= wanted + _ROWS_BELOW and not _has_plain_header(rows, file.options)):
-            rows = _first_rows(quoting.pieces(blocks()), quoting, wanted, _FIRST_ROWS)
+        rows = _first_rows(quoting.pieces(blocks()), quoting, file.options)
         layout = plan_layout(rows, file.options)
         usual_width = min(Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0], MAX_COLUMNS)
         header_width = next((len(cells) for number, cells in rows if number == layout.header_row), 0)
@@ -80,21 +74,30 @@ def _has_plain_header(rows: list[Row], options: ReadOptions) -> bool:
     return is_even and options.has_header and len(filled(rows[choose_header(rows, options)][1])) == width
 
 
-def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int, most: int) -> list[Row]:
-    rows: list[Row] = []
-    size = 0
-    try:
-        for piece, _ in pieces:
-            rows += numbered(split_rows(str(piece, "utf-8"), quoting, most), len(rows) + 1)
-            size += len(piece)
-            # A short file is looked at to its end, where an unclosed quote would show.
-            if (len(rows) >= wanted and size > _FIRST_BYTES) or size > MAX_ROW_BYTES:
-                break
-    except Refusal as refusal:
-        raise _located(refusal, len(rows) + 1) from None
-    if rows and min((len(cells) for _, cells in rows if any(cells)), default=0) > 4 * MAX_COLUMNS:
+def _first_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, options: ReadOptions) -> list[Row]:
+    wanted = SEARCHED_ROWS + (options.header_row or 0)
+    opening = _opening_rows(pieces, quoting, wanted)
+    rows = list(islice(opening, wanted + _ROWS_BELOW))
+    if len(rows) == wanted + _ROWS_BELOW and not _has_plain_header(rows, options):
+        rows += islice(opening, _FIRST_ROWS)
+    if min((len(cells) for _, cells in rows if any(cells)), default=0) > 4 * MAX_COLUMNS:
         raise too_wide()
     return rows
+
+
+def _opening_rows(pieces: Iterator[tuple[memoryview, float]], quoting: Quoting, wanted: int) -> Iterator[Row]:
+    number = size = 0
+    try:
+        for piece, _ in pieces:
+            for row in numbered(split_rows(str(piece, "utf-8"), quoting), number + 1):
+                number = row[0]
+                yield row
+            size += len(piece)
+            # A short file is looked at to its end, where an unclosed quote would show.
+            if (number >= wanted and size > _FIRST_BYTES) or size > MAX_ROW_BYTES:
+                break
+    except Refusal as refusal:
+        raise _located(refusal, number + 1) from None
 
 
 def _located(refusal: Refusal, row: int) -> Refusal:
@@ -184,7 +187,7 @@ class _Parser:
         return block
 
     def _parse_odd(self, odd_rows: dict[int, str]) -> pl.DataFrame:
-        rows = split_rows("\n".join(odd_rows.values()), self._quoting)
+        rows = list(split_rows("\n".join(odd_rows.values()), self._quoting))
         separator, width = self._quoting.separator, self._kept_width
         for cells in rows:
             # One column takes all the surplus, so that a single endless row does not widen the whole block.

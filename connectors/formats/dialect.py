@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
 from connectors.formats.base import ReadOptions, Row
-from connectors.formats.header import find_header, heads_values, is_label, rows_with_text
+from connectors.formats.captions import is_label
+from connectors.formats.header import find_header, heads_values, rows_with_text
 from connectors.formats.limits import MAX_ROW_BYTES
 from connectors.formats.quoting import Quoting
 
@@ -20,13 +21,12 @@ _FOREIGN_SEPARATOR = re.compile(r"[\t;|]|,(?<!\d,)(?! )")
 csv.field_size_limit(4 * MAX_ROW_BYTES)
 
 
-def split_rows(text: str, quoting: Quoting, most: int | None = None) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=quoting.separator, quotechar=quoting.quote)
-    return list(islice(rows, most))
+def split_rows(text: str, quoting: Quoting) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=quoting.separator, quotechar=quoting.quote)
 
 
-def numbered(rows: list[list[str]], first: int = 1) -> list[Row]:
-    return [(number, [cell or None for cell in cells]) for number, cells in enumerate(rows, first)]
+def numbered(rows: Iterable[list[str]], first: int = 1) -> Iterator[Row]:
+    return ((number, [cell or None for cell in cells]) for number, cells in enumerate(rows, first))
 
 
 def find_quoting(head: bytes, separator: str | None, options: ReadOptions) -> Quoting:
