@@ -18,7 +18,7 @@ from config.web.api.collections import UPSERT, Upsert, answer
 from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import FaultView, problem_of, respond
 from pipelines.dialects.import_json import ImportPayload
-from pipelines.dialects.imported.parts import STEP_LABELS, ImportStep
+from pipelines.dialects.imported.parts import ImportStep
 from pipelines.models import Pipeline
 from pipelines.saving import pipeline_named, save_pipeline
 
@@ -114,7 +114,7 @@ class ImportPipeline(APIView):
         generated = ImportStep(type="source", name=f"Extract {pipeline.input_connector}"[:200])
         stamp = int(pipeline.created_at.timestamp() * 1000)
         steps = [
-            ImportedStep(id=f"step-{stamp}-{index}", type=step.type, name=step.name or STEP_LABELS[step.type])
+            ImportedStep(id=f"step-{stamp}-{index}", type=step.type, name=step.title)
             for index, step in enumerate(payload.steps if payload.starts_with_source else [generated, *payload.steps])
         ]
         id = None if query.dry_run else pipeline.id

@@ -36,6 +36,7 @@ STEPS = {
     "flatten": ({}, 4),
     "formula": ({"column": "amount", "expression": 'ROUND("amount" * "quantity" / 3, 2)'}, 1),
     "group": ({"keys": ["pair"], "aggregates": [{"name": "total", "function": "sum", "column": "amount"}]}, 0.5),
+    "infer_types": ({}, 1),
     "join": (_NAME | {"columns": ["amount"]}, 1),
     "join_tables": ({"keys": _SAME_ID}, 1),
     "keep_best": ({"keys": ["pair"], "orderBy": ["amount"]}, 0.5),

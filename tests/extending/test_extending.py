@@ -21,4 +21,4 @@ def test_a_kind_a_type_and_a_step_take_one_file_each(tmp_path):
 
     command = [sys.executable, "-m", "pytest", "-q", f"--basetemp={tmp_path}/tmp", "tests/extending/using_them.py"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (len(examples), result.returncode) == (3, 0), result.stdout + result.stderr
+    assert (len(examples), result.returncode) == (4, 0), result.stdout + result.stderr

@@ -53,12 +53,27 @@ def test_in_yaml(api, staff):
     source, output = api.connector("input", "manual", name="drop"), api.connector("output", "sqlite", name="warehouse")
     text = document(
         "Read: {action: HEADRACE_READ, options: {connector: drop}}",
+        "Skip: {action: HEADRACE_SKIP_EMPTY, options: {column: card}}",
         "Mask: {action: HEADRACE_MASK, options: {column: card, keepLast: 2}}",
         "Write: {action: WRITE_CATALOG_TABLE, options: {table_identifier: warehouse.public.people}}",
     )
     api.post("/v1/yaml-imports", yaml=text)
-    api.deliver({"inputConnectorId": source}, "card\n1234\n")
-    assert rows(staff, output) == [["**34"]]
+    api.deliver({"inputConnectorId": source}, "card,name\n1234,Ada\n,Bo\n")
+    assert rows(staff, output) == [["**34", "Ada"]]
+
+
+def test_in_import_json(api, staff):
+    source, output = api.connector("input", "manual"), api.connector("output", "sqlite")
+    steps = [
+        {"type": "headrace_skip_empty", "config": {"column": "card"}},
+        {"type": "headrace_mask", "config": {"column": "card", "keepLast": 2}},
+        {"type": "load", "config": {"tableName": "people"}},
+    ]
+    places = {"source": {"connectionId": source, "type": "file"}, "destination": {"connectionId": output}}
+    made = api.post("/v1/sdk/import-pipeline", name="People", steps=steps, **places)["data"]
+    assert made["steps"][1]["name"] == "Skip rows without a value"
+    assert api.deliver({"inputConnectorId": source}, "card,name\n1234,Ada\n,Bo\n")["counts"]["rowsFiltered"] == 1
+    assert rows(staff, output) == [["**34", "Ada"]]
 
 
 def test_in_the_forms_and_the_wizard(api, staff, config):

@@ -13,6 +13,7 @@ from config.core.errors import Invalid
 from config.core.options import Name, Options, TimeZone
 from pipelines.engine.load_settings import LoadSettings
 from pipelines.engine.schema import SourceName
+from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.reconcile import ReconcileOptions
 from pipelines.schedules import Frequency, Schedule
 
@@ -26,6 +27,12 @@ STEP_LABELS = {
     "load": "Load",
     "reconcile": "Reconcile",
 }
+OWN_STEPS = {
+    f"headrace_{name}": name
+    for name, step in steps.items()
+    if 1 in step.input_counts and not step.follows_a_load and "connector" not in step.options_model.model_fields
+}
+"""By type, the engine's steps that work on the rows so far and on nothing else."""
 
 
 def _lower(value: Any) -> Any:
@@ -72,9 +79,13 @@ class ImportDestination(Part):
 
 
 class ImportStep(Part):
-    type: str = Field(json_schema_extra={"enum": [*STEP_LABELS]})
+    type: str = Field(json_schema_extra={"enum": [*STEP_LABELS, *OWN_STEPS]})
     name: Name | None = None
     config: dict[str, Any] = {}
+
+    @property
+    def title(self) -> str:
+        return self.name or STEP_LABELS.get(self.type) or steps[OWN_STEPS[self.type]].label
 
 
 class ImportSchedule(Part):

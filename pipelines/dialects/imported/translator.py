@@ -16,6 +16,7 @@ from pipelines.dialects.imported.rules import QUALITY_RULES, TRANSFORM_RULES, VA
 from pipelines.dialects.imported.sources import read_of, types_of
 from pipelines.engine.definition import Definition, StepSpec
 from pipelines.engine.load_settings import LoadOptions, LoadSettings
+from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.reconcile import ReconcileOptions
 from pipelines.schedules import Schedule
 
@@ -49,17 +50,14 @@ class PayloadTranslator:
             with self._faults.at("source.config"):
                 self._source({})
         for index, step in enumerate(payload.steps):
-            if step.type not in parts.STEP_LABELS:
-                message = unknown_name("step type", step.type, list(parts.STEP_LABELS))
-                self._faults.append(Fault(f"steps[{index}].type", message))
+            known = parts.OWN_STEPS if step.type.startswith("headrace") else parts.STEP_LABELS
+            if step.type not in known:
+                self._faults.append(Fault(f"steps[{index}].type", unknown_name("step type", step.type, list(known))))
                 continue
-            self._path, self._name = (
-                f"steps[{index}].config",
-                f"{index + 1}. {step.name or parts.STEP_LABELS[step.type]}",
-            )
+            self._path, self._name = f"steps[{index}].config", f"{index + 1}. {step.title}"
             self._earlier = [earlier.type for earlier in payload.steps[:index]]
             with self._faults.at(self._path):
-                getattr(self, f"_{step.type}")(step.config)
+                self._own(step) if step.type in parts.OWN_STEPS else getattr(self, f"_{step.type}")(step.config)
         if all(step.type != "load" for step in payload.steps):
             self._faults.append(Fault("steps", 'A pipeline needs a "load" step.'))
         if self._faults:
@@ -194,6 +192,12 @@ class PayloadTranslator:
                 if self._is_after_writes() and not only_observes:
                     raise Invalid.at("rule", "After the last load, this could not keep a row out. Move it before.")
                 self._add(type, options, f", rule {index + 1} ({rule.rule} {rule.field})")
+
+    def _own(self, step: parts.ImportStep) -> None:
+        if self._is_after_writes():
+            raise Invalid.at("", "After the last load, this would change nothing. Move it before.")
+        type = parts.OWN_STEPS[step.type]
+        self._add(type, steps[type].options_model.parse(step.config))
 
     def _is_after_writes(self) -> bool:
         later = self._payload.steps[len(self._earlier) :]

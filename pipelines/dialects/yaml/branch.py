@@ -51,3 +51,8 @@ class Branch:
         if expressions:
             columns = [{"name": name, "expression": expression} for name, expression in expressions.items()]
             self.add("compute", {"columns": columns, **more})
+
+
+def step_of(part: str) -> str:
+    """The step of the file that added this one to the definition."""
+    return part.partition(" (")[0]

@@ -11,15 +11,17 @@ from config.core.options import path_of
 from config.core.registry import unknown_name
 from config.core.words import quoted
 from pipelines.dialects.yaml.actions.base import Action, actions
-from pipelines.dialects.yaml.branch import Branch
+from pipelines.dialects.yaml.branch import Branch, step_of
 from pipelines.dialects.yaml.filling import Filler
 from pipelines.dialects.yaml.outline import MOST_STEPS, REFERENCE, Outline, StepOutline
 from pipelines.dialects.yaml.places import Places
 from pipelines.dialects.yaml.text import YamlText
+from pipelines.dialects.yaml.writes import clashing, with_one_load_each
 from pipelines.engine.definition import Definition, StepSpec
 from pipelines.engine.load_settings import LoadOptions
+from pipelines.engine.steps.base import steps
 
-_ENDS = ("load", "expect", "reconcile", "screens", "completeness", "outliers")
+_ENDS = ("load", "completeness", "outliers", *(name for name, step in steps.items() if step.follows_a_load))
 
 
 @dataclass
@@ -67,10 +69,14 @@ class Graph:
                 with self._faults.at(f"{step.path}.options"):
                     step.action.add_to(branch)
                     branches[name] = branch
+        for later, first in clashing(list(specs.values())):
+            cause = f'The step "{step_of(first)}" writes to this table too, and only an append can follow an append'
+            fix = "Bring the rows together with TRANSFORM_UNION, and write them once."
+            self._faults.append(Fault(self._steps[step_of(later)].path, f"{cause} or an overwrite. {fix}"))
         kept = [] if self._faults else self._leading_to_a_write(specs)
         if not self._faults:
             with self._faults.at("steps"):
-                return Definition.parse({"steps": kept, "errorThreshold": error_threshold})
+                return Definition.parse({"steps": with_one_load_each(kept), "errorThreshold": error_threshold})
         raise self._text.refusal(self._faults)
 
     def _entries(self, given: Any) -> Iterator[tuple[str, str, Any]]:

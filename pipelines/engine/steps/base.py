@@ -23,6 +23,8 @@ class Step(ABC, Generic[OptionsT]):
     """The rows of its first input come only after the other inputs have ended."""
     only_consults_other_inputs: ClassVar[bool] = False
     """Their rows are no part of the delivery, and are not counted."""
+    follows_a_load: ClassVar[bool] = False
+    """It looks at what a load has done."""
     learns_columns = False
     """Its schema depends on the rows, and is known only after `finish`."""
 

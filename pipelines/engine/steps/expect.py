@@ -18,6 +18,7 @@ class Expect(Step[ExpectOptions]):
 
     label = "Expect"
     options_model = ExpectOptions
+    follows_a_load = True
 
     def plan(self, schema: Schema) -> Schema:
         load, self._has_rows = self.inputs[0], False

@@ -20,6 +20,7 @@ class Reconcile(Step[ReconcileOptions]):
 
     label = "Reconcile"
     options_model = ReconcileOptions
+    follows_a_load = True
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch

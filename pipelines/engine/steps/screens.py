@@ -33,6 +33,7 @@ class ScreenCompleteness(Options):
 class Screens(Step[ScreenOptions]):
     label = "Measure screens"
     options_model = ScreenOptions
+    follows_a_load = True
 
     def plan(self, schema: Schema) -> Schema:
         self._screens = {name: list(dict.fromkeys(fields)) for name, fields in (self.options.screens or {}).items()}

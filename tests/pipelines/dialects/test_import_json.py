@@ -80,8 +80,11 @@ def test_all_faults_are_named_at_once_each_at_its_place(translated):
             step("validate", ("regex", {"pattern": "("}), ("range", {}), ("range", {"min": 2, "max": 1})),
             step("validate", ("min_length", {"length": True}), ("not_null", {"strict": 1}), ("trim", {})),
             {"type": "load", "config": {"tableName": "headrace_ledger"}},
+            {"type": "headrace_load", "config": {"connector": "another's", "tableName": "people"}},
+            {"type": "headrace_where", "config": {"condition": "a >"}},
             {"type": "load", "config": {"tableName": "people", "mode": "upsert"}},
             {"type": "load", "config": {"tableName": "people", "connectionId": "gone"}},
+            {"type": "headrace_distinct"},
         )
     assert [fault.path.removeprefix("steps") for fault in refusal.value.faults] == [
         "[0].config",
@@ -98,8 +101,11 @@ def test_all_faults_are_named_at_once_each_at_its_place(translated):
         "[5].config.rules[1].params.strict",
         "[5].config.rules[2].rule",
         "[6].config.tableName",
-        "[7].config",
-        "[8].config.connectionId",
+        "[7].type",
+        "[8].config.condition",
+        "[9].config",
+        "[10].config.connectionId",
+        "[11].config",
     ]
 
 

@@ -10,7 +10,6 @@ from pipelines.dialects.yaml.actions.base import Action, OneOrMore, actions
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.filling import CREDENTIAL, has_secret
 from pipelines.dialects.yaml.outline import Text, YamlOptions
-from pipelines.dialects.yaml.table_definition import SparkOnly
 
 
 class _Basic(YamlOptions):
@@ -47,7 +46,7 @@ class _Pagination(YamlOptions):
     check_field: str | None = None
     max_page: int = -1
     pages_per_array_limit: int = Field(-1, description="Each page is always a row of its own.")
-    preliminary_probe: SparkOnly = None
+    preliminary_probe: bool = Field(False, description="Pages are asked for one after another.")
 
     @model_validator(mode="after")
     def _has_its_fields(self) -> Self:

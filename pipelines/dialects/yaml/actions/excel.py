@@ -61,7 +61,7 @@ class ReadExcel(Action):
     keep_default_na: bool = Field(False, description="Takes NA, null and the like for empty.")
     parse_dates: list[str] | Literal[False] = False
     thousands: str | None = None
-    load_as_strings: bool = Field(True, description="Cells are always read as text.")
+    load_as_strings: bool = Field(True, description="If not, types the columns whose cells all allow it.")
     add_metadata_column: bool = True
     dtype: dict[str, _PandasType] | None = None
     fillna: dict[str, Text] | Text | None = None
@@ -100,4 +100,7 @@ class ReadExcel(Action):
         branch.add("as_read", cells)
         fillers = self.fillna if isinstance(self.fillna, dict) else {}
         branch.compute({name: f"coalesce({column_sql(name)}, {text_sql(text)})" for name, text in fillers.items()})
-        branch.compute(casts(dict.fromkeys(self.parse_dates or (), "timestamp") | (self.dtype or {})))
+        types = dict.fromkeys(self.parse_dates or (), "timestamp") | (self.dtype or {})
+        if not self.load_as_strings:
+            branch.add("infer_types", {"exclude": [*types, "sheet_name"]})
+        branch.compute(casts(types))

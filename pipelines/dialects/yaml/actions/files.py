@@ -49,9 +49,7 @@ class _ReaderOptions(YamlOptions):
     quote: Literal['"'] = '"'
     escape: Literal['"', "\\"] = Field('"', description="Both are recognised.")
     multiLine: bool = Field(True, description="Always understood.")
-    inferSchema: bool = Field(
-        False, description="Cells stay text, and are read as numbers where they are used as such."
-    )
+    inferSchema: bool = Field(False, description="Without a schema, types the columns whose cells all allow it.")
     mergeSchema: Literal[True] = True
     mode: Literal["PERMISSIVE", "FAILFAST"] = Field("PERMISSIVE", description="A malformed row is always rejected.")
     nullValue: Text | None = None
@@ -94,6 +92,8 @@ class ReadFiles(Action):
     def _has_a_format(self) -> Self:
         if not self.extension and not self.spark_format:
             raise ValueError("Give extension or spark_format.")
+        if self.options and (self.options.dateFormat or self.options.timestampFormat) and not self.schema_:
+            raise ValueError("dateFormat and timestampFormat need a schema that names the columns of those types.")
         return self
 
     def add_to(self, branch: Branch) -> None:
@@ -118,6 +118,8 @@ class ReadFiles(Action):
             "metadataFolder": folder if self.add_metadata_column else None,
         }
         branch.add("as_read", cells)
+        if reader.inferSchema and not fields:
+            branch.add("infer_types", {})
         typed = casts({name: written(type) for name, type in fields.items() if type.this is not Type.STRUCT})
         for name, type in fields.items():
             spelling = reader.dateFormat if type.this is Type.DATE else reader.timestampFormat

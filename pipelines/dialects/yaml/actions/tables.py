@@ -12,13 +12,13 @@ from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import YamlOptions
 from pipelines.dialects.yaml.table_definition import SparkOnly, TableDefinition
 from pipelines.dialects.yaml.text import YamlText
-from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.schema import WORKING_PREFIX
 from pipelines.engine.sql.syntax import column_sql, parse_type, text_sql
 from pipelines.engine.sql.types import storage_for
 from pipelines.engine.steps.select_columns import ALL
 from tdm.starters import snake_name
 
+_NEEDS_KEY = "An empty key matches no stored row, so each merge would add this one again. Fill it in, or use coalesce."
 _SaveMode = Annotated[
     Literal["append", "overwrite", "error", "errorifexists", "ignore"], BeforeValidator(lambda mode: str(mode).lower())
 ]
@@ -61,20 +61,19 @@ class _OnTable(Action):
             rules |= {
                 each.expression: f'This breaks the constraint "{each.name}".' for each in defined.constraints or ()
             }
-            for condition, message in rules.items():
-                branch.add("where", {"condition": f"assert_true({condition}, {text_sql(message)}) IS NULL"})
+            _reject_unless(branch, rules)
             settings["layout"] = [(each.name, storage_for(parse_type(each.data_type))) for each in defined.columns]
-        place = {"schemaName": schema, "tableName": table}
-        load = branch.places.load(connector, place | settings)
-        for name, spec in branch.specs.items():
-            if isinstance(spec.options, LoadOptions) and _table_of(spec.options) == _table_of(load):
-                fix = "Bring the rows together with TRANSFORM_UNION, and write them once."
-                raise Invalid.at("table_identifier", f'The step "{name}" writes to this table too. {fix}')
-        branch.add("load", load)
+        branch.add("load", branch.places.load(connector, {"schemaName": schema, "tableName": table} | settings))
 
 
-def _table_of(load: LoadOptions) -> tuple[str | None, ...]:
-    return load.connector, load.schema_name, load.table_name
+def _reject_unless(branch: Branch, rules: dict[str, str]) -> None:
+    """`rules` has the message of each condition."""
+    for condition, message in rules.items():
+        branch.add("where", {"condition": f"assert_true({condition}, {text_sql(message)}) IS NULL"})
+
+
+class _TableOptions(YamlOptions):
+    mergeSchema: Literal[True, "true", "True"] = Field(True, description="A table that Headrace made gains columns.")
 
 
 @actions.register("READ_CATALOG_TABLE")
@@ -92,7 +91,7 @@ class ReadTable(_OnTable):
 @actions.register("WRITE_CATALOG_TABLE")
 class WriteTable(_OnTable):
     mode: _SaveMode = "append"
-    options: SparkOnly = None
+    options: _TableOptions | None = None
     partition_by: SparkOnly = None
     checkpoint_location: SparkOnly = None
     trigger_dict: SparkOnly = None
@@ -106,7 +105,7 @@ class WriteTable(_OnTable):
 @actions.register("WRITE_DELTA_APPEND")
 class Append(_OnTable):
     ignore_empty_df: bool = False
-    options: SparkOnly = None
+    options: _TableOptions | None = None
 
     def add_to(self, branch: Branch) -> None:
         self.write(branch, mode="append")
@@ -143,6 +142,7 @@ class Merge(_OnTable):
             branch.add(
                 "select_columns", {"include": [*mapped, {"column": ALL}], "exclude": replaced, "missingIsFine": True}
             )
+        _reject_unless(branch, {f"{column_sql(key)} IS NOT NULL": _NEEDS_KEY for key in self.key_columns})
         self.write(
             branch,
             mode="upsert",

@@ -283,6 +283,7 @@ def test_the_write_modes(shell):
     merge = "key_columns: [id], cols_to_exclude_from_update: [b], column_mapping: {a: other}"
     shell.run(write("id,other,b\n2,y,y\n3,y,y\n", "DELTA_MERGE", merge))
     shell.run(write("id,a,b\n1,z,z\n4,z,z\n", "DELTA_MERGE", "key_columns: [id], when_not_matched_insert: false"))
+    assert "An empty key" in shell.refusal(write("id,a,b\n1,,z\n2,y,z\n", "DELTA_MERGE", "key_columns: [id, a]"))
     assert sorted(shell.table()[1:]) == ["1,z,z", "2,y,x", "3,y,y"]
 
 
@@ -370,12 +371,33 @@ def test_each_distinct_row_asks_the_api_and_its_text_stays_text(api, shell, web)
     assert [(asked.path, asked.query) for asked in web.requests[2:]] == wanted
 
 
-def test_a_step_that_leads_to_no_write_rejects_no_row_and_a_table_takes_one_write(shell):
+def test_a_step_that_leads_to_no_write_rejects_no_row(shell):
     shell.put("rows.csv", "n\n1\nmany\n")
     cast = "Cast: {action: TRANSFORM_CHANGE_DATATYPE, options: {columns: {n: int}}}"
     assert shell.run(document(read("Read", "rows.csv"), WRITE, cast)) == "2 rows loaded.\n"
-    again = WRITE.replace("Write:", "Again:")
-    assert "write them once. (line 5)" in shell.refusal(document(read("Read", "rows.csv"), WRITE, again))
+
+
+def test_a_later_write_to_the_same_table_can_append(shell):
+    shell.result("n\n7\n")
+    shell.put("rows.csv", "n\n1\n2\n")
+    overwrite, tens = WRITE.replace("result}", "result, mode: overwrite}"), step("WITH_COLUMN", "columns: {n: n * 10}")
+    append = WRITE.replace("Write:", "Again:").replace("result}", "result, options: {mergeSchema: true}}")
+    assert shell.run(document(read("Read", "rows.csv"), overwrite, tens, append)) == "4 rows loaded.\n"
+    assert sorted(shell.table()[1:]) == ["1", "10", "2", "20"]
+    assert "write them once. (line 5)" in shell.refusal(document(read("Read", "rows.csv"), append, overwrite))
+
+
+def test_types_are_inferred_where_no_cell_would_change(shell):
+    shell.put(
+        "rows.csv", "n,zip,price,ok,day,at,no\n1,00123,1,true,2031-02-03,2031-02-03 10:00,2031-02-30\n,5,0.5,,,,\n"
+    )
+    shell.put("more.csv", "n,price\n-2,0.25\n")
+    shell.run(document(read("Read", "*.csv").replace("header: true", "header: true, inferSchema: true"), WRITE))
+    types = shell.table(
+        "(select pg_typeof(n), pg_typeof(zip), pg_typeof(price), pg_typeof(ok), pg_typeof(day),"
+        " pg_typeof(at), pg_typeof(no) from result)"
+    )
+    assert types[1] == "bigint,text,numeric,boolean,date,timestamp with time zone,text"
 
 
 def test_a_form_is_posted_and_a_password_in_it_is_never_stored(api, shell, web):
