@@ -28,7 +28,7 @@ lint: setup
 
 # FROM is anything that pip installs, such as a git URL. Without it, a wheel is built.
 test-install: setup
-	INSTALL_FROM="$(FROM)" $(BIN)/pytest tests/installed.py
+	INSTALL_FROM="$(FROM)" $(BIN)/pytest tests/installed.py tests/browser/frameworks.py
 
 bench: setup
 	$(BIN)/python -m tests.benchmarks $(ONLY)

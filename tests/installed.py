@@ -12,24 +12,31 @@ import httpx
 import openpyxl
 import pytest
 
+from tests.docs.manual import ROOT, example
 from tests.support.server import Server
 
-ROOT = Path(__file__).parents[1]
 PACKAGES = ["config", "connectors", "notifications", "pipelines", "tdm"]
+MANUAL = example("deploying.md", "pip install")
+
+
+def install(environment, command):
+    """With the versions of the lock file."""
+    versions = environment.with_name("versions.txt")
+    versions.write_text("\n".join(re.findall(r"(?m)^(\w.*) \\$", (ROOT / "requirements.txt").read_text())))
+    subprocess.run([*command, "--quiet", "--no-compile", "--constraint", versions], check=True)
 
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
-    folder, pip = tmp_path_factory.mktemp("installed"), [sys.executable, "-m", "pip", "--quiet"]
+    folder = tmp_path_factory.mktemp("installed")
     if not (source := os.environ.get("INSTALL_FROM")):
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+        wheel = ["pip", "--quiet", "wheel", "--no-deps", "--wheel-dir", folder, ROOT]
+        subprocess.run([sys.executable, "-m", *wheel], check=True)
         (source,) = folder.glob("*.whl")
-    versions = folder / "versions.txt"
-    versions.write_text("\n".join(re.findall(r"(?m)^(\w.*) \\$", (ROOT / "requirements.txt").read_text())))
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    install = ["--python", folder / "venv", "install", "--no-compile", "--constraint", versions, source]
-    subprocess.run([*pip, *install], check=True)
-    return folder / "venv"
+    made = folder / "headrace"
+    subprocess.run(MANUAL.filled({"python3": sys.executable, "/opt/headrace": made}).command("-m venv"), check=True)
+    install(made, [made / "bin/pip", "install", source])
+    return made
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +47,12 @@ def server(environment, tmp_path_factory):
         (folder / f"{name}.py").write_text("raise SystemExit('A module of the working folder was imported.')")
     # Without bytecode, each of its processes would compile everything again.
     settings = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "HEADRACE_WORKERS": "1"}
-    with Server(folder, [environment / "bin/headrace"], **settings) as running:
+
+    def serve(port):
+        own = {"/opt/headrace": environment, "/var/lib/headrace": folder / "data", "--port 8000": f"--port {port}"}
+        return ["env", *MANUAL.filled(own).command(" serve ")]
+
+    with Server(folder, [environment / "bin/headrace"], serve, **settings) as running:
         yield running
     assert not re.search("Traceback|ERROR|ended with status", running.log.read_text())
 
@@ -103,3 +115,13 @@ def test_a_kind_whose_extra_is_missing_says_what_to_install(server, staff, kind)
     assert advice in html.unescape(staff.get(f"/connectors/new/input/{kind}").text)
     chosen = send(staff, send(staff, "/wizard").url, inputConnectorId=f"new:{kind}", refresh="1")
     assert advice in html.unescape(chosen.text)
+
+
+def test_the_line_of_the_manual_installs_from_git_with_its_extras(environment, server):
+    """Last, since the others need the extras to be missing."""
+    server.kill()
+    own = {"/opt/headrace": environment, "/path/to/checkout": ROOT}
+    install(environment, MANUAL.filled(own).command("pip install"))
+    server.start()
+    server.manage("shell", "--command", "import config.server.bucket")
+    assert server.api.connector("input", "sftp", {"host": "127.0.0.1", "user": "acme", "password": "its own"})

@@ -10,9 +10,10 @@ from tests.support.web_server import Answer
 def test_a_customer_loads_a_file_on_the_page_of_the_manual(page, server, web, tmp_path):
     api, origin = server.api, f"http://localhost:{web.server_port}"
     customer = api.customer("Acme", externalId="17")
-    shared = {"tdm_…": api.tdm([{"key": "name"}], shared=True), "con_…": api.connector("output", "sqlite", shared=True)}
-    template = api.post("/v1/templates", **example("templates.md", "inputKind").filled(shared).json)
-    mint = example("embed.md", "/v1/embed-tokens").filled({"https://app.example.com": origin, "tpl_…": template["id"]})
+    model, output = api.tdm([{"key": "name"}], shared=True), api.connector("output", "sqlite", shared=True)
+    document = example("templates.md", "inputKind").filled({"tdm_...": model, "con_...": output})
+    template = api.post("/v1/templates", **document.json)["id"]
+    mint = example("embed.md", "/v1/embed-tokens").filled({"https://app.example.com": origin, "tpl_...": template})
     texts = example("embed.md", "i18nOverrides")
     html = example("embed.md", "<script").filled(
         {"https://import.example.com": server.url, "settings: {": f"settings: {{{texts},"}

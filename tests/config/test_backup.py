@@ -1,15 +1,18 @@
 import json
 import shutil
 import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.docs.manual import ROOT, example
 from tests.support.api import Api
 from tests.support.server import Server
 
@@ -22,9 +25,16 @@ def loaded(server):
         return [id for (id,) in rows.execute("select id from people order by id")]
 
 
+def make_run(port):
+    """As in the README, with what is installed here."""
+    installed = ["--old-file=setup", f"BIN={Path(sys.executable).parent}"]
+    return [*example("README.md", "make run").command("make run"), "--directory", ROOT, f"PORT={port}", *installed]
+
+
 def test_a_backup_made_amid_deliveries_is_restored_with_each_of_them_loaded_once(tmp_path, web):
     web.answers("ok")
-    with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
+    _, *backup = example("deploying.md", "headrace backup").filled({" /": f" {tmp_path}/"}).command("backup")
+    with Server(tmp_path, serve=make_run) as server, ThreadPoolExecutor(1) as pool:
         api, is_done = server.api, threading.Event()
         pipeline = api.pipeline(COLUMNS)
         api.post("/v1/subscriptions", channel="slack", url=web.url, events=["recovered"])
@@ -38,7 +48,7 @@ def test_a_backup_made_amid_deliveries_is_restored_with_each_of_them_loaded_once
 
         deliveries = pool.submit(keep_delivering)
         try:
-            server.manage("backup", str(tmp_path / "backup"))
+            server.manage(*backup)
         finally:
             is_done.set()
         deliveries.result()
@@ -46,7 +56,7 @@ def test_a_backup_made_amid_deliveries_is_restored_with_each_of_them_loaded_once
 
     (tmp_path / "elsewhere").mkdir()
     restored = Server(tmp_path / "elsewhere", HEADRACE_SILENCE_SECONDS="10")
-    shutil.copytree(tmp_path / "backup", restored.data)
+    shutil.copytree(backup[-1], restored.data)
     restored.start()
     try:
         api = Api(api.key, restored.url)
@@ -64,7 +74,9 @@ def test_a_backup_made_amid_deliveries_is_restored_with_each_of_them_loaded_once
     finally:
         restored.kill()
     lines = [json.loads(line) for line in restored.log.read_text().splitlines()[2:]]
-    assert last["id"] in [line.get("execution") for line in lines]
+    shown = example("deploying.md", '"logger"').filled({"exe_1f": last["id"]}).json
+    (line,) = (line for line in lines if line["message"] == shown["message"])
+    assert (line.keys(), line["logger"], line["execution"]) == (shown.keys(), shown["logger"], last["id"])
 
 
 def test_a_backup_overwrites_nothing(db, tmp_path):

@@ -59,6 +59,11 @@ def example(page, holding):
     return Example(found[0])
 
 
+def modules(page):
+    """The blocks of Python that stand under the path of their file."""
+    return dict(re.findall(r"^`(\S+\.py)`\n\n```python\n(.*?)```", TEXTS[page], re.M | re.S))
+
+
 def rows(page):
     """Of all its tables, each as cells by heading."""
     for table in re.findall(r"(?:^\|.*\n)+", TEXTS[page], re.M):

@@ -6,17 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 
+from tests.docs.manual import ROOT, example
 from tests.support.api import Api
 from tests.support.programs import eventually, free_port, missing
 from tests.support.server import MANAGE
-
-ROOT = Path(MANAGE[1]).parent
-_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app"]
-_WORKER = [*_CELERY, "config.celery", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"]
 
 
 class Cluster:
@@ -34,17 +30,18 @@ class Cluster:
             "HEADRACE_SILENCE_SECONDS": "4",
             "HEADRACE_RETRY_SECONDS": "1,1,1",
         }  # fmt: skip
+        manual = example("deploying.md", "gunicorn --config").filled({"0.0.0.0:8000": f"127.0.0.1:{web}"})
+        self._migrate, python = manual.command("migrate")[1:], [sys.executable, "-m"]
         self._commands = {
             "redis": ["redis-server", "--bind", "127.0.0.1", "--port", str(redis), "--save", ""],
-            "web": [sys.executable, "-m", "gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{web}", "--threads", "4"],
-            "chores": [*_WORKER, "--queues", "chores", "--hostname", "chores", "--pool", "threads"],
-            **{name: [*_WORKER, "--queues", "executions", "--hostname", name] for name in self.workers},
-            **{f"beat{number}": [*_CELERY, "config.beat", "beat"] for number in range(beats)},
+            "web": [*python, *manual.command("gunicorn")],
+            "chores": [*python, *manual.command("chores")],
+            **{name: [*python, *manual.command("executions")] for name in self.workers},
+            **{f"beat{number}": [*python, *manual.command("beat")] for number in range(beats)},
         }
-        self._commands["web"].append("--no-control-socket")
 
     def __enter__(self):
-        self._manage("migrate")
+        self._manage(*self._migrate)
         self.api = Api(self._manage("create_api_key", "tests").strip(), self.url)
         for name in self._commands:
             self._start(name)

@@ -16,6 +16,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import storage
 from moto.server import ThreadedMotoServer
 
+from tests.docs.manual import example
 from tests.support.programs import free_port, missing
 
 AZURE_ACCOUNT, AZURE_KEY = "acme", base64.b64encode(b"a key for the emulator alone").decode()
@@ -75,7 +76,9 @@ class S3Bucket:
     kind = "s3"
 
     def __init__(self, url, name):
-        self.name, self.storage_url = name, f"s3://key:se%2Fcret@{name}/headrace?region=us-east-1&endpoint={url}"
+        own = {"SECRET": "se%2Fcret", "bucket/prefix": f"{name}/headrace", "https://s3.example.com": url}
+        (setting,) = example("deploying.md", "HEADRACE_STORAGE_URL=").filled(own).command("s3://")
+        self.name, self.storage_url = name, setting.partition("=")[2]
         self.config = {"endpointUrl": url, "bucket": name, "accessKeyId": "AKIAACME", "secretAccessKey": "s3cret"}
         keys = {"aws_access_key_id": "tests", "aws_secret_access_key": "tests"}
         self.client = boto3.client("s3", "us-east-1", endpoint_url=url, **keys)

@@ -18,10 +18,12 @@ MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
 
 class Server:
-    def __init__(self, folder, program=MANAGE, **environment):
+    def __init__(self, folder, program=MANAGE, serve=None, **environment):
+        """`serve` gives another command that starts it, for a port."""
         self._folder, self._program = folder, program
         self.port, self.log, self.data = free_port(), folder / "serve.log", folder / "data"
         self.url = f"http://127.0.0.1:{self.port}"
+        self._command = serve(self.port) if serve else [*program, "serve", "--port", str(self.port)]
         own = {"HEADRACE_DATA_DIR": str(self.data), "DJANGO_SETTINGS_MODULE": "config.settings"}
         self._environment = os.environ | own | environment
 
@@ -39,9 +41,8 @@ class Server:
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [*self._program, "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(
-                command, cwd=self._folder, env=self._environment, stdout=log, stderr=log, process_group=0
+                self._command, cwd=self._folder, env=self._environment, stdout=log, stderr=log, process_group=0
             )
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:

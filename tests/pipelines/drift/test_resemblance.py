@@ -7,6 +7,7 @@ from pipelines.drift.resemblance import Comparison
 from tdm.matching.suggest import Target
 from tdm.types.base import Cells
 from tdm.types.guess import guess_type
+from tests.docs.manual import quoted, table
 
 IDS, LATER_IDS = ([f"K{id}" for id in range(first, first + 12)] for first in (0, 100))
 TOWNS = ["Oslo", "Lima", "Pune", "Graz", "Kobe", "Cork"] * 2
@@ -17,11 +18,21 @@ COUNTS, OTHER_COUNTS = list("123451234512"), list("554433221155")
 SUMS, OTHER_SUMS = ([f"{n * step:.2f}" for n in range(20, 32)] for step in (3.17, 4.03))
 NUMBERS, LATER_NUMBERS = ([str(id) for id in range(first, first + 12)] for first in (988, 1000))
 FLAGS = ["yes", "no"] * 6
+# Before and after, by the old names in the manual's examples.
+VALUES = {"Amount": (SUMS, OTHER_SUMS), "ID": (NUMBERS, LATER_NUMBERS), "E-Mail": (MAILS, OTHER_MAILS)}
+
+
+def hinted():
+    for row in table("drift.md", "Example"):
+        names, before_it = quoted(row["Example"]), {} if "same place" in row["Hint"] else {"Note": NAMES}
+        for old, new in zip(names[::2], names[1::2], strict=True):
+            yield LATER_IDS, {old: VALUES[old][0]}, before_it | {new: VALUES[old][1]}, {old: new}
 
 
 @pytest.mark.parametrize(
     ("ids", "before", "now", "expected"),
     [
+        *hinted(),
         (IDS, {"Town": TOWNS}, {"F7": TOWNS}, {"Town": "F7"}),
         (IDS, {"A": COUNTS, "B": OTHER_COUNTS}, {"Y": OTHER_COUNTS, "X": COUNTS}, {"A": "X", "B": "Y"}),
         (IDS, {"Quantity": COUNTS}, {"Menge": OTHER_COUNTS}, {"Quantity": "Menge"}),
@@ -31,17 +42,13 @@ FLAGS = ["yes", "no"] * 6
         (IDS, {"Town": TOWNS}, {"F7": TOWNS, "F8": TOWNS}, {}),
         (LATER_IDS, {"Email": MAILS}, {"Contact": OTHER_MAILS}, {"Email": "Contact"}),
         (LATER_IDS, {"Email": MAILS}, {"Manager email": OTHER_MAILS}, {}),
-        (LATER_IDS, {"E-Mail": MAILS}, {"Contact address": OTHER_MAILS}, {"E-Mail": "Contact address"}),
         (LATER_IDS, {"Email": MAILS}, {"Note": NAMES, "F7": OTHER_MAILS}, {"Email": "F7"}),
         (LATER_IDS, {"Email": MAILS}, {"F7": OTHER_MAILS, "F8": OTHER_MAILS}, {}),
         (LATER_IDS, {"Email": MAILS}, {"F7": OTHER_MAILS, "Mail address": OTHER_MAILS}, {"Email": "Mail address"}),
-        (LATER_IDS, {"Amount": SUMS}, {"Note": NAMES, "Total": OTHER_SUMS}, {"Amount": "Total"}),
         (IDS, {"Amount": SUMS}, {"Total": OTHER_SUMS}, {"Amount": "Total"}),
         (IDS, {"Amount": SUMS}, {"Weight": OTHER_SUMS}, {}),
         (LATER_IDS, {"Amount": SUMS}, {"Tax amount": OTHER_SUMS}, {}),
         (LATER_IDS, {"Amount": SUMS}, {"Note": NAMES, "Weight": OTHER_SUMS}, {}),
-        (LATER_IDS, {"ID": NUMBERS}, {"Kundennr": LATER_NUMBERS}, {"ID": "Kundennr"}),
-        (LATER_IDS, {"ID": NUMBERS}, {"Note": NAMES, "Customer ID": LATER_NUMBERS}, {"ID": "Customer ID"}),
         (LATER_IDS, {"ID": NUMBERS}, {"Parent ID": LATER_NUMBERS}, {}),
         (LATER_IDS, {"Customer ID": NUMBERS}, {"Note": NAMES, "Employee ID": LATER_NUMBERS}, {}),
         (LATER_IDS, {"Town": TOWNS}, {"F7": TOWNS[::-1]}, {"Town": "F7"}),

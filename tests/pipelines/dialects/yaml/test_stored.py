@@ -1,11 +1,9 @@
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from pipelines.dialects.yaml.actions.base import actions
 from pipelines.dialects.yaml.text import YamlText
 from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
 from tests.pipelines.dialects.yaml.test_actions import workbook
@@ -236,12 +234,3 @@ def test_the_schemas_take_good_files_and_refuse_misspelt_ones(api):
     for wrong in (TWO_BRANCHES.replace("condition", "conditon"), TWO_BRANCHES.replace("READ_EXCEL", "READ_XLS")):
         assert not jsonschema.Draft202012Validator(schema).is_valid(YamlText(wrong).data)
     assert not jsonschema.Draft202012Validator(api.get("/v1/schemas/import-pipeline.json")).is_valid({"name": "x"})
-
-
-def test_the_manual_names_each_action_and_its_example_runs(shell):
-    manual = Path("docs/yaml.md").read_text()
-    own = [name for name in actions if not name.startswith("HEADRACE_")]
-    assert (len(own), [name for name in own if f"`{name}`" not in manual]) == (28, [])
-    shell.put("orders/may.csv", "zip,amount\n01067,40\n01067,2.5\n20095,-1\n")
-    shell.run(re.search(r"```yaml(.*?)```", manual, re.S)[1], "--env", f"FOLDER={shell.folder}")
-    assert shell.table("shop.sales") == ["zip,sum_amount", "01067,42.5"]
