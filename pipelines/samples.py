@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from config.core.options import Options
-from config.core.sources import FAULT, ROW
+from config.core.sources import FAULT, ROW, TOTALS
 from connectors.formats.base import ReadOptions
 from connectors.formats.reading import open_table
 from connectors.formats.sample import take_sample
@@ -21,10 +21,10 @@ class AboutFile(Options):
     row_count: int | None = None
     sheets: list[str]
     sheet: str | None = None
+    alike_sheets: list[str] = []
     header_row: int | None = None
     encoding: str | None = None
     top_rows: list[tuple[int, list[str | None]]]
-    last_rows: list[tuple[int, list[str | None]]] = []
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,15 @@ class Sample:
     def malformed_rows(self) -> list[int]:
         return self.frame[ROW].filter(self.frame[FAULT].is_not_null()).to_list() if FAULT in self.frame else []
 
+    @property
+    def totals(self) -> dict[str, int]:
+        """The row of a line of totals, by its mark."""
+        return dict(self.frame[TOTALS, ROW].drop_nulls().head(1).rows()) if TOTALS in self.frame else {}
+
 
 def read_sample(path: Path, name: str, options: ReadOptions, size: int | None, count: bool) -> Sample:
     with open_table(path, name, options) as table:
         taken = take_sample(table, size, count)
-        last_rows = [(row[ROW], [row[name] for name in table.columns]) for row in taken.end.to_dicts()]
-        found = {"row_count": taken.row_count, "last_rows": last_rows}
+        found = {"row_count": taken.row_count}
         described = {field: getattr(table, field) for field in AboutFile.model_fields if field not in found}
         return Sample(AboutFile.model_validate(described | found), taken.frame)

@@ -14,7 +14,7 @@ from referencing.jsonschema import DRAFT202012
 
 from config.core.destinations import MAX_NAME_BYTES, ExistingColumn
 from config.core.errors import HeadraceError
-from config.core.sources import native_mask
+from config.core.sources import TOTALS, native_mask
 from config.core.storage_types import Storage
 from tdm.columns import MAX_COLUMNS, Column, Columns, type_for_storage
 from tdm.types.base import Cells
@@ -53,6 +53,7 @@ def from_labels(labels: Iterable[str]) -> list[ColumnJson]:
 
 
 def from_sample(names: list[str], rows: pl.DataFrame) -> list[ColumnJson]:
+    rows = rows.filter(rows[TOTALS].is_null()) if TOTALS in rows else rows
     types = [guess_type(Cells(rows[name], rows.get_column(native_mask(name), default=None))) for name in names]
     return [column | {"type": type} for column, type in zip(from_labels(names), types, strict=True)]
 

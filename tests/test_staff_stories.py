@@ -7,7 +7,6 @@ from decimal import Decimal
 from email.message import EmailMessage
 
 import openpyxl
-import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
 from django.utils import timezone
@@ -40,7 +39,7 @@ def test_a_customers_weekly_workbook_loads_by_itself_without_its_totals(staff, a
         outputConnectorId=api.connector("output", "postgresql", postgres.config, customerId=customer),
     )
     visitor.send().send({"source.sender": "mueller.example"}, preview=1)
-    assert "Row 5 looks like a line of totals" in visitor.send().text
+    assert "Row 5 is a line of totals" in visitor.send().text
     assert "2 rows loaded, 1 filtered out." in visitor.send().send().text
 
     mailbox.receive(weekly_mail(1, [3, "04.01.2027", "1.234", "Ja"], [4, "05.01.2027", 1.234, "nein"], total=1235.234))
@@ -56,49 +55,6 @@ def test_a_customers_weekly_workbook_loads_by_itself_without_its_totals(staff, a
         (3, date(2027, 1, 4), Decimal(1234), True),
         (4, date(2027, 1, 5), Decimal("1.234"), False),
     ]
-
-
-def mapping_screen(staff, content):
-    return Visitor(staff).post("/wizard").send(name="Sales").send().upload(content).send()
-
-
-@pytest.mark.parametrize(
-    ("rows", "filtered"),
-    [
-        ("a;x;1,5\nb;y;2\nGesamt:;;3,5", 1),
-        ("a;x;1\nb;y;2\n;;3", 1),
-        ("a;x;1\nb;y;2\nTotal;all;3", 1),
-        ("a;x;1\nb;y;2\n;TOTAL;9\nPrinted on Monday", 1),
-        ("Summer;x;1\nSumme AG;y;2\nSumme;;3", 1),
-        ("a;x;1\n" * 10_001 + "Total;;10001", 0),
-    ],
-    ids=["a word", "only the sum", "no gap", "a note follows", "lookalikes stay", "beyond the sample"],
-)
-def test_a_line_of_totals_is_filtered(staff, rows, filtered):
-    text = mapping_screen(staff, f'name;the "kind";amount\n{rows}\n').text
-    assert "looks like a line of totals" in text
-    assert ("1 row filtered out" in text, "No problems in" in text) == (bool(filtered), True)
-
-
-@pytest.mark.parametrize("last", ["Total;z;7", "c;;3", "Totally;;3", ";;4", "Total;;"])
-def test_a_last_row_of_data_is_not_taken_for_totals(staff, last):
-    text = mapping_screen(staff, f"name;kind;amount\na;x;1\nb;y;2\n{last}\n").text
-    assert "No problems in 3 rows." in text
-    assert "filtered out" not in text
-
-
-def test_the_filter_of_totals_takes_no_row_of_a_later_file_that_only_resembles_them(staff, api):
-    mapping_screen(staff, "name;kind;amount\na;x;1\nb;y;2\nTotal;;3\n").send().send()
-    (pipeline,) = api.get("/v1/pipelines")["results"]
-    counts = api.deliver(pipeline, "name;kind;amount\nTotal;x;1\nTotal Oil;;2\n;;3\nTOTAL:;;6\n")["counts"]
-    assert (counts["rowsLoaded"], counts["rowsFiltered"]) == (3, 1)
-
-
-def test_a_filter_of_totals_that_was_removed_stays_removed(staff):
-    visitor = mapping_screen(staff, "name;kind;amount\na;x;1\nb;y;2\nTotal;;3\n")
-    visitor.post(visitor.path, {"target": "", "action": "remove", "index": 0})
-    assert "line of totals" not in visitor.open(visitor.path).text
-    assert "3 rows loaded." in visitor.send().send().text
 
 
 def test_a_new_colleague_needs_a_role_and_chooses_a_password_of_their_own(staff):

@@ -22,6 +22,10 @@ FAULT = f"{HIDDEN}fault"
 FAULT_VALUE = f"{HIDDEN}fault value"
 """String, beside FAULT: the text that found no column."""
 
+TOTALS = f"{HIDDEN}totals"
+"""String, optional: `certain` for a line of totals, which the engine leaves out. It holds a delivery with a `doubtful`
+one, or with a `subtotal`, which is the last of several."""
+
 
 def native_mask(column: str) -> str:
     """Boolean, optional: true where the file held a real number, date or boolean rather than text.

@@ -46,7 +46,7 @@ class Zip:
 
     def read(self, file: File) -> FileTable:
         with open_zip(file) as archive:
-            if archive.comment == COMBINED or file.options.stack:
+            if is_stacked(file):
                 return stacked_table(file.name, _unpack_all(file, archive))
             members = _data_files(archive)
             names = list(members)
@@ -67,7 +67,14 @@ class Zip:
         table.sheets = in_archive(table.sheets)
         if len(names) > 1:
             table.sheet = f"{name}/{table.sheet}" if table.sheet else name
+            table.unread = {f"{name}/{sheet}": is_alike for sheet, is_alike in table.unread.items()}
         return table
+
+
+def is_stacked(file: File) -> bool:
+    """Whether all files of this zip archive are read."""
+    with open_zip(file) as archive:
+        return archive.comment == COMBINED or file.options.stack is not None
 
 
 def _data_files(archive: zipfile.ZipFile, stack: Stack | None = None) -> dict[str, zipfile.ZipInfo]:

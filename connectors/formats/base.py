@@ -26,6 +26,8 @@ Row = tuple[int, list[str | None]]
 Batches = Iterator[tuple[pl.DataFrame, float]]
 """Each batch with the share of the file that has been read."""
 
+TotalsRule = Literal["leave_out", "only_certain", "load"]
+
 
 class Stack(Options):
     """Reads all files of an archive as one table, with their columns matched by name."""
@@ -41,6 +43,7 @@ class Stack(Options):
 
 class ReadOptions(Options):
     sheet: str | None = Field(None, title="Sheet", description="Or a file in a zip archive, or a list in JSON or XML.")
+    all_sheets: bool | None = Field(None, description="Also read the other sheets or lists with the same columns.")
     header_row: int | None = Field(None, ge=1, le=MAX_HEADER_ROW, title="Header row", description="Found if not set.")
     has_header: bool = Field(True, title="The file has a header")
     header_names: list[str] | None = Field(
@@ -49,6 +52,10 @@ class ReadOptions(Options):
     expected_columns: list[str] = Field([], description="Names that help to find the header.")
     separator: str | None = Field(None, title="Separator", description="Found if not set.")
     encoding: str | None = Field(None, title="Encoding", description="Found if not set.")
+    totals: TotalsRule | None = Field(
+        None,
+        description="Which lines of totals are left out. If not set, the certain ones, and others are asked about.",
+    )
 
     stack: Stack | None = None
 
@@ -80,6 +87,8 @@ class FileTable:
     read: Callable[[], Batches]
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
+    unread: dict[str, bool] = field(default_factory=dict)
+    """Unless a sheet was chosen, the others that have rows, and whether each has this one's columns."""
     header_row: int | None = None
     top_rows: list[Row] = field(default_factory=list)
     encoding: str | None = None
@@ -87,6 +96,10 @@ class FileTable:
     streams: bool = False
     """While it is not being read, it holds nothing of its file."""
     share_read: float = 0.0
+
+    @property
+    def alike_sheets(self) -> list[str]:
+        return [name for name, is_alike in self.unread.items() if is_alike]
 
     def batches(self) -> Iterator[pl.DataFrame]:
         self.share_read = 0.0

@@ -6,6 +6,7 @@ A block is a frame of consecutive rows of the grid. It has ROW, and its columns 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from connectors.formats.header import choose_header, filled, rows_with_text
 from connectors.formats.limits import MAX_COLUMNS
 from connectors.formats.names import distinct_names
 from connectors.formats.refusals import empty, too_wide
+from connectors.formats.totals import marking_totals
 
 SURPLUS = "This row has more values than the header has columns. Look for a separator in a value that has no quotes."
 
@@ -73,7 +75,9 @@ def grid_table(
             yield _batch(block, layout, separator), share
 
     top_rows = [(number, cells[:MAX_COLUMNS]) for number, cells in rows_with_text(rows[: 50 * TOP_ROWS])[:TOP_ROWS]]
-    return FileTable(file.name, list(layout.columns.values()), read, header_row=layout.header_row, top_rows=top_rows)
+    columns = list(layout.columns.values())
+    marked = partial(marking_totals, read, columns, file.options.totals)
+    return FileTable(file.name, columns, marked, header_row=layout.header_row, top_rows=top_rows)
 
 
 def _used_in_blocks(blocks: Sequence[pl.DataFrame], header_row: int, named: Collection[int]) -> set[int]:

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 from connectors.formats.base import Evidence, File, FileTable, find_sheet, formats
+from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.json_runs import Scanner, broken, check, decode
 from connectors.formats.limits import MAX_ROW_BYTES
+from connectors.formats.other_sheets import unread_sheets
 from connectors.formats.records import FieldPath, Run, as_cell, dotted_names, runs_table
 from connectors.formats.refusals import row_too_long
 from connectors.formats.sheets import Sheet, check_extent, sheet_table
@@ -47,6 +50,8 @@ class Json:
         runs = (_decoded(run) for path, runs in _lists(_scanner(file)) if path == lists[sheet] for run in runs)
         table = _table(file, runs, survey.names)
         table.sheets, table.sheet = list(lists), sheet
+        headers = {name: survey.fields[path] for name, path in lists.items() if survey.lists[path]}
+        table.unread = unread_sheets(file.options, sheet, headers)
         return table
 
 
@@ -99,6 +104,8 @@ class _Survey:
 
     def __init__(self, scanner: Scanner, chosen: str | None) -> None:
         self.lists: Counter[FieldPath] = Counter()
+        self.fields: dict[FieldPath, set[str]] = {}
+        """Those of each list's first records."""
         self.names: list[object] = []
         for path, runs in _lists(scanner):
             start, has_records, is_empty = scanner.marks_passed, False, True
@@ -108,6 +115,7 @@ class _Survey:
                 is_empty = not run[1:-1].strip()
                 if not has_records:
                     has_records = not {dict, list}.isdisjoint(map(type, items := decode(run)))
+                    self.fields[path] = _fields(items)
                     texts += items if path[-1] in NAME_LISTS and not has_records else []
                     check_extent(1, len(texts))
             # An empty list is the table only where its name says so: `{"data": []}` but not `{"id": 1, "tags": []}`.
@@ -116,6 +124,13 @@ class _Survey:
                 self.lists[path] += 0 if path[-1] in NAME_LISTS or is_empty else scanner.marks_passed - start
             self.names = self.names if has_records or not texts else texts
         self.is_alone = scanner.is_at_the_end()
+
+
+def _fields(records: list[Any]) -> set[str]:
+    """A list of lists has them in its first row."""
+    if records and isinstance(records[0], list):
+        return {cell if isinstance(cell, str) else str(place) for place, cell in enumerate(records[0])}
+    return {name for record in records[:SEARCHED_ROWS] if isinstance(record, dict) for name in record}
 
 
 def _table(file: File, runs: Iterator[Run], names: list[object] | None = None) -> FileTable:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from connectors.formats.archives import Zip
+from connectors.formats.archives import Zip, is_stacked
 from connectors.formats.base import File, FileTable, ReadOptions, read_file
 from connectors.formats.limits import MAX_FILE_BYTES
 from connectors.formats.refusals import naming, over_limit, size_in_words
@@ -21,7 +21,7 @@ def open_table(path: Path, name: str, options: ReadOptions | None = None) -> Ite
         with naming(name):
             if file.size > MAX_FILE_BYTES:
                 raise over_limit(f"is larger than {size_in_words(MAX_FILE_BYTES)}, which is the limit")
-            is_one_of_a_stack = file.options.stack and not _is_archive(file)
+            is_one_of_a_stack = (file.options.stack or file.options.all_sheets) and not _stacks_itself(file)
             table = stacked_table(name, [file]) if is_one_of_a_stack else read_file(file)
         yield table
 
@@ -35,5 +35,5 @@ def open_stack(paths: Mapping[str, Path], name: str, options: ReadOptions) -> It
         yield table
 
 
-def _is_archive(file: File) -> bool:
-    return Zip().recognises(file) and not Workbook().recognises(file)
+def _stacks_itself(file: File) -> bool:
+    return Zip().recognises(file) and not Workbook().recognises(file) and is_stacked(file)

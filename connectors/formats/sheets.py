@@ -12,6 +12,7 @@ from connectors.formats.cells import text_column
 from connectors.formats.grid import Merge, column_key, grid_table, plan_layout
 from connectors.formats.header import SEARCHED_ROWS
 from connectors.formats.limits import MAX_COLUMNS, MAX_SHEET_CELLS
+from connectors.formats.other_sheets import unread_sheets
 from connectors.formats.refusals import CALCULATE, Refusal, empty, over_limit, too_wide
 
 _BLOCK_CELLS = 400_000
@@ -90,6 +91,9 @@ def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callab
             table = _table(file, sheet, blocks)
             table.sheets, table.sheet = sheets, name
             if not _is_cover(table):
+                others = [other for other in defaults if other != name and wanted is None]
+                headers = {other: header for other in others if (header := _header(file, load, other)) is not None}
+                table.unread = unread_sheets(file.options, name, {name: table.columns} | headers)
                 return table
             cover = cover or table
     if cover:
@@ -97,6 +101,17 @@ def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callab
     if wanted is None:
         raise empty()
     raise Refusal("empty_file", f'has nothing in the sheet "{wanted}"', "Choose another sheet.", sheets)
+
+
+def _header(file: File, load: Callable[[str], Sheet], name: str) -> list[str] | None:
+    """Of a sheet that is not read. None if it has no rows."""
+    try:
+        sheet = load(name)
+        sheet.rows = islice(sheet.rows, 2 * SEARCHED_ROWS + (file.options.header_row or 0))
+        table = _table(file, sheet, blocks) if (blocks := _blocks(sheet)) else None
+    except Refusal:  # Its faults must not stop the sheet that is wanted.
+        return []
+    return table.columns if table and blocks[-1][ROW][-1] > (table.header_row or 0) else None
 
 
 def _is_cover(table: FileTable) -> bool:

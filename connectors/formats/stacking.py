@@ -35,15 +35,20 @@ class _Part:
 def stacked_table(name: str, files: Sequence[File]) -> FileTable:
     stack = files[0].options.stack or Stack()
     parts, columns, opened = list[_Part](), dict[str, str](), 0
+    first, unread = None, dict[str, bool]()
     for file in files:
         opened += file.size if len(files) > 1 else 0
         with _blaming(file, name):
             for sheet_file, table in _tables(file, stack):
                 is_kept = table.streams or opened <= _KEPT_OPEN_BYTES
                 table.top_rows = []
+                first = first or (table.sheets, table.sheet)
+                for sheet, is_alike in table.unread.items() if not stack.sheets else ():
+                    if not (is_alike and file.options.all_sheets):
+                        unread[sheet] = is_alike or unread.get(sheet, False)
                 opener = _constant(table) if is_kept else _again(sheet_file, stack)
                 parts.append(_Part(file, opener, table.sheet, _names(table, columns, stack)))
-    if not parts:
+    if not first:
         raise empty()
     if len(columns) > MAX_COLUMNS:
         raise too_wide()
@@ -63,7 +68,7 @@ def stacked_table(name: str, files: Sequence[File]) -> FileTable:
                     yield _aligned(batch, part, list(columns.values()), origins, before), (done + share) / len(parts)
             before = last
 
-    return FileTable(name, [*columns.values(), *origins], read)
+    return FileTable(name, [*columns.values(), *origins], read, *first, unread=unread)
 
 
 def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
@@ -74,7 +79,8 @@ def _tables(file: File, stack: Stack) -> Iterator[tuple[File, FileTable]]:
         return
     if not stack.sheets:
         yield file, found
-    for wanted in range(max(1, len(found.sheets))) if stack.sheets == "all" else stack.sheets:
+    others = stack.sheets or (found.alike_sheets if file.options.all_sheets else [])
+    for wanted in range(max(1, len(found.sheets))) if others == "all" else others:
         if isinstance(wanted, int) and wanted >= max(1, len(found.sheets)):
             raise Refusal("unknown_sheet", f"has no sheet {wanted}, counted from 0", "Choose another.")
         sheet = wanted if isinstance(wanted, str) else found.sheets[wanted] if found.sheets else None

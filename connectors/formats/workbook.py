@@ -34,6 +34,7 @@ class Workbook:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             visible = [sheet.name for sheet in sheets if sheet.visible == Visibility.Visible]
 
+            @_calamine_errors()
             def load(name: str) -> Sheet:
                 if kind == "xlsx":
                     return _xlsx_sheet(file, book, name)

@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 
 from connectors.formats.base import Evidence, File, FileTable, find_sheet, formats
+from connectors.formats.other_sheets import unread_sheets
 from connectors.formats.records import runs_table
 from connectors.formats.refusals import Refusal, no_records
 from connectors.formats.xml_elements import Document, Element
@@ -29,25 +30,27 @@ class Xml:
             guessed, table = guess.shape(), runs_table(file, document.runs(guess))
         if table is None:
             deque((document := Document(file)).runs(None), 0)
-        chosen, sheets = _choose(document, file.options.sheet)
+        chosen, lists = _choose(document, file.options.sheet)
         if table is None or chosen.shape() != guessed:
             table = runs_table(file, document.runs(chosen))
-        table.sheets, table.sheet = list(dict.fromkeys([*sheets, chosen.path])), chosen.path
+        table.sheets, table.sheet = list(dict.fromkeys([*lists, chosen.path])), chosen.path
+        headers = {path: {*each.children, *each.attributes} for path, each in lists.items()}
+        table.unread = unread_sheets(file.options, chosen.path, headers)
         return table
 
 
-def _choose(document: Document, wanted: str | None) -> tuple[Element, list[str]]:
-    """The records' element, and the paths of all that could be."""
+def _choose(document: Document, wanted: str | None) -> tuple[Element, dict[str, Element]]:
+    """The records' element, and by path all that could be."""
     root = next(iter(document.top.children.values()), document.top)
     if not root.children:
         raise no_records()
     lists = _lists(root) or [_only_record(root)]
-    sheets = [element.path for element in lists]
+    sheets = {element.path: element for element in lists}
     if wanted is None:
         return max(lists, key=lambda one: (one.has_fields, sum(each.count for each in one.and_below()))), sheets
     # A list that was chosen earlier may have only one entry today.
     by_path = {element.path: element for element in root.and_below()}
-    return by_path.get(wanted) or by_path[find_sheet(wanted, sheets)], sheets
+    return by_path.get(wanted) or by_path[find_sheet(wanted, list(sheets))], sheets
 
 
 def _lists(parent: Element) -> list[Element]:

@@ -80,7 +80,7 @@ class PipelineState(MappedPipeline, _State):
 def present_pipeline(pipeline: Pipeline) -> PipelineResource:
     version = pipeline.version
     written = version.document if version.dialect == MappedPipeline.dialect else {"document": version.document}
-    common = ("description", "category", "tags", "variables", "renamedColumns", "formats")
+    common = ("description", "category", "tags", "variables", "fileOptions", "renamedColumns", "formats")
     labels = {name: version.document[name] for name in common if name in version.document}
     stored = {name: getattr(pipeline, name) for name in PipelineResource.model_fields if hasattr(pipeline, name)}
     return PipelineResource.model_validate(

@@ -11,6 +11,7 @@ from config.core.destinations import OUTPUT_VARIABLES
 from config.core.errors import Invalid
 from config.core.options import Name, Options
 from config.core.placeholders import placeholders_in
+from connectors.formats.base import ReadOptions
 from connectors.models import Connector
 from connectors.openapi.requirements import require_parameters
 from pipelines.dialects.repairs import Formats, RenamedColumns
@@ -134,6 +135,7 @@ class Document(Options):
     error_config: ErrorConfig | None = None
     guards: Guards | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
+    file_options: ReadOptions | None = None
     renamed_columns: RenamedColumns = {}
     formats: Formats = {}
 
@@ -145,7 +147,7 @@ class Document(Options):
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
     def repaired(self, definition: Definition) -> Definition:
-        return with_repairs(definition, self.renamed_columns, self.formats)
+        return with_repairs(definition, self.renamed_columns, self.formats, self.file_options)
 
     def translate(self, resolver: Resolver) -> Translation:
         raise NotImplementedError

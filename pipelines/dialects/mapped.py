@@ -11,7 +11,6 @@ from config.core.errors import Fault, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from config.core.words import quoted
-from connectors.formats.base import ReadOptions
 from connectors.models import Connector
 from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.mapped_steps import DEVELOPER_ROWS, steps_of
@@ -77,7 +76,6 @@ class MappedPipeline(Document):
     mappings: list[Mapping]
     filters: list[RowFilter] = Field([], max_length=20, description="A row is kept if it meets all of them.")
     source: dict[str, Any] | None = Field(None, description="What is asked of the input, by its kind.")
-    file_options: ReadOptions | None = None
     destination: Destination | None = None
     schedule_config: Schedule | None = None
     developer_mode: bool = Field(

@@ -1,6 +1,7 @@
 """Accepting a repair: a new version, and another run for each delivery that waited for it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max
@@ -18,6 +19,7 @@ from pipelines.executions import reviewing
 from pipelines.executions.queueing import lock_unpaused
 from pipelines.models import Execution, Pipeline
 from pipelines.saving import change_pipeline
+from pipelines.templating.enforcing import fixed_fields
 
 Status = Execution.Status
 
@@ -26,6 +28,7 @@ class Acceptance(Options):
     columns: dict[str, str | None] = Field(
         {}, description="By lost column, one of the candidates, or null for none. By default, the proposed one."
     )
+    file_options: dict[str, Any] | None = Field(None, description="Those of one of the repair's readings.")
 
 
 @dataclass
@@ -44,8 +47,10 @@ def open_repair(execution: Execution) -> Repair | None:
     return report.repair
 
 
-def may_accept(actor: Actor, pipeline: Pipeline) -> bool:
+def may_accept(actor: Actor, pipeline: Pipeline, repair: Repair) -> bool:
     is_bound = not actor.is_staff and fixes_columns(pipeline.template)
+    if repair.readings:
+        is_bound = "fileOptions" in fixed_fields(pipeline.template)
     return {"edit", "fix"} <= actor.rights and actor.template_id in (None, pipeline.template_id) and not is_bound
 
 
@@ -61,8 +66,11 @@ def accept(actor: Actor, execution: Execution, wanted: Acceptance) -> list[Execu
         raise Conflict("taken_over", f"Execution {successor.number} has taken this delivery over.")
     if (repair := open_repair(execution)) is None:
         raise Conflict("no_repair", "This execution waits for no repair.")
-    headers = _chosen_headers(repair, wanted)
-    _save(actor, pipeline, headers, {each.column: each.proposed for each in repair.spellings})
+    if repair.readings:
+        _save_reading(actor, pipeline, repair, wanted)
+    else:
+        headers = _chosen_headers(repair, wanted)
+        _save(actor, pipeline, headers, {each.column: each.proposed for each in repair.spellings})
     queued = list(pipeline.executions.filter(status=Status.QUEUED, attempts=0, parent=None).order_by("number"))
     replays = [reviewing.retry(actor, each, reviewing.Retry()) for each in waiting_for(execution, repair).replayed]
     _move_behind(pipeline, queued, replays)
@@ -85,9 +93,18 @@ def waiting_for(execution: Execution, repair: Repair) -> Waiting:
 
 
 def _troubles(repair: Repair) -> set[tuple[str, str | None]]:
-    return {(each.column, None) for each in repair.columns} | {
-        (each.column, each.proposed) for each in repair.spellings
+    return {
+        *((each.column, None) for each in repair.columns),
+        *((each.column, each.proposed) for each in repair.spellings),
+        *(("", option) for each in repair.readings for option in each.file_options),
     }
+
+
+def _save_reading(actor: Actor, pipeline: Pipeline, repair: Repair, wanted: Acceptance) -> None:
+    if wanted.file_options is None or wanted.file_options not in [each.file_options for each in repair.readings]:
+        raise Invalid.at("fileOptions", "Choose those of one of the repair's readings.")
+    before = pipeline.version.document.get("fileOptions") or {}
+    change_pipeline(actor, pipeline, {"fileOptions": before | wanted.file_options})
 
 
 def _chosen_headers(repair: Repair, wanted: Acceptance) -> dict[str, str]:

@@ -27,7 +27,7 @@ def repair_context(request: PageRequest, execution: Execution) -> dict[str, Any]
             for each in repair.spellings
         ],
         "waiting": waiting_for(execution, repair),
-        "can_repair": may_accept(request.actor, execution.pipeline),
+        "can_repair": may_accept(request.actor, execution.pipeline, repair),
     }
 
 
@@ -40,8 +40,10 @@ def accept_repair(request: PageRequest, pk: str) -> HttpResponse:
         for name, header in request.POST.items()
         if name.startswith(_COLUMN)
     }
+    readings = repair.readings if (repair := open_repair(execution)) else []
+    reading = next((each.file_options for each in readings if each.label == request.POST.get("reading")), None)
     try:
-        replays = accept(request.actor, execution, Acceptance(columns=chosen))
+        replays = accept(request.actor, execution, Acceptance(columns=chosen, file_options=reading))
     except Conflict as error:
         if error.code != "taken_over" or not (successor := successor_of(execution)):
             raise

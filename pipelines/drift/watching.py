@@ -1,6 +1,7 @@
 """An execution, with an eye on how its delivery differs from the last one loaded."""
 
 from config.core.words import quoted
+from connectors.formats.stacking import ORIGIN_COLUMNS
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.drift.disputes import Disputes
 from pipelines.drift.proposing import Change, described, last_loaded, source_of
@@ -72,7 +73,7 @@ def _changed_spellings(report: Report) -> list[ChangedSpelling]:
 
 
 def _notes(change: Change, source: SourceSummary) -> list[str]:
-    new = change.new_headers
+    new = [header for header in change.new_headers if header in source.written or header not in ORIGIN_COLUMNS]
     notes = {
         "New in this delivery, and not loaded": [header for header in new if header not in source.written],
         "New in this delivery": [header for header in new if header in source.written],

@@ -1,5 +1,6 @@
 """What the steps share during one pass over a delivery."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -38,6 +39,8 @@ class Attempt:
         self.quarantine = Quarantine(self.tables, environment.folder)
         self.hindsight = hindsight or Hindsight()
         self.refused: list[Refused] = []
+        self.totals: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        """By its mark, the file and the number of each line of totals."""
         self.combines_rows = False
         self.warnings: list[str] = []
         self.sections: dict[str, Any] = {}

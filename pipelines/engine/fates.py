@@ -61,6 +61,9 @@ class Fates:
             self._dropped.add(batch.select(file=FILE, row=ROW, **twins))
             self._reasons.append((fate, step))
 
+    def of(self, file: int, row: int) -> Fate:
+        return Fate(self._by_file[file][row])
+
     def some_row(self) -> tuple[int, int] | None:
         """The file and number of a row that was read."""
         return next(((file, int(rows.argmax())) for file, rows in self._by_file.items() if rows.any()), None)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from connectors.formats.base import ReadOptions as FileOptions
 from pipelines.engine.definition import Definition
 from pipelines.engine.renaming import with_rename
 from pipelines.engine.steps.read import ReadOptions
@@ -19,9 +20,17 @@ def _with_first_read(definition: Definition, **changes: Any) -> Definition:
     return definition.model_copy(update={"steps": steps})
 
 
-def with_repairs(definition: Definition, renames: dict[str, list[str]], formats: dict[str, str]) -> Definition:
+def with_repairs(
+    definition: Definition, renames: dict[str, list[str]], formats: dict[str, str], file: FileOptions | None = None
+) -> Definition:
     read = first_read(definition)
-    return _with_first_read(definition, renamed_columns=read.renamed_columns | renames, formats=read.formats | formats)
+    stated = file.model_dump(exclude_defaults=True) if file else {}
+    return _with_first_read(
+        definition,
+        renamed_columns=read.renamed_columns | renames,
+        formats=read.formats | formats,
+        file=FileOptions.model_validate(read.file.model_dump() | stated),
+    )
 
 
 def reading_as(definition: Definition, headers: Mapping[str, str]) -> Definition:

@@ -56,12 +56,18 @@ class ChangedSpelling(Options):
     choices: dict[str, str] = Field(description="Each spelling with its label.")
 
 
+class Reading(Options):
+    label: str
+    file_options: dict[str, Any]
+
+
 class Repair(Options):
     """A change to the pipeline that would let the delivery load."""
 
     columns: list[LostColumn] = []
     candidates: list[Candidate] = Field([], description="The columns of the file that a lost one could be.")
     spellings: list[ChangedSpelling] = []
+    readings: list[Reading] = Field([], description="The ways to read the file, of which one is to be chosen.")
 
 
 class ProblemGroup(Options):

@@ -11,6 +11,7 @@ from pipelines.engine.absence import spare_unwritten_rows
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.counting import changes_of, counts_of, summary_of
 from pipelines.engine.definition import Definition
+from pipelines.engine.doubts import ReadingInDoubt, require_settled_totals, totals_note
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate
 from pipelines.engine.first_read import first_read, reading_as
@@ -91,8 +92,9 @@ def _attempt(
 
 def stopped(error: HeadraceError) -> Report:
     status = "needs_review" if isinstance(error, ReviewNeeded) else "failed"
+    repair = error.repair if isinstance(error, ReadingInDoubt) else None
     return Report.model_validate(
-        {"status": status, "code": error.code, "message": str(error), "retryable": error.retryable}
+        {"status": status, "code": error.code, "message": str(error), "retryable": error.retryable, "repair": repair}
     )
 
 
@@ -137,6 +139,8 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
     try:
         for load in loads if is_dry_run and counts.rows_read and not verdict.questions else ():
             load.foresee()
+        if not verdict.questions:
+            require_settled_totals(attempt)
         if objection := gate.objection(counts, error_rate(counts, columns), problems, verdict.questions):
             raise objection
         for step in flow.steps.values() if counts.rows_read else ():
@@ -149,9 +153,9 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
                 raise nothing_left(problems[0])
         counts = counts.model_copy(update=changes_of(loads))
         reconciled = is_due and all(load.reconciled for load in loads)
-        report = Report(
-            status="succeeded", code="loaded", message=summary_of(counts), counts=counts, reconciled=reconciled
-        ).model_copy(update=findings())
+        message = summary_of(counts) + totals_note(attempt)
+        report = Report(status="succeeded", code="loaded", message=message, counts=counts, reconciled=reconciled)
+        report = report.model_copy(update=findings())
         if is_due:
             attempt.environment.before_commit()
             for transaction in attempt.transactions.values():

@@ -24,6 +24,7 @@ from pipelines.corrections.strays import refuse_stray_rows
 from pipelines.corrections.tally import Tally
 from pipelines.drift.watching import execute_watching
 from pipelines.engine import records
+from pipelines.engine.doubts import require_chosen_sheet, unread_notes
 from pipelines.engine.environment import Environment
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.report import Report
@@ -117,6 +118,7 @@ def _execute(claim: Claim) -> Report:
 
         sources = _open_sources(claim, stack)
         first, table = next(iter(sources.items()))
+        require_chosen_sheet(table)
         refuse_stray_rows(execution, table)
         edits = Fixes.model_validate(execution.fixes)
         as_child = _as_child_of(execution.parent, edits) if execution.parent else {}
@@ -162,7 +164,8 @@ def _execute(claim: Claim) -> Report:
             keep_records()
         elif not execution.is_committing and report.counts.rows_read:
             _inherit_records(claim)
-        return report.model_copy(update={"warnings": [*report.warnings, *_guessed_code_pages(version, sources)]})
+        notes = [*_guessed_code_pages(version, sources), *unread_notes(sources.values())]
+        return report.model_copy(update={"warnings": [*report.warnings, *notes]})
 
 
 def _guessed_code_pages(version: Version, sources: Mapping[str, FileTable]) -> list[str]:

@@ -17,6 +17,15 @@ from pipelines.wizard.suggesting import accept_sample
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 12, 60
 _SEPARATORS = {"": "Automatic", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
+_KEPT = ("sheet", "allSheets", "separator", "encoding", "totals")
+_ALL_SHEETS = "*"
+"""No sheet's name can have it."""
+_TOTALS = {
+    "": "Leave it out, and ask if in doubt",
+    "leave_out": "Leave it out, also if in doubt",
+    "only_certain": "Leave it out, but load it if in doubt",
+    "load": "Load it like any row",
+}
 _ENCODINGS = {
     "": "Automatic",
     "utf-8": "Unicode (UTF-8)",
@@ -71,6 +80,8 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         can_go_on=can_go_on,
         can_choose=can_choose,
         separators=_SEPARATORS,
+        totals_rules=_TOTALS,
+        all_sheets=_ALL_SHEETS,
         encodings=_ENCODINGS | ({code_page: _ENCODINGS.get(code_page, code_page)} if code_page else {}),
         doubtful_words=sample.accented_words if sample and code_page and can_choose else [],
         sheets=sample.about.sheets if sample else getattr(refusal, "sheets", ()),
@@ -82,8 +93,13 @@ def choose_file(wizard: Wizard) -> HttpResponse:
 def _file_options(draft: Draft, data: Any, sample: Sample | None) -> dict[str, Any] | None:
     """Only what the person changed is saved. The rest is found anew in each delivery."""
     options, changed = draft.document.get("fileOptions") or {}, data["refresh"]
-    kept = {name: value for name, value in options.items() if name in ("sheet", "separator", "encoding")}
-    if changed in ("sheet", "separator", "encoding"):
+    kept = {name: value for name, value in options.items() if name in _KEPT}
+    if changed == "sheet":
+        is_all = data.get("sheet") == _ALL_SHEETS
+        options = kept | {"sheet": None if is_all else data.get("sheet"), "allSheets": is_all or None}
+    elif changed == "totals":
+        options = options | {changed: data.get(changed)}
+    elif changed in _KEPT:
         options = kept | {changed: data.get(changed)}
     elif changed == "noHeader":
         options = kept | ({"hasHeader": False} if "noHeader" in data else {})

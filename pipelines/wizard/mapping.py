@@ -19,7 +19,6 @@ from pipelines.wizard.grid import result_grid
 from pipelines.wizard.screens import Wizard, screen
 from pipelines.wizard.step_lists import StepList, edit_steps, filters_of, mapping_of, store_mapping, transformations_of
 from pipelines.wizard.suggesting import accept_sample
-from pipelines.wizard.totals import filtered_totals
 from tdm.columns import Column
 from tdm.describing import checks_in_words
 from tdm.types.base import column_types
@@ -95,7 +94,6 @@ def map_columns(wizard: Wizard) -> HttpResponse:
     return wizard.render(
         template,
         sample=sample,
-        totals_row=filtered_totals(draft),
         rows=_rows(draft, columns, sample, result),
         unused=[name for name in sample.about.columns if name not in used],
         report=result.report if result else None,

@@ -1,15 +1,12 @@
 """A draft's first mapping, once its header is chosen."""
 
-import polars as pl
 from django.db import transaction
 
-from config.core.sources import ROW
 from pipelines.engine.renaming import find_header
 from pipelines.samples import Sample
 from pipelines.suggestions import ROWS_LOOKED_AT, suggest
 from pipelines.wizard import drafts
 from pipelines.wizard.screens import Wizard
-from pipelines.wizard.totals import filter_totals, filtered_totals
 from tdm.models import Tdm
 from tdm.saving import TdmDocument, save_tdm
 from tdm.starters import from_sample
@@ -18,7 +15,6 @@ from tdm.starters import from_sample
 def accept_sample(wizard: Wizard, sample: Sample) -> None:
     """Once for each model and header, so that a choice which the person has undone stays undone."""
     draft = wizard.draft
-    filter_totals(draft, sample)
     if "new_model" in draft.state:
         _make_model(wizard, sample, draft.state.pop("new_model"))
     elif _follows_file(wizard) and draft.state["accepted"][-1] != sample.about.columns:
@@ -42,7 +38,7 @@ def _follows_file(wizard: Wizard) -> bool:
 @transaction.atomic
 def _make_model(wizard: Wizard, sample: Sample, name: str, earlier: Tdm | None = None) -> None:
     draft, names = wizard.draft, sample.about.columns
-    columns = from_sample(names, sample.frame.filter(pl.col(ROW).ne_missing(filtered_totals(draft))))
+    columns = from_sample(names, sample.frame)
     document = TdmDocument.parse({"name": name, "columns": columns, "customerId": draft.customer_id})
     wizard.tdm = tdm = save_tdm(wizard.request.actor, document, earlier)
     draft.state["made_model"] = [tdm.id, tdm.columns]

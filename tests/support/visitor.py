@@ -18,7 +18,7 @@ class Visitor:
         return self._arrive(path, self.client.post(path, body, content_type=form, follow=True, headers=self.headers))
 
     def upload(self, content, name="people.csv", path=None):
-        file = {"file": SimpleUploadedFile(name, content.encode())}
+        file = {"file": SimpleUploadedFile(name, content.encode() if isinstance(content, str) else content)}
         return self._arrive(self.path, self.client.post(path or self.path, file, follow=True, headers=self.headers))
 
     def _arrive(self, path, response):

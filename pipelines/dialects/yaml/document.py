@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from config.core.errors import Invalid
+from connectors.formats.base import ReadOptions as FileOptions
 from pipelines.dialects.base import Document, Resolver, Translation
 from pipelines.dialects.yaml.graph import Graph
 from pipelines.dialects.yaml.places import Places
@@ -34,7 +36,11 @@ class YamlPipeline(Document):
             "variables": outline.variables,
             "guards": outline.guards,
         }
-        repairs = {"renamedColumns": outline.renamed_columns, "formats": outline.formats}
+        repairs = {
+            "renamedColumns": outline.renamed_columns,
+            "formats": outline.formats,
+            "fileOptions": outline.file_options,
+        }
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
     def keeping_repairs(self, previous: Mapping[str, Any]) -> Self:
@@ -42,8 +48,8 @@ class YamlPipeline(Document):
         if "text" not in previous:
             return self
         said, stored = YamlText(self.text).data, settings_of(previous)
-        kept = stored.keys() & {"renamed_columns", "formats"} - said.keys()
-        return self.model_copy(update={name: stored[name] for name in kept})
+        kept = stored.keys() & {"renamed_columns", "formats", "file_options"} - said.keys()
+        return self.parse(self.as_json() | {to_camel(name): stored[name] for name in kept})
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -80,5 +86,6 @@ def settings_of(document: Mapping[str, Any]) -> dict[str, Any]:
         "variables": document.get("variables"),
         "renamed_columns": document.get("renamedColumns"),
         "formats": document.get("formats"),
+        "file_options": FileOptions.parse(document.get("fileOptions") or {}).model_dump(exclude_defaults=True),
     }
     return {name: value for name, value in settings.items() if value}

@@ -16,7 +16,7 @@ from config.access.customers import owner_for
 from config.access.models import Customer
 from config.core.csv_writing import csv_blocks
 from config.core.errors import HeadraceError
-from config.core.sources import Table
+from connectors.formats.base import FileTable
 from connectors.formats.reading import open_stack, open_table
 from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN
 from connectors.kinds.fetches import Arrival, Fetch
@@ -25,11 +25,12 @@ from pipelines.dialects.yaml.graph import Graph
 from pipelines.dialects.yaml.server_places import ServerPlaces
 from pipelines.dialects.yaml.text import YamlText
 from pipelines.engine import records
+from pipelines.engine.doubts import ReadingInDoubt, require_chosen_sheet, unread_notes
 from pipelines.engine.environment import Environment
 from pipelines.engine.first_read import with_repairs
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.report import Report, SourceSummary
-from pipelines.engine.runner import execute
+from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.fetching.asking import pages_of
 from pipelines.variables import NEVER, resolve
@@ -43,7 +44,8 @@ class ForegroundRun:
         outline = graph.outline
         self._places = ServerPlaces(Resolver(_OPERATOR, self._customer, variables=outline.variables))
         definition = graph.definition(self._places, outline.error_threshold)
-        self._definition, self.name = with_repairs(definition, outline.renamed_columns, outline.formats), outline.name
+        self._definition = with_repairs(definition, outline.renamed_columns, outline.formats, outline.file_options)
+        self.name = outline.name
         zone = ZoneInfo(outline.schedule.timezone if outline.schedule else self._customer.timezone)
         self._variables = resolve(outline.variables, timezone.now().astimezone(zone), NEVER)
         self._pinned = outline.pinned_formats
@@ -55,9 +57,14 @@ class ForegroundRun:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             reads = self._definition.options_of(ReadOptions)
+            sources = {name: self._source(name, read, stack) for name, read in reads.items()}
+            try:
+                require_chosen_sheet(next(iter(sources.values())))
+            except ReadingInDoubt as doubt:
+                return stopped(doubt)
             environment = Environment(
                 execution_id=id,
-                sources={name: self._source(name, read, stack) for name, read in reads.items()},
+                sources=sources,
                 destinations={load.connector: self._places.opened(load.connector) for load in loads},
                 folder=folder,
                 customer=self._customer.external_id,
@@ -75,7 +82,7 @@ class ForegroundRun:
             if report.problems:
                 self.quarantine = settings.DATA_DIR / "rejected" / id
                 _write_quarantine(folder, self.quarantine, report.sources)
-        return report
+        return report.model_copy(update={"warnings": [*report.warnings, *unread_notes(sources.values())]})
 
     def first_bad_cells(self, most: int) -> Iterator[str]:
         if self.quarantine:
@@ -83,7 +90,7 @@ class ForegroundRun:
             for file, row, column, value, message in cells.iter_rows():
                 yield f"{file}, row {row}{f', {column} = {(value or str())[:60]!r}' if column else ''}: {message}"
 
-    def _source(self, step: str, read: ReadOptions, stack: ExitStack) -> Table:
+    def _source(self, step: str, read: ReadOptions, stack: ExitStack) -> FileTable:
         if files := self._places.local_files.get(read.connector):
             return stack.enter_context(open_stack(files, step, read.file))
         kind = self._places.opened(read.connector)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from config.core.options import Name, Options
+from connectors.formats.base import ReadOptions
 from pipelines.dialects.base import Guards
 from pipelines.dialects.repairs import Formats, RenamedColumns
 from pipelines.schedules import Schedule
@@ -48,6 +49,7 @@ class Outline(YamlOptions):
     schedule: Schedule | None = None
     variables: Variables = Field([], description="For {{name}} in what is asked of inputs and told to outputs.")
     pinned_formats: dict[str, str] = Field({}, description="By column, how a new pipeline reads dates and numbers.")
+    file_options: ReadOptions | None = None
     renamed_columns: RenamedColumns = {}
     formats: Formats = {}
     steps: Any

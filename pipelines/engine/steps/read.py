@@ -3,7 +3,7 @@ from typing import Any
 import polars as pl
 
 from config.core.options import Options
-from config.core.sources import FAULT, FAULT_VALUE, Typed, empty_mask, native_mask
+from config.core.sources import FAULT, FAULT_VALUE, ROW, TOTALS, Typed, empty_mask, native_mask
 from config.core.storage_types import Storage
 from connectors.formats.base import ReadOptions as FileOptions
 from connectors.formats.typed import from_text
@@ -55,6 +55,8 @@ class Read(Step[ReadOptions]):
             dropped = among(batch, rows)
             self.attempt.fates.drop(batch.filter(dropped), Fate.FILTERED, "Dropped by hand")
             batch = batch.filter(~dropped)
+        if TOTALS in batch:
+            batch = self._without_totals(batch)
         batch = self._typed(batch).drop(self._empty_masks, strict=False)
         if self._renames:
             batch = batch.rename(self._renames, strict=False)
@@ -62,6 +64,15 @@ class Read(Step[ReadOptions]):
             return batch
         faults = [Problem(batch[FAULT] == reason, reason) for reason in batch[FAULT].drop_nulls().unique()]
         return self.attempt.flag(batch, None, Field(), faults).drop(FAULT, FAULT_VALUE, strict=False)
+
+    def _without_totals(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """A doubtful line goes on, since a row filter may yet leave it out."""
+        is_certain = batch[TOTALS].eq_missing("certain")
+        self.attempt.fates.drop(batch.filter(is_certain), Fate.FILTERED, "A line of totals")
+        if self.attempt.fates.counts(batch):
+            for row, mark in batch[ROW, TOTALS].drop_nulls().rows():
+                self.attempt.totals[mark].append((self._file, row))
+        return batch.filter(~is_certain).drop(TOTALS)
 
     def _typed(self, batch: pl.DataFrame) -> pl.DataFrame:
         values = {}

@@ -1,3 +1,4 @@
+import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -63,6 +64,9 @@ class Command(BaseCommand):
             self.stdout.write(f"The rejected rows and all bad cells are in {run.quarantine}")
         if report.status != "succeeded":
             how = " To confirm it, add --allow-shrinking." if report.code == "shrinks" else ""
+            if report.repair and report.repair.readings:
+                choices = (f"{json.dumps(each.file_options)} ({each.label})" for each in report.repair.readings)
+                how = f" The file's key file_options can be: {', '.join(choices)}."
             raise CommandError(self._masked(report.message + how))
         self.stdout.write(report.message)
 
