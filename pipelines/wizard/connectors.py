@@ -24,7 +24,7 @@ _SIMPLEST = {"input": "manual", "output": "sqlite"}
 
 class ConnectorsForm(DocumentForm):
     def __init__(self, wizard: Wizard) -> None:
-        super().__init__(wizard.data)
+        super().__init__(wizard.data and wizard.data.copy())
         draft, self._actor = wizard.draft, wizard.request.actor
         fixed = wizard.setup.fixed
         if "name" not in fixed:
@@ -60,7 +60,9 @@ class ConnectorsForm(DocumentForm):
         )
         if not existing and not new:
             field.help_text = "There is no connector that you can use yet. Please ask for one to be set up."
-        if (chosen := (wizard.data or draft.document).get(name, initial)) in new:
+        if wizard.is_refresh and self.data.get(name) not in existing | new:
+            self.data[name] = initial  # type: ignore[index]  # It was another customer's.
+        if (chosen := (self.data or draft.document).get(name, initial)) in new:
             blank = Connector(customer=draft.customer, direction=direction, kind=chosen.removeprefix(_NEW))
             field.help_text = blank.kind_class.description
             self.new_connectors[direction] = self._connector_form(blank)
@@ -108,10 +110,9 @@ class ConnectorsForm(DocumentForm):
 def choose_connectors(wizard: Wizard) -> HttpResponse:
     draft, data = wizard.draft, wizard.data or {}
     if data.get("customerId", draft.customer_id) != draft.customer_id and not (draft.pipeline_id or wizard.setup.fixed):
-        # What was chosen belongs to the other customer.
+        # What is stored belongs to the other customer. What is typed into the form stays.
         draft.customer, draft.document = owner_for(wizard.request.actor, data["customerId"]), {}
         drafts.update(draft, name=data.get("name") or None)
-        return wizard.again()
     form = ConnectorsForm(wizard)
     if (tested := form.new_connectors.get(data.get("test", ""))) is not None:
         tested.save_or_test()

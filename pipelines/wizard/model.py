@@ -15,7 +15,8 @@ NEW = "new:"
 
 class NewModelForm(DocumentForm):
     def __init__(self, wizard: Wizard) -> None:
-        super().__init__(None if wizard.is_refresh else wizard.data)
+        is_first_shown = wizard.is_refresh and "name" not in wizard.data
+        super().__init__(None if is_first_shown else wizard.data)
         self.add_options(TdmDocument, only=["name"])
         self.fields["name"].label = "Model name"
         self.fields["names"] = LinesField(
@@ -40,6 +41,8 @@ def choose_model(wizard: Wizard) -> HttpResponse:
         (choice for choice in ((wizard.data or {}).get("tdmId"), remembered, *choices) if choice in choices), None
     )
     form = NewModelForm(wizard) if chosen == NEW else None
+    if wizard.is_refresh and form:
+        form.errors.clear()
     if wizard.data and not wizard.is_refresh and chosen:
         if form is None:
             return _choose(wizard, chosen)

@@ -168,11 +168,17 @@ def test_an_edit_that_met_no_network_is_sent_before_loading(grid):
     expect(grid.get_by_text("2 rows loaded, 2 rejected.")).to_be_visible()
 
 
-def test_a_typed_password_outlives_a_change_of_the_other_connector(staff_page, server):
-    page, other = staff_page, server.api.connector("input", "manual")
+def test_a_typed_password_outlives_a_change_of_the_other_connector_or_the_customer(staff_page, server):
+    page, other, acme = staff_page, server.api.connector("input", "manual"), server.api.customer("Acme")
     press(page, "New pipeline")
     page.get_by_label("The rows go to").select_option("new:postgresql")
     page.get_by_label("Password").fill("secret")
     page.get_by_label("The data comes from").select_option(other)
     settled(page)
     expect(page.get_by_label("Password")).to_have_value("secret")
+    with Line(page):
+        page.get_by_label("Customer", exact=True).select_option(acme)
+        page.get_by_label("Host", exact=True).fill("db")
+    expect(page.get_by_label("The data comes from")).to_have_value("new:manual")
+    expect(page.get_by_label("Password")).to_have_value("secret")
+    expect(page.get_by_label("Host", exact=True)).to_have_value("db")

@@ -60,6 +60,12 @@ def person(staff, api):
     return Person(staff)
 
 
+def test_drawing_the_model_screen_again_keeps_what_is_typed(person):
+    person.start()
+    assert "Shoe size" in person.post("model", refresh=1, tdmId="new:", name="", names="Shoe size")
+    assert not person.response.context["form"].errors
+
+
 def workbook():
     book, content = openpyxl.Workbook(), io.BytesIO()
     for sheet, rows in [
