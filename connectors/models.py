@@ -20,6 +20,8 @@ from connectors.nesting import merged
 from connectors.secrets import seal, unseal
 
 _LONGEST_RENEWAL = timedelta(minutes=2)
+SPENT = "spent:"
+"""Before the path of a secret that its server has replaced, it names the one that a person had entered."""
 
 
 class Connector(Shareable):
@@ -78,7 +80,8 @@ class Connector(Shareable):
 
     def open(self) -> Kind[Any]:
         self.require_usable()
-        config = self.kind_class.config_model.parse(merged(self.config, unseal(self.sealed_secrets)))
+        secrets = {path: value for path, value in unseal(self.sealed_secrets).items() if not path.startswith(SPENT)}
+        config = self.kind_class.config_model.parse(merged(self.config, secrets))
         return self.kind_class(config, self.site)
 
     def test(self) -> None:
@@ -111,7 +114,9 @@ class Connector(Shareable):
 def with_renewal(sealed: str, before: dict[str, str], after: dict[str, str]) -> str:
     """What a person has entered or cleared meanwhile stays so."""
     secrets = unseal(sealed)
-    return seal(secrets | {path: after[path] for path in before.keys() & after if secrets.get(path) == before[path]})
+    renewed = {path: after[path] for path in before.keys() & after if secrets.get(path) == before[path] != after[path]}
+    spent = {SPENT + path: after.get(SPENT + path, before[path]) for path in renewed}
+    return seal(secrets | spent | renewed)
 
 
 def _is_installed(module: str) -> bool:

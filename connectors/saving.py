@@ -1,5 +1,6 @@
 """The one way in which connectors are saved and deleted."""
 
+from contextlib import nullcontext, suppress
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any
@@ -15,7 +16,7 @@ from config.core.errors import Conflict, HeadraceError, Invalid
 from config.core.options import Name, Options
 from config.core.words import quoted
 from connectors.kinds.base import Direction, kinds
-from connectors.models import Connector, with_renewal
+from connectors.models import SPENT, Connector, with_renewal
 from connectors.nesting import flat, merged
 from connectors.secrets import seal, unseal
 
@@ -116,10 +117,8 @@ def _configure(actor: Actor, connector: Connector, given: dict[str, Any]) -> Non
     kind, paths = connector.kind_class, connector.kind_class.secret_fields()
     parsed = kind.config_model.parse(given, "config")
     config = merged(parsed.as_json(), dict.fromkeys(paths))
-    secrets = flat(given, paths)
     moved = flat(config, kind.address_fields) != flat(connector.config, kind.address_fields)
-    if not moved and len(secrets) < len(paths):
-        secrets = unseal(connector.sealed_secrets) | secrets
+    secrets = flat(given, paths) if moved else _with_stored(connector, flat(given, paths))
     if actor.is_staff or config != connector.config:
         kept = connector.private_endpoints if config == connector.config else []
         connector.private_endpoints = [
@@ -131,7 +130,19 @@ def _configure(actor: Actor, connector: Connector, given: dict[str, Any]) -> Non
     connector.config = config
     # Those of another way of signing in, say, have no place in the config any more.
     places = flat(parsed.model_dump(mode="json"), paths)
-    connector.sealed_secrets = seal({path: value for path, value in secrets.items() if value and path in places})
+    connector.sealed_secrets = seal(
+        {path: value for path, value in secrets.items() if value and path.removeprefix(SPENT) in places}
+    )
+
+
+def _with_stored(connector: Connector, entered: dict[str, Any]) -> dict[str, Any]:
+    """A file that is deployed again still holds the first refresh token, which must not replace its successor."""
+    stored = {}
+    # Entering them all is the way out when they can no longer be read.
+    with suppress(HeadraceError) if len(entered) == len(connector.kind_class.secret_fields()) else nullcontext():
+        stored = unseal(connector.sealed_secrets)
+    new = {path: value for path, value in entered.items() if not value or value != stored.get(SPENT + path)}
+    return stored | {SPENT + path: None for path in new} | new
 
 
 def _is_vouched_for(actor: Actor, host: str, was: bool) -> bool:

@@ -38,7 +38,12 @@ def test_all_pages_load_or_none_and_each_refresh_token_is_used_once(api, postgre
         web.answers(*answers)
         assert run(api, pipeline)["status"] == status
         assert postgres.run("select id from orders order by 1") == [(1,), (2,)]
-    assert [asked.form["refresh_token"] for asked in other_web.requests] == ["fresh-0", "fresh-1", "fresh-2"]
+        api.patch(f"/v1/connectors/{source}", config={"auth": auth})  # As a deployment does.
+    for token in ("another", "another"):
+        api.patch(f"/v1/connectors/{source}", config={"auth": auth | {"refreshToken": token}})
+        run(api, pipeline)
+    used = [asked.form["refresh_token"] for asked in other_web.requests]
+    assert used == ["fresh-0", "fresh-1", "fresh-2", "another", "fresh-4"]
     assert "fresh-" not in str(api.get(f"/v1/connectors/{source}"))
 
 
