@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -41,7 +41,7 @@ def customer_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
 
 def _token_holders(customer: Customer) -> QuerySet[Any]:
     of_unrevoked_keys = tokens.unexpired(customer).filter(key__revoked_at=None)
-    return of_unrevoked_keys.values("user").annotate(count=Count("pk"), until=Max("expires_at")).order_by("user")
+    return of_unrevoked_keys.values_list("user", flat=True).distinct().order_by("user")
 
 
 @page
