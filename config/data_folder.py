@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,10 @@ from pathlib import Path
 def prepare(folder: Path) -> Path:
     folder = folder.expanduser().resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # One that was there already is open to all by the usual umask. Access for a group alone is somebody's choice.
+    if (mode := folder.stat().st_mode) & stat.S_IRWXO and not mode & stat.S_ISVTX:
+        with suppress(PermissionError):
+            folder.chmod(0o700)
     (folder / "tmp").mkdir(mode=0o700, exist_ok=True)
     return folder
 

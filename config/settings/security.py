@@ -35,7 +35,8 @@ if PUBLIC_URL.startswith("https://"):
     # Probes do not pass the proxy. For a program, a redirect comes too late to save its key, and turns POST into GET.
     SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$", "^v1/"]
     SECURE_HSTS_SECONDS = 365 * 86_400
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # They ask for HSTS to bind subdomains, and for good. Those are other sites, which it could shut for a year.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 PROXIES = int(os.environ.get("HEADRACE_PROXIES") or bool(PUBLIC_URL))
 # Cookies ignore the port, so Django's own names would clash with any other project on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "headrace_session", "headrace_csrf"

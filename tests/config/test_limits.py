@@ -160,13 +160,15 @@ from django.test import Client
 call_command("check", deploy=True, fail_level="WARNING")
 def get(path, **headers):
     response = Client(SERVER_NAME="127.0.0.1").get(path, headers=headers)
-    return response.get("Location"), "Strict-Transport-Security" in response
+    return response.get("Location"), response.get("Strict-Transport-Security")
 print(json.dumps([get("/healthz"), get("/login"), get("/login", x_forwarded_proto="https")]))
 """
+    tmp_path.chmod(0o755)
     own = {"HEADRACE_DATA_DIR": str(tmp_path), "DJANGO_SETTINGS_MODULE": "config.settings"}
     environment = os.environ | own | {"HEADRACE_URL": "https://import.example.com"}
     done = subprocess.run([*MANAGE, "shell", "-v0", "-c", script], env=environment, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
     check, answers = done.stdout.splitlines()
-    assert check == "System check identified no issues (0 silenced)."
-    assert json.loads(answers) == [[None, False], ["https://import.example.com/login", False], [None, True]]
+    assert check == "System check identified no issues (2 silenced)."
+    assert json.loads(answers) == [[None, None], ["https://import.example.com/login", None], [None, "max-age=31536000"]]
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
