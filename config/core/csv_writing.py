@@ -6,6 +6,16 @@ import polars as pl
 
 from config.core.storage_types import as_text
 
+# Functions that reach another machine, and links that start a program. Phone numbers and list dashes are neither.
+_REACHES_OUT = r"""(?isx) ^\s*[=+@-].*? (
+    \b (hyperlink|webservice|image|dde|rtd|import(xml|data|html|feed|range)) \s*\( ( [^)]*["(&] | \s*\$?[a-z]+\$?\d )
+    | \w\s*\|\s*'[^']*'\s*! | \w\|\w+!\w
+)"""
+
+
+def is_harmful_formula(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(_REACHES_OUT).fill_null(False)
+
 
 def csv_blocks(batches: Iterable[pl.DataFrame], *, for_spreadsheets: bool, separator: str = ",") -> Iterator[bytes]:
     """`batches` has at least one, for the header."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from config.core.csv_writing import is_harmful_formula
 from config.core.destinations import LoadedMeanwhile, Published, Refusal, TableWriter, Target
 from config.core.errors import HeadraceError
 from config.core.storage_types import dtype_of
@@ -17,6 +18,8 @@ from config.core.workbook_writing import MOST_CELL_CHARACTERS, too_long_for_a_ce
 from connectors.writing import formats
 
 _DELIVERED = "delivered"
+_HARMFUL = "A spreadsheet would run this as a formula that opens an address or a program."
+_KEEP_AS_TEXT = "To keep it as text, set the output's forSpreadsheets, or write .xlsx, .jsonl or .parquet."
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class _Writer(TableWriter):
         self._parts: list[Path] = []
         self._refusals: list[Refusal] = []
         self._given = 0
+        self._extension = formats.extension_of(plan.name)
+        self._is_bare_text = self._extension in (".csv", ".tsv") and not plan.for_spreadsheets
+        if self._is_bare_text and is_harmful_formula(pl.Series(list(self._storages), dtype=pl.String)).any():
+            raise HeadraceError("harmful_formula", f"A column's name cannot be written. {_HARMFUL}", _KEEP_AS_TEXT)
 
     def write(self, batch: pl.DataFrame) -> None:
         columns = [
@@ -55,20 +62,22 @@ class _Writer(TableWriter):
             for name, storage in self._storages.items()
         ]
         rows = pl.DataFrame(columns)
-        if formats.extension_of(self.plan.name) == ".xlsx":
-            rows = self._fit_for_a_workbook(rows)
+        if self._extension == ".xlsx":
+            message = f"A cell of a workbook holds at most {MOST_CELL_CHARACTERS:,} characters."
+            rows = self._without(rows, too_long_for_a_cell, message)
+        elif self._is_bare_text:  # An apostrophe would change the value for the programs that read the file.
+            rows = self._without(rows, is_harmful_formula, f"{_HARMFUL} {_KEEP_AS_TEXT}")
         self._given += batch.height
         self.rows += rows.height
         self._parts.append(self.path.with_name(f"{len(self._parts)}.arrow"))
         rows.write_ipc(self._parts[-1], compression="lz4")
 
-    def _fit_for_a_workbook(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _without(self, rows: pl.DataFrame, is_unfit: Callable[[pl.Series], pl.Series], message: str) -> pl.DataFrame:
         unfit = pl.repeat(False, rows.height, eager=True)
         for texts in rows:
-            if texts.dtype == pl.String and (too_long := too_long_for_a_cell(texts)).any():
-                message = f"A cell of a workbook holds at most {MOST_CELL_CHARACTERS:,} characters."
-                self._refusals.append(Refusal(too_long.arg_true() + self._given, texts.name, message))
-                unfit |= too_long
+            if texts.dtype == pl.String and (found := is_unfit(texts)).any():
+                self._refusals.append(Refusal(found.arg_true() + self._given, texts.name, message))
+                unfit |= found
         return rows.filter(~unfit)
 
     def screen(self) -> Sequence[Refusal]:

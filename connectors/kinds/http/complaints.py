@@ -11,6 +11,14 @@ from connectors.kinds.http.wire import Reply
 
 _LONGEST = 300
 _TELLING = ("error_description", "message", "detail", "errorMessage", "error_message", "error", "errors", "title")
+# A server may also tell secrets that the connector does not hold, or only a part or another spelling of its own.
+_LIKE_A_SECRET = re.compile(
+    r"""
+    (?P<lead> (?:key|token|secret|password|signature|session) (?: = | ["']:\s*["'] ) | ://[^\s/:]+:(?=\S+@) ) [^\s&"'@]+
+    | (?<![\w+-]) (?=[\w+-]*[0-9]) (?=[\w+-]*[a-z]) [\w+-]{24,}
+    """,
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
+)
 _FIXES = {
     401: "Check how the connector signs in.",
     403: "Check that the connector's account may do this.",
@@ -43,6 +51,7 @@ class Secrets:
         with suppress(ValueError, RecursionError):
             words = _message(json.loads(words))
         words = "" if words.lstrip().startswith("<") else " ".join(self.hide(words).split())
+        words = _LIKE_A_SECRET.sub(r"\g<lead>***", words[: 4 * _LONGEST])
         words = "".join(filter(str.isprintable, words[:_LONGEST]))
         return f' ("{words}")' if words else ""
 

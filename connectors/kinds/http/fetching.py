@@ -14,8 +14,9 @@ from connectors.kinds.fetches import Arrival, Fetch
 from connectors.kinds.http.calls import Call
 from connectors.kinds.http.client import Client
 from connectors.kinds.http.complaints import Refused
+from connectors.kinds.http.more import larger_total, sign_of_more
 from connectors.kinds.http.pages import MAX_PAGE_BYTES, Page, PageReader, file_name, recode, utf8
-from connectors.kinds.http.paging import Pager, broken, pager_for, sign_of_more
+from connectors.kinds.http.paging import Pager, broken, pager_for
 from connectors.kinds.http.request import HttpRequest
 from connectors.kinds.http.wire import Sink, too_large
 
@@ -32,11 +33,13 @@ def fetch_all(client: Client, call: Call, request: HttpRequest, fetch: Fetch) ->
         pages = _pages(client, pager, reader, sink, fetch, request.most_pages)
     else:
         recode(reply := client.send(call, Sink(body, MAX_FILE_BYTES)), body)
-        if reader.is_whole_file(reply, body):
-            return Arrival(body, file_name(reply, client.secrets))
-        page = reader.read(reply, body)
-        if sign := sign_of_more(page):
+        is_file = reader.is_whole_file(reply, body)
+        page = Page(reply, []) if is_file else reader.read(reply, body)
+        # A single record may be a summary, whose total counts other things.
+        if sign := sign_of_more(page) or (larger_total(page) if len(page.records) > 1 else None):
             _stop_at_first_page(sign, request, fetch)
+        if is_file:
+            return Arrival(body, file_name(reply, client.secrets))
         pages = iter([(page, page.records)])
     path, count, name = fetch.folder / "records", 0, ""
     header: Raw | None = None

@@ -1,11 +1,11 @@
 """Which page follows, and whether one does. A short or an empty page alone never says that it is the last."""
 
-import re
 from dataclasses import replace
 from hashlib import sha256
 
 from config.core.errors import HeadraceError
 from connectors.kinds.http.calls import Call, linked
+from connectors.kinds.http.more import NUMBER, is_set, sign_of_more
 from connectors.kinds.http.pages import Page
 from connectors.kinds.http.request import (
     LinkHeaderPaging,
@@ -18,27 +18,10 @@ from connectors.kinds.http.request import (
 
 _EMPTY_PAGES_AT_THE_END = 3
 _MOST_EMPTY_PAGES = 1_000
-_NUMBER = re.compile(r"[0-9]{1,18}")
-_SIGNS_OF_MORE = (
-    *("has_more", "hasMore", "next", "next_page", "nextPage", "next_cursor", "nextCursor", "nextPageToken"),
-    *("next_page_token", "nextToken", "@odata.nextLink", "links.next", "paging.next", "meta.next_cursor"),
-)
-
-
-def sign_of_more(page: Page) -> str | None:
-    """Where the reply says, in one of the usual ways, that it is not the last."""
-    if page.reply.next_link:
-        return "the Link header"
-    is_object = page.reply.head.lstrip().startswith(b"{")
-    return next((f'"{path}"' for path in _SIGNS_OF_MORE if is_object and _is_set(page.field(path))), None)
 
 
 def broken(cause: str, fix: str = "Check the paging against the API's documentation.") -> HeadraceError:
     return HeadraceError("paging_failed", cause, fix)
-
-
-def _is_set(value: object) -> bool:
-    return bool(value) and value not in ("false", "False", "null")
 
 
 class Pager:
@@ -59,7 +42,7 @@ class Pager:
         self.largest = max(self.largest, self._last_size)
         self._empty_pages = 0 if page.records else self._empty_pages + 1
         said = page.field(self._paging.has_more_path)
-        has_more = None if said is None else _is_set(said) and said != "0"
+        has_more = None if said is None else is_set(said) and said != "0"
         if has_more is False or not self._move_on(page, has_more):
             return False
         if self._empty_pages >= _MOST_EMPTY_PAGES:
@@ -125,7 +108,7 @@ class Follower(Pager):
         return call is not None and _identity(call) in self._asked
 
     def is_stuck_at(self, page: Page, has_ids: bool) -> bool:
-        if (call := self._following(page)) is None or _is_set(page.field(self._paging.has_more_path)):
+        if (call := self._following(page)) is None or is_set(page.field(self._paging.has_more_path)):
             return False
         return _identity(call) == _identity(self.call) or (has_ids and len(page.records) == self._last_size)
 
@@ -153,7 +136,7 @@ class Counter(Pager):
         super().__init__(paging, call)
         # The request's own value for the parameter is where the user wants to start.
         given = call.value_of(paging.parameter, paging.send_in)
-        self._position = int(given) if _NUMBER.fullmatch(given) else paging.first
+        self._position = int(given) if NUMBER.fullmatch(given) else paging.first
         self._is_from_the_start = self._position == paging.first
         self.call = self.call.sending(paging.parameter, self._position, paging.send_in)
         self._total: int | None = None
@@ -161,7 +144,7 @@ class Counter(Pager):
         self._refused_page = 0
 
     def _number(self, page: Page, path: str | None) -> int | None:
-        if _NUMBER.fullmatch(text := str(page.field(path))):
+        if NUMBER.fullmatch(text := str(page.field(path))):
             return int(text)
         if path and page.records and self.pages == 1:
             raise broken(f'The reply has no number at "{path}".')

@@ -210,3 +210,32 @@ def test_pages_of_xml_and_of_json_lines(web, pull):
     assert pull.ids(paging=TOKEN) == [1, 2, 3]
     web.answers('{"id": 1}\n{"id": 2}\n', '{"id": 3, "data": [{"id": 9}]}\n', "")
     assert pull.ids(paging=PAGE) == [1, 2, 3]
+
+
+def test_what_looks_like_a_secret_is_not_quoted_from_a_refusal(web, pull):
+    said = "Key mill_7Hq2xw9Lr4Tz81Kd0Pvb35 failed for mysql://app:word@db/x?token=abc&day=2031-03-04T05:06:07Z."
+    web.answers(Answer({"message": said}, 400))
+    assert "Key *** failed for mysql://app:***@db/x?token=***&day=2031-03-04T05:06:07Z." in pull.failure()
+
+
+@pytest.mark.parametrize(
+    ("beside", "headers", "is_whole"),
+    [
+        ({"totalCount": 3}, {}, False),
+        ({"page": 1, "total": 3}, {}, False),
+        ({"meta": {"pagination": {"total_pages": 2}}}, {}, False),
+        ({"pageInfo": {"hasNextPage": True}}, {}, False),
+        ({"_links": {"next": {"href": "/2"}}}, {}, False),
+        ({}, {"X-Total-Count": "3"}, False),
+        ({"totalCount": 2, "totalPages": 1, "_links": {"next": {"href": None}}}, {"X-Total-Count": "2"}, True),
+        ({"total": 129, "currency": "EUR"}, {}, True),
+    ],
+)
+def test_a_reply_that_announces_more_does_not_pass_for_all(web, pull, beside, headers, is_whole):
+    web.answers(Answer({"data": records(1, 2)} | beside, headers=headers))
+    assert pull.ids() == [1, 2] if is_whole else "only the first page" in pull.failure()
+
+
+def test_a_file_that_links_to_a_next_page_does_not_pass_for_all(web, pull):
+    web.answers(Answer("id,name\n1,Ada\n", headers={"Link": '</2>; rel="next"'}))
+    assert "only the first page" in pull.failure()
