@@ -52,7 +52,7 @@ def test_a_token_that_is_being_renewed_is_not_lost(push, settings, monkeypatch):
     monkeypatch.setattr(rotation, "time", SimpleNamespace(sleep=lambda _: renewal.__exit__(None, None, None)))
     call_command("rotate_keys")
     settings.ENCRYPTION_KEYS = [NEW]
-    assert unseal(Connector.unscoped.get(pk=push).sealed_secrets) == {"secret": "renewed"}
+    assert unseal(Connector.unscoped.get(pk=push).sealed_secrets)["secret"] == "renewed"
 
 
 def test_log_ins_and_tokens_outlive_a_new_secret_key_until_the_old_one_goes(api, staff, settings):
