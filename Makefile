@@ -17,8 +17,9 @@ setup: .venv/installed
 	@$(BIN)/python -m compileall -q config connectors notifications pipelines tdm
 	@touch $@
 
+# A third process fills the time in which the others wait for servers. Unsorted, the slowest files come first.
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,6 +1,10 @@
+import gc
+
 import httpx
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.wsgi import get_wsgi_application
+from django.db.models.signals import post_migrate
 
 from config.access import keys
 from config.access.actors import SCOPES
@@ -13,6 +17,14 @@ from tests.support.server import Server
 from tests.support.web_server import other_web, web  # noqa: F401
 
 app.autodiscover_tasks(force=True)  # Only registered tasks run in this process.
+
+# Roles need neither, and they would be made again after every test.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+post_migrate.disconnect(create_contenttypes)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks all that the tests have imported.
 
 
 @pytest.fixture(scope="session")

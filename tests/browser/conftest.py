@@ -33,11 +33,21 @@ def page(browser):
     assert faults == []
 
 
+@pytest.fixture(scope="package")
+def staff_cookies(browser, server):
+    with browser.new_context() as context:
+        context.set_default_timeout(_PATIENCE_MS)
+        page = context.new_page()
+        page.goto(server.url)
+        page.get_by_label("Username").fill("admin")
+        page.get_by_label("Password").fill(server.password)
+        page.get_by_role("button", name="Log in").click()
+        page.get_by_role("button", name="Try the sample").wait_for()
+        return context.cookies()
+
+
 @pytest.fixture
-def staff_page(page, server):
+def staff_page(page, server, staff_cookies):
+    page.context.add_cookies(staff_cookies)
     page.goto(server.url)
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(server.password)
-    page.get_by_role("button", name="Log in").click()
-    page.get_by_role("button", name="Try the sample").wait_for()
     return page
