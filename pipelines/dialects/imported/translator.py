@@ -10,12 +10,13 @@ from config.core.errors import Fault, Faults, Invalid
 from config.core.options import Options
 from config.core.registry import unknown_name
 from connectors.models import Connector
-from pipelines.dialects.base import DEFAULT_CUSTOMER_COLUMN, Resolver, Translation
+from pipelines.dialects.base import Resolver, Translation
 from pipelines.dialects.imported import parts
+from pipelines.dialects.imported.destinations import load_of
 from pipelines.dialects.imported.rules import QUALITY_RULES, TRANSFORM_RULES, VALIDATE_RULES, Rule, Translator
 from pipelines.dialects.imported.sources import read_of, types_of
 from pipelines.engine.definition import Definition, StepSpec
-from pipelines.engine.load_settings import LoadOptions, LoadSettings
+from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.reconcile import ReconcileOptions
 from pipelines.schedules import Schedule
@@ -136,6 +137,7 @@ class PayloadTranslator:
         return self._combine(connector, asked, "join_tables", {"keys": keys, "how": own.join_type or "left"})
 
     def _combine(self, connector: Connector, asked: dict[str, Any], type: str, options: dict[str, Any]) -> None:
+        self._refuse_after_writes()
         read = read_of(self._resolver, connector, asked)
         if "cursorColumn" in asked:
             raise Invalid.at("cursorColumn", "Only the first source has a cursor. The others are read whole.")
@@ -194,38 +196,27 @@ class PayloadTranslator:
                 self._add(type, options, f", rule {index + 1} ({rule.rule} {rule.field})")
 
     def _own(self, step: parts.ImportStep) -> None:
-        if self._is_after_writes():
-            raise Invalid.at("", "After the last load, this would change nothing. Move it before.")
+        self._refuse_after_writes()
         type = parts.OWN_STEPS[step.type]
         self._add(type, steps[type].options_model.parse(step.config))
+
+    def _refuse_after_writes(self) -> None:
+        if self._is_after_writes():
+            raise Invalid.at("", "After the last load, this would change nothing. Move it before.")
 
     def _is_after_writes(self) -> bool:
         later = self._payload.steps[len(self._earlier) :]
         return "load" in self._earlier and all(step.type not in ("load", "stage") for step in later)
 
     def _stage(self, config: dict[str, Any]) -> None:
-        self._write(parts.StageConfig.parse(config), LoadSettings(mode="replace"), isStage=True)
+        self._write(parts.StageConfig.parse(config))
 
     def _load(self, config: dict[str, Any]) -> None:
-        load = parts.LoadConfig.parse(config)
-        self._write(load, LoadSettings.parse(load.model_dump(include=set(LoadSettings.model_fields))))
+        self._write(parts.LoadConfig.parse(config))
 
-    def _write(self, place: parts.StageConfig | parts.LoadConfig, settings: LoadSettings, **more: Any) -> None:
-        connector, inherited = self._output_of(place), self._payload.destination
-        if connector.shared and not self._resolver.actor.is_staff:
-            raise Invalid.at("tableName", "On a shared output connector, only staff choose the table and the mode.")
-        if settings.customer_column and not connector.shared:
-            raise Invalid.at("customerColumn", "This applies only to a shared output connector.")
-        settings = settings.within(connector.kind_class.modes)
-        options = settings.as_json() | {
-            "connector": connector.id,
-            "schemaName": place.schema_name or (inherited.schema_name if inherited else None),
-            "tableName": place.table_name,
-            "mode": settings.mode or ("upsert" if settings.key_fields else "append"),
-            "customerColumn": (settings.customer_column or DEFAULT_CUSTOMER_COLUMN) if connector.shared else None,
-            "options": self._resolver.output_options(connector, settings.options, "options"),
-        }
-        self._add("load", LoadOptions.parse(options | more))
+    def _write(self, place: parts.StageConfig | parts.LoadConfig) -> None:
+        schema = self._payload.destination.schema_name if self._payload.destination else None
+        self._add("load", load_of(self._resolver, self._output_of(place), place, schema))
 
     def _output_of(self, place: parts.StageConfig | parts.LoadConfig) -> Connector:
         if self._output and not place.connection_id:

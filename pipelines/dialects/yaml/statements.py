@@ -20,16 +20,17 @@ from pipelines.engine.sql.selects import (
     resolve_filters,
     resolve_names,
     resolve_tables,
+    skips_nulls,
 )
 from pipelines.engine.sql.subqueries import as_joins
 from pipelines.engine.sql.syntax import function_name, parse_statement, written
+from pipelines.engine.sql.windows import resolve_defaults, window_options
 from pipelines.engine.steps.select_columns import ALL
 
 Tables = dict[str, str]
 """By its name in the statement, the step that gives a table's rows."""
 
 _CLAUSES = "expressions from_ joins where group having qualify distinct order limit offset with_"
-_RUNNING = "BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
 class Statement:
@@ -46,6 +47,7 @@ class Statement:
         self._branch.add("select_columns", {})
 
     def _windows(self, tree: exp.Expr) -> None:
+        resolve_defaults(tree)
         for window in list(tree.find_all(exp.Window)):
             window.replace(column_named(self._window(window)))
 
@@ -166,16 +168,16 @@ class Statement:
         but = [self._held(column) for column in star.args.get("except_") or ()] if star else None
         aggregates = []
         for call in [node for node in select.walk() if is_aggregate(node)]:
-            argument, name = only_argument(call), self._new_name()
+            aggregate = {"name": (name := self._new_name()), "skipsNulls": skips_nulls(call)}
+            argument = only_argument(call)
             if argument.is_star and function_name(call) != "count":
                 raise ValueError(f"{written(call)[:60]} needs a column.")
             if function_name(call) == "count_if":
                 argument = exp.If(this=argument.copy(), true=exp.true())
             is_distinct = isinstance(argument, exp.Distinct)
             column = self._held(only_argument(argument) if is_distinct else argument) if not argument.is_star else None
-            aggregates.append(
-                {"name": name, "function": AGGREGATES[function_name(call)], "column": column, "distinct": is_distinct}
-            )
+            function = AGGREGATES[function_name(call)]
+            aggregates.append(aggregate | {"function": function, "column": column, "distinct": is_distinct})
             call.replace(column_named(name))
         select.transform(
             lambda node: column_named(keys[node]) if node in keys and not isinstance(node, exp.Column) else node,
@@ -184,23 +186,14 @@ class Statement:
         self._branch.add("group", {"keys": list(keys.values()), "allKeysBut": but, "aggregates": aggregates})
 
     def _window(self, window: exp.Window) -> str:
-        refuse_others(window, ["this", "partition_by", "order", "spec", "over"])
-        frame, arguments = window.args.get("spec"), window.this.expressions
-        extent = written(frame).upper().split(" ", 1) if frame else ["RANGE", _RUNNING]
-        is_known = function_name(window.this) != "count_if"
-        if not is_known or extent[1] != _RUNNING or len(arguments) > 2 or (arguments[1:] and not arguments[1].is_int):
-            raise ValueError(f"{written(window)[:60]} is not among the window functions that can be used.")
-        options: dict[str, Any] = {
-            "name": self._new_name(),
-            "function": AGGREGATES.get(name := function_name(window.this), name),
+        options, arguments, name = window_options(window), window.this.expressions, self._new_name()
+        columns = {
             "column": self._held(arguments[0]) if arguments and not arguments[0].is_star else None,
-            "offset": arguments[1].name if arguments[1:] else 1,
             "partitionBy": [self._held(each) for each in window.args.get("partition_by") or ()],
             "orderBy": self._sort_keys(window),
-            "withTies": extent[0] == "RANGE" or not window.args.get("order"),
         }
-        self._branch.add("window", options)
-        return str(options["name"])
+        self._branch.add("window", {"name": name, **options, **columns})
+        return name
 
     def _sort(self, query: exp.Expr, keys: list[dict[str, Any]]) -> None:
         given = {name: written(query.args[name].expression) for name in ("limit", "offset") if query.args.get(name)}

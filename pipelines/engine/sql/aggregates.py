@@ -9,7 +9,7 @@ import polars as pl
 from config.core.options import Options
 from config.core.storage_types import Storage
 from pipelines.engine.schema import SourceName
-from pipelines.engine.sql.comparing import numbers_among
+from pipelines.engine.sql.ordering import sizes_among
 
 Function = Literal[
     "count", "sum", "avg", "min", "max", "first", "last", "stddev", "variance", "median", "collect_list", "collect_set"
@@ -43,6 +43,8 @@ class Aggregate(Options):
     column: SourceName | None = None
     """None counts the rows."""
     distinct: bool = False
+    skips_nulls: bool = False
+    """For first and last. The others always do."""
 
     def storage(self, of: Storage) -> Storage:
         if self.function in ("min", "max", "first", "last"):
@@ -82,12 +84,14 @@ class Accumulator:
             if function == "count":
                 return [], [counted]
             return [], [counted, (state.cast(pl.Int128) if rows[self.state].dtype.is_integer() else state).sum()]
-        if function in ("first", "last") or rows[self.state].dtype != pl.String:
+        if function in ("first", "last"):
+            return [], [getattr(state.drop_nulls() if self.aggregate.skips_nulls else state, function)()]
+        if rows[self.state].dtype != pl.String:
             return [], [getattr(state, function)()]
         number, name = pl.col(f"{self.state} number"), f"{self.state} number"
         by_size, words = getattr(state, f"{function}_by")(number), getattr(state.filter(number.is_null()), function)()
         best = pl.coalesce(by_size, words) if function == "min" else pl.coalesce(words, by_size)
-        return [numbers_among(rows[self.state]).alias(name)], [best.alias(self.state)]
+        return [sizes_among(rows[self.state]).alias(name)], [best.alias(self.state)]
 
     def result(self, states: pl.DataFrame) -> pl.Series:
         function, state, count = self.aggregate.function, pl.col(self.state), pl.col(f"{self.state} count")

@@ -10,8 +10,10 @@ from sqlglot import exp
 
 from config.core.storage_types import Storage
 from pipelines.engine.sql.casts import cast, whole_numbers
+from pipelines.engine.sql.ordering import sizes_among, unordered
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import fixed_text, special
+from tdm.types.base import Converted
 
 Operand = tuple[exp.Expr, pl.Series]
 Test = Callable[[pl.Series, pl.Series], pl.Series]
@@ -25,11 +27,6 @@ _TESTS: dict[type[exp.Expr], Test] = {
     exp.GTE: python.ge,
 }
 _MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+Z?)?")
-
-
-def numbers_among(text: pl.Series) -> pl.Series:
-    """Null where a text is no number."""
-    return whole if (whole := whole_numbers(text)) is not None else cast(text, Storage.DECIMAL).values
 
 
 def operand(scope: Scope, node: exp.Expr) -> Operand:
@@ -52,7 +49,9 @@ def compared(scope: Scope, test: Test, left: Operand, right: Operand) -> pl.Seri
         return test(*(scope.read(node, Storage.TIMESTAMP, values) for node, values in both))
     if is_equality:
         return as_text
-    return computed(test, numbers_among(left[1]), numbers_among(right[1])).fill_null(as_text)  # type: ignore[arg-type]
+    for node, values in both:
+        scope.checked(node, Converted(values, unordered(values)))
+    return computed(test, sizes_among(left[1]), sizes_among(right[1])).fill_null(as_text)  # type: ignore[arg-type]
 
 
 def truth(scope: Scope, node: exp.Expr) -> pl.Series:

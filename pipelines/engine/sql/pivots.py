@@ -40,7 +40,9 @@ def _pivoted(table: exp.Expr, pivot: exp.Pivot, new_name: Callable[[], str]) -> 
         for name, each in aggregates.items():
             only = exp.Case().when(column_named(number).eq(place), column_named(name))
             title = _title(value) + (f"_{each.alias or written(each)}" if len(aggregates) > 1 else "")
-            wide.append("expressions", exp.Anonymous(this="max", expressions=[only]).as_(title, quoted=True))
+            wide.append(
+                "expressions", exp.Anonymous(this="first", expressions=[only, exp.true()]).as_(title, quoted=True)
+            )
     return wide
 
 

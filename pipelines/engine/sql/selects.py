@@ -130,6 +130,15 @@ def _alike(one: exp.Expr, other: exp.Expr) -> bool:
     return written(one).replace("`", "").casefold() == written(other).replace("`", "").casefold()
 
 
+def skips_nulls(call: exp.Expr) -> bool:
+    """Takes `IGNORE NULLS`, or the second argument that means the same, off `first` and `last`."""
+    if isinstance(call.parent, exp.IgnoreNulls):
+        call.parent.replace(call)
+        return True
+    flag = call.expressions[-1] if len(call.expressions) == 2 else None
+    return AGGREGATES[function_name(call)] in ("first", "last") and isinstance(flag, exp.Boolean) and flag.pop().this
+
+
 def only_argument(call: exp.Expr) -> exp.Expr:
     if len(call.expressions) != 1:
         raise ValueError(f"{written(call)[:60]} takes one argument here.")

@@ -85,6 +85,8 @@ class Group(SqlStep[GroupOptions]):
     def _states(self, batch: pl.DataFrame) -> pl.DataFrame:
         columns = {key: batch[name] for key, name in self._keys.items()}
         numbers: dict[str, pl.Series] = {}
+        pairs = zip(self.options.aggregates, self._columns, strict=True)
+        batch = self.orderable(batch, self._given, {name for each, name in pairs if each.function in ("min", "max")})
         for each, column in zip(self._accumulators, self._columns, strict=True):
             if each.aggregate.function in OF_NUMBERS and column not in numbers:
                 batch, numbers[column] = self.numbers(batch, self._given, column)

@@ -22,6 +22,10 @@ _SPELLINGS = {
 
 class InferOptions(Options):
     exclude: list[SourceName] = []
+    truths: dict[str, bool] = {}
+    """Further words for true and false."""
+    only_truths: bool = False
+    """Types no column but those of these words."""
 
 
 @steps.register("infer_types")
@@ -43,14 +47,21 @@ class InferTypes(Step[InferOptions]):
         self._rows.add(batch := self.attempt.good_rows(batch))
         for name in self._texts:
             if len(cells := batch[name].drop_nulls()):
-                self._fitting[name] = [each for each in self._fitting.get(name, _SPELLINGS) if _holds(each, cells)]
+                fitting = self._fitting.get(name, [Storage.BOOLEAN] if self.options.only_truths else _SPELLINGS)
+                self._fitting[name] = [each for each in fitting if self._holds(each, cells)]
 
     def finish(self) -> Iterator[pl.DataFrame]:
         found = {name: storages[0] for name, storages in self._fitting.items() if storages}
         self.schema = self.schema | {name: self.schema[name].holding(storage) for name, storage in found.items()}
         for batch in self._rows:
-            yield with_values(batch, {name: cast(batch[name], storage).values for name, storage in found.items()})
+            yield with_values(batch, {name: self._cast(batch[name], storage) for name, storage in found.items()})
 
+    def _holds(self, storage: Storage, cells: pl.Series) -> bool:
+        fits = cells.str.contains(_SPELLINGS[storage])
+        if storage is Storage.BOOLEAN:
+            fits = (fits & (not self.options.only_truths)) | cells.is_in(list(self.options.truths))
+        return fits.all() and not self._cast(cells, storage).has_nulls()
 
-def _holds(storage: Storage, cells: pl.Series) -> bool:
-    return cells.str.contains(_SPELLINGS[storage]).all() and not cast(cells, storage).values.has_nulls()
+    def _cast(self, cells: pl.Series, storage: Storage) -> pl.Series:
+        words = {word: str(truth) for word, truth in self.options.truths.items() if storage is Storage.BOOLEAN}
+        return cast(cells.replace(words) if words else cells, storage).values

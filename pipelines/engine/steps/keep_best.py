@@ -36,7 +36,8 @@ class KeepBest(SqlStep[KeepBestOptions]):
     def push(self, batch: pl.DataFrame) -> None:
         message = "This is empty, and is needed to choose among duplicates."
         failures = [(name, Problem(batch[name].is_null(), message)) for name in (*self._keys, *self._order)]
-        self._buckets.add(self.attempt.good_rows(self.blame(batch, self.schema, failures)))
+        batch = self.orderable(self.blame(batch, self.schema, failures), self.schema, self._order)
+        self._buckets.add(self.attempt.good_rows(batch))
 
     def finish(self) -> Iterator[pl.DataFrame]:
         for rows in self._buckets:

@@ -32,7 +32,7 @@ class Sort(SqlStep[SortOptions]):
         return schema
 
     def push(self, batch: pl.DataFrame) -> None:
-        batch = self.attempt.good_rows(batch)
+        batch = self.attempt.good_rows(self.orderable(batch, self.schema, self._columns))
         self._rows.add(batch)
         self._keys.append(pl.DataFrame([batch[name] for name in {*self._columns, *IDENTITY}]))
 

@@ -9,6 +9,7 @@ from pipelines.engine.fates import Fate
 from pipelines.engine.schema import REJECTED, WORKING_PREFIX, Field, Schema, missing_columns, partner_columns
 from pipelines.engine.sql.casts import cast, whole_numbers
 from pipelines.engine.sql.expression import Failure, resolved
+from pipelines.engine.sql.ordering import unordered
 from pipelines.engine.steps.base import OptionsT, Step
 
 
@@ -35,6 +36,9 @@ class SqlStep(Step[OptionsT]):
             else:
                 batch = self.attempt.flag(batch, shown, field, [problem])
         return batch
+
+    def orderable(self, batch: pl.DataFrame, schema: Schema, columns: Iterable[str]) -> pl.DataFrame:
+        return self.blame(batch, schema, [(name, problem) for name in columns for problem in unordered(batch[name])])
 
     def numbers(self, batch: pl.DataFrame, schema: Schema, column: str) -> tuple[pl.DataFrame, pl.Series]:
         values = batch[column]

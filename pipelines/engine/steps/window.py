@@ -26,6 +26,8 @@ class WindowOptions(Options):
     order_by: list[SortKey] = []
     with_ties: bool = True
     """A running total takes in the rows that tie with this one."""
+    frame: tuple[int, int] | None = None
+    """For count, sum and avg: their first and last row, counted from this one. By default all up to it."""
 
 
 @steps.register("window")
@@ -54,7 +56,8 @@ class Window(SqlStep[WindowOptions]):
             batch, numbers = self.numbers(batch, self._given, self._column)
             exact = numbers.cast(dtype_of(Storage.DECIMAL)) if numbers.dtype.is_integer() else numbers
             batch = batch.with_columns(exact.alias(_NUMBERS))
-        self._buckets.add(self.attempt.good_rows(batch))
+        ordered = [key.column for key in self._order] + [self._column] * (self.options.function in ("min", "max"))
+        self._buckets.add(self.attempt.good_rows(self.orderable(batch, self._given, dict.fromkeys(ordered))))
 
     def finish(self) -> Iterator[pl.DataFrame]:
         for bucket in self._buckets:
@@ -72,6 +75,8 @@ class Window(SqlStep[WindowOptions]):
         totals = {"count": pl.col("value").is_not_null().cast(pl.Int64)}
         totals |= {"sum": pl.col("value").fill_null(0)} if self.options.function in ("sum", "avg") else {}
         parts = parts.with_columns(values.cum_sum().over("partition").alias(name) for name, values in totals.items())
+        if frame := self.options.frame:
+            parts = parts.with_columns(_within(pl.col(name), *frame).over("partition") for name in totals)
         if (name := self.options.function) in ("min", "max"):
             # By each value's place in their order, since text that is a number goes by its size.
             order = order_of(parts, [SortKey(column="value", descending=name == "max", nulls_last=True)])
@@ -96,6 +101,14 @@ class Window(SqlStep[WindowOptions]):
             "lag": value.shift(options.offset).over("partition"),
             "lead": value.shift(-options.offset).over("partition"),
         }[options.function]
+
+
+def _within(running: pl.Expr, first: int, last: int) -> pl.Expr:
+    def up_to(distance: int) -> pl.Expr:
+        place = pl.int_range(pl.len()) + distance
+        return pl.when(place >= 0).then(running.gather(place.clip(0, pl.len() - 1))).otherwise(0)
+
+    return up_to(last) - up_to(first - 1)
 
 
 def _as_key(rows: pl.DataFrame, names: list[str]) -> pl.Series:

@@ -86,11 +86,10 @@ class ReadExcel(Action):
         location, option = (self.file, "file") if self.file else (self.path or "", "path")
         folder = add_read(branch, location, file, self.recursive and not self.file, option)
         empty = [*(self.na_values or ()), *(_PANDAS_NULLS if self.keep_default_na else ())]
-        meanings = [(self.true_values, "true"), (self.false_values, "false"), (empty, None)]
         cells = {
             "numberedNames": "" if self.header is None else None,
             "useColumns": self.usecols,
-            "replacements": [(old, new) for values, new in meanings for old in values or ()],
+            "replacements": [(text, None) for text in empty],
             "fillWith": self.fillna if isinstance(self.fillna, str) else None,
             "thousands": self.thousands,
             "mostRows": self.nrows,
@@ -100,7 +99,15 @@ class ReadExcel(Action):
         branch.add("as_read", cells)
         fillers = self.fillna if isinstance(self.fillna, dict) else {}
         branch.compute({name: f"coalesce({column_sql(name)}, {text_sql(text)})" for name, text in fillers.items()})
+        self._add_types(branch)
+
+    def _add_types(self, branch: Branch) -> None:
         types = dict.fromkeys(self.parse_dates or (), "timestamp") | (self.dtype or {})
-        if not self.load_as_strings:
-            branch.add("infer_types", {"exclude": [*types, "sheet_name"]})
+        truths = dict.fromkeys(self.true_values or (), True) | dict.fromkeys(self.false_values or (), False)
+        if truths or not self.load_as_strings:
+            inferring = {"exclude": [*types, "sheet_name"], "truths": truths, "onlyTruths": self.load_as_strings}
+            branch.add("infer_types", inferring)
+        stated = [name for name, type in types.items() if type.lower() == "boolean"]
+        if words := [{"column": name, "old": word, "new": str(truths[word])} for name in stated for word in truths]:
+            branch.add("replace_values", {"replacements": words})
         branch.compute(casts(types))

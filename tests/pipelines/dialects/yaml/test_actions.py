@@ -142,6 +142,15 @@ def test_each_transformation_gives_what_its_author_meant(shell):
         assert " ".join(shell.result(PEOPLE, *steps)) == (expected or "Name,City Ada,Rome Bo,Oslo Cy,Rome Di,"), steps
 
 
+def test_text_is_ordered_by_what_it_means_or_not_at_all(shell):
+    newest = step("DEDUPLICATION", "key_columns: [id], order_by_columns: [at]")
+    times = "id,at\n1,2031-02-03T10:00+02:00\n1,2031-02-03 09:00\n"
+    assert shell.result(times, newest)[1:] == ["1,2031-02-03 09:00"]
+    shell.put("rows.csv", "id,at\n1,31.01.2031\n1,01.02.2031\n")
+    for ordering in (newest, sql("SELECT max(at) FROM {DATA_FRAME}"), sql("SELECT id FROM {DATA_FRAME} ORDER BY at")):
+        assert "ordered by its characters" in shell.refusal(document(read("Read", "rows.csv"), ordering, WRITE))
+
+
 def test_whole_sets_give_the_same_from_disk(shell, monkeypatch):
     monkeypatch.setattr(whole_sets, "BLOCK_BYTES", 20)
     for steps, expected in CASES[13:15] + CASES[16:]:
@@ -247,13 +256,13 @@ def test_the_readers_options_are_honoured(shell):
 
 
 def test_workbooks_are_read_with_the_options_of_pandas(shell):
-    top = [["Report"], ["id", "skip", "ok", "sum"]]
+    top = [["Report"], ["id", "skip", "ok", "sum", "paid"]]
     workbook(
         shell.folder / "book.xlsx",
-        A=[*top, ["007", 0, "ja", "1.234"], ["NA", 0, "?", None], [3, 0, 0, 0]],
-        B=[*top, [4, 0, "nein", 5.125]],
+        A=[*top, ["007", 0, "ja", "1.234", "nein"], ["NA", 0, "?", None, "ja"], [3, 0, 0, 0]],
+        B=[*top, ["ja", 0, "nein", 5.125]],
     )
-    options = "sheet_name: [A, 1], header: 1, usecols: 'A,C:D', nrows: 2, true_values: [ja], false_values: [nein], "
+    options = "sheet_name: [A, 1], header: 1, usecols: 'A,C:E', nrows: 2, true_values: [ja], false_values: [nein], "
     options += "na_values: ['?'], thousands: '.', fillna: {sum: 0}, dtype: {ok: bool}, sheet_name_as_column: true"
     shell.run(
         document(
@@ -262,7 +271,7 @@ def test_workbooks_are_read_with_the_options_of_pandas(shell):
             WRITE,
         )
     )
-    assert shell.table() == ["id,ok,sum,sheet_name", "007,t,1234,A", "NA,,0,A", "4,f,5.125,B"]
+    assert shell.table() == ["id,ok,sum,paid,sheet_name", "007,t,1234,f,A", "NA,,0,t,A", "ja,f,5.125,,B"]
 
 
 def test_the_write_modes(shell):

@@ -80,7 +80,7 @@ def test_all_faults_are_reported_at_once_with_their_lines(shell):
         "SELECT a FROM {DATA_FRAME} GROUP BY ROLLUP (a)",
         "SELECT first(a) FILTER (WHERE a > 1) FROM {DATA_FRAME}",
         "SELECT * FROM {DATA_FRAME} PIVOT (a FOR a IN (1))",
-        "SELECT sum(a) OVER (ORDER BY a ROWS 2 PRECEDING) FROM {DATA_FRAME}",
+        "SELECT sum(a) OVER (ORDER BY a RANGE 2 PRECEDING) FROM {DATA_FRAME}",
         "SELECT * FROM {DATA_FRAME.__class__}",
     ],
 )

@@ -33,6 +33,9 @@ STATEMENTS = [
     "select item, buyer from {orders} union select buyer, item from {orders} order by 1 nulls last, 2 limit 3 offset 2",
     "select id from {orders} order by n, id limit all offset 4",
     "select item, count(*) filter (where n > 1) c, sum(distinct n) filter (where id > 2) s from {orders} group by 1",
+    "select id, sum(n) over (partition by item order by id rows 1 preceding) a, count(buyer) over (order by id rows"
+    " between 1 following and unbounded following) b, lag(buyer, 1, 0) over (order by id) c, max(n) over (order by id"
+    " rows between unbounded preceding and unbounded following) d from {orders}",
 ]
 
 
@@ -61,6 +64,7 @@ def test_joins_and_inner_queries_give_the_rows_that_a_database_gives(shell, post
     [
         ("select distinct * except (id) from {orders} where item = 1", ["buyer,item,n", "1,1,2", "2,1,1"]),
         ("select count_if(n > 2) as large from {orders}", ["large", "3"]),
+        ("select first(buyer) a, first(buyer) ignore nulls b from {orders} where id > 4", ["a,b", ",2"]),
         (
             "select * from (select buyer, item, n from {orders}) pivot (sum(n) for item in (1 tea, 2)) order by buyer",
             ["buyer,tea,2", ",,", "1,2,5", "2,2,", "9,,7"],
