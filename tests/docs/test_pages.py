@@ -15,7 +15,7 @@ NOT_RUN = {
     example("architecture.md", "read ─>"): "A diagram.",
     example("deploying.md", "docker compose"): "It needs Docker. Its services run the commands that tests/faults runs.",
 }
-HEADINGS_OF_EXAMPLES = {"Example", "Examples", "Example line", "Expression"}
+HEADINGS_OF_EXAMPLES = {"Example", "Examples", "Example line", "Expression", "How it is used"}
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def calls():
 
 def test_each_fenced_block_is_taken_by_a_test(calls):
     taken = {example(*arguments) for name, *arguments in calls if name == "example"} | set(NOT_RUN)
-    taken.update(modules("extending.md").values())  # All of them, by tests/extending.
+    taken |= {code for name, *arguments in calls if name == "modules" for code in modules(*arguments).values()}
     left = [(page, block) for page, text in TEXTS.items() for block in FENCED.findall(text) if block not in taken]
     assert left == [], "Run each in a test, which gets it by example(its page, some text that only it holds)."
 

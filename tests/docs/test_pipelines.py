@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from django.core.management import call_command
 
-from tests.docs.manual import example
+from tests.docs.manual import PAGES, example, quoted
 
 PEOPLE = [{"key": "email", "type": "email"}, {"key": "born", "type": "date"}]
 
@@ -80,6 +80,14 @@ def test_the_grants_are_enough_to_upsert(api, postgres):
     pipeline = api.pipeline([{"key": "email", "unique": True}], output, destination={"tableName": "contacts"})
     assert [api.deliver(pipeline, "email\nada@example.com\n")["status"] for _ in range(2)] == ["succeeded"] * 2
     assert postgres.run("select count(*) from contacts") == [(1,)]
+
+
+def test_a_date_of_birth_is_suggested_with_the_confidence_and_the_reason_that_are_quoted(api):
+    text = " ".join(PAGES["matching.md"].split())
+    header, value = quoted(text.partition("a file's")[2])[:2]
+    model = api.tdm([{"key": "born", "label": "Date of birth", "type": "date"}])
+    (mapping,) = api.post("/v1/mapping-suggestions", tdmId=model, columns=[header], rows=[[value]])["mappings"]
+    assert f"with the confidence {mapping['confidence']}. The reason reads: {mapping['reason']}" in text
 
 
 def test_the_filter_and_the_transformations_clean_a_file(api, output, postgres):

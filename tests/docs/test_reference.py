@@ -23,7 +23,7 @@ from pipelines.schedules import Schedule
 from pipelines.templating.enforcing import TemplateDocument
 from tdm.columns import Column
 from tdm.types.base import column_types
-from tests.docs.manual import PAGES, ROOT, table
+from tests.docs.manual import PAGES, ROOT, quoted, table
 
 STORES = ["sftp", "ftp", "s3", "azure", "gcs", "folder"]
 KINDS_BY_PAGE = {"databases": ["postgresql", "mysql"], "email": ["email", "smtp"], "files": STORES, "http": ["http"]}
@@ -45,6 +45,11 @@ def listed(page, heading):
 def test_the_settings_page_lists_the_environment_variables():
     read = re.findall(r'environ\.get\("(\w+)"', "".join(map(Path.read_text, ROOT.glob("config/settings/*.py"))))
     assert set(re.findall(r"^\| `([A-Z_]+)` \|", PAGES["settings.md"], re.M)) == set(read)
+
+
+def test_the_kinds_have_the_names_that_the_pages_give_them():
+    for row in table("connectors.md", "On the pages"):
+        assert row["On the pages"] == ", ".join(kinds[name].label for name in quoted(row["Kind"]))
 
 
 def test_each_path_of_the_api_is_mentioned():

@@ -72,6 +72,16 @@ FEATURES = {
 }
 
 
+def test_the_cron_lines_run_on_weekdays_and_on_the_last_day(api):
+    (row,) = (row for row in table("schedules.md", "Field") if row["Field"] == "`cron`")
+    friday = {"frequency": "CRON", "startsOn": "2031-03-07T10:00"}
+    runs = [
+        api.post("/v1/schedule-previews", scheduleConfig=friday | {"cron": cron}, count=1)["runs"][0][:16]
+        for cron in quoted(row["Meaning"])[1:]
+    ]
+    assert runs == ["2031-03-10T09:00", "2031-03-31T09:00"]
+
+
 def test_each_spelling_of_a_number_or_a_time_is_read(loaded):
     shown = [(row["Feature"], text) for row in table("column-types.md", "Examples") for text in quoted(row["Examples"])]
     cells, columns, mappings = {}, [], []

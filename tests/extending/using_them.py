@@ -1,16 +1,19 @@
 """Run by test_extending.py, where the examples of docs/extending.md are in place."""
 
+import json
 import socketserver
 import threading
 
 import pytest
 
+from tests.docs.manual import quoted, table
 from tests.pipelines.dialects.yaml.conftest import document
 from tests.support.visitor import Visitor
 
 TOKEN = "open-sesame"
 EXPORT = "card,paint\n12345678, 1A2B3C\n87654321,#ffffff\n"
 COLUMNS = [{"key": "card"}, {"key": "paint", "type": "colour", "withHash": False}]
+MASK = {row["Front door"]: "".join(quoted(row["How it is used"])) for row in table("extending.md", "How it is used")}
 
 
 class Exporter(socketserver.StreamRequestHandler):
@@ -35,7 +38,7 @@ def rows(staff, output, table="people"):
 def test_through_the_api(api, staff, config):
     source, output = api.connector("input", "export_port", config), api.connector("output", "sqlite")
     assert TOKEN not in api.http.get(f"/v1/connectors/{source}").text
-    masked = {"source": "card", "target": "card", "transformations": [{"type": "mask", "keepLast": 2}]}
+    masked = {"source": "card", "target": "card"} | json.loads("{" + MASK["REST"] + "}")
     mappings = [masked, {"source": "paint", "target": "paint"}]
     pipeline = api.pipeline(
         COLUMNS, output, inputConnectorId=source, source={"exportName": "people"}, mappings=mappings
@@ -54,7 +57,7 @@ def test_in_yaml(api, staff):
     text = document(
         "Read: {action: HEADRACE_READ, options: {connector: drop}}",
         "Skip: {action: HEADRACE_SKIP_EMPTY, options: {column: card}}",
-        "Mask: {action: HEADRACE_MASK, options: {column: card, keepLast: 2}}",
+        f"Mask: {MASK['YAML']}",
         "Write: {action: WRITE_CATALOG_TABLE, options: {table_identifier: warehouse.public.people}}",
     )
     api.post("/v1/yaml-imports", yaml=text)
@@ -66,7 +69,7 @@ def test_in_import_json(api, staff):
     source, output = api.connector("input", "manual"), api.connector("output", "sqlite")
     steps = [
         {"type": "headrace_skip_empty", "config": {"column": "card"}},
-        {"type": "headrace_mask", "config": {"column": "card", "keepLast": 2}},
+        json.loads(MASK["Import JSON"]),
         {"type": "load", "config": {"tableName": "people"}},
     ]
     places = {"source": {"connectionId": source, "type": "file"}, "destination": {"connectionId": output}}
