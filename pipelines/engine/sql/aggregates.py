@@ -10,6 +10,7 @@ from config.core.options import Options
 from config.core.storage_types import Storage
 from pipelines.engine.schema import SourceName
 from pipelines.engine.sql.ordering import sizes_among
+from pipelines.engine.sql.strings import as_json
 
 Function = Literal[
     "count", "sum", "avg", "min", "max", "first", "last", "stddev", "variance", "median", "collect_list", "collect_set"
@@ -96,7 +97,7 @@ class Accumulator:
     def result(self, states: pl.DataFrame) -> pl.Series:
         function, state, count = self.aggregate.function, pl.col(self.state), pl.col(f"{self.state} count")
         if function.startswith("collect"):
-            found = pl.struct(state.alias("v")).struct.json_encode().str.slice(len('{"v":')).str.head(-1)
+            found = as_json(state)
         elif self._keeps_values:
             found = _OF_ALL_VALUES[function](state)
         elif function in ("sum", "avg"):

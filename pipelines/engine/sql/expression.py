@@ -16,7 +16,7 @@ from pipelines.engine.schema import Schema, missing_columns, no_rows
 from pipelines.engine.sql import comparing, digests, moments, strings, types  # noqa: F401  They register functions.
 from pipelines.engine.sql.arithmetic import number_literal
 from pipelines.engine.sql.scope import OPERATORS, Scope, computed
-from pipelines.engine.sql.syntax import parse, written
+from pipelines.engine.sql.syntax import function_name, parse, written
 from pipelines.engine.steps.map import find_column
 from tdm.types.base import Problem
 from tdm.types.reading import nulls, only
@@ -67,6 +67,8 @@ class Expression:
         storage = storage_of(self.evaluate(no_rows(schema))[0].dtype)
         if isinstance(self._tree, exp.Cast):
             storage = types.storage_for(self._tree.to)
+        elif function_name(self._tree) == "split":
+            storage = Storage.JSON
         origins = schema[self.columns[0]] if self.columns else schemas.Field()
         self.field = origins if self.bare_column else origins.holding(storage)
 

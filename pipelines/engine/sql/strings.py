@@ -149,6 +149,14 @@ def _substring_index(text: pl.Expr, separator: str, count: int) -> pl.Expr:
     return (parts.head(count) if count >= 0 else parts.tail(-count)).list.join(separator)
 
 
+def as_json(lists: pl.Expr) -> pl.Expr:
+    wrapped = pl.struct(lists.alias("v")).struct.json_encode()
+    return pl.when(lists.is_not_null()).then(wrapped.str.slice(len('{"v":')).str.head(-1))
+
+
+function("split", TEXT, _pattern)(lambda text, pattern: as_json(text.str.split(pattern, literal=False)))
+
+
 @function("get_json_object", TEXT, fixed_text)
 def json_field(text: pl.Expr, path: str) -> pl.Expr:
     if not _JSON_PATH.fullmatch(path):
@@ -158,12 +166,8 @@ def json_field(text: pl.Expr, path: str) -> pl.Expr:
 
 @operator(exp.Bracket)
 def _element(scope: Scope, node: exp.Bracket) -> pl.Series:
-    """Of JSON, or of what `split` gives."""
+    """Of JSON, which is also what `split` gives."""
     whole, key = node.this, node.expressions[0]
-    if isinstance(whole, exp.Anonymous) and whole.name.lower() == "split" and len(whole.expressions) == 2:
-        text, pattern = scope.read(whole.expressions[0], TEXT), _pattern(scope, whole.expressions[1])
-        parts = computed(lambda text: text.str.split(pattern, literal=False), text)
-        return parts.list.get(fixed_count(scope, key), null_on_oob=True)
     path = f"$['{key.name}']" if key.is_string else f"$[{fixed_count(scope, key)}]"
     return computed(json_field, scope.read(whole, TEXT), path)
 

@@ -36,6 +36,7 @@ CASES = {
     "AGE = 9.0": "true",
     'name = "ada LOVE-lace"': "true",
     "name > 3": BAD,
+    "coalesce(split(none, ','), split(name, ' ')[7], split('a,', ',')[1] || '!')": "!",
     "date_format(day, 'dd.MM.yyyy') < name": BAD,
     "concat(age, ',5') < zip": BAD,
     "time < concat(day, ' 12:30')": "true",

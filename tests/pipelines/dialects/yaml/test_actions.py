@@ -68,6 +68,10 @@ CASES = [
         [step("CONVERT_TIMESTAMP", "columns: Age, source_format: unixtime, target_format: 'yyyy/mm:ss'"), only("Age")],
         "Age 1970/00:36 1970/00:09 1970/01:40 ",
     ),
+    (
+        [step("WITH_COLUMN", "columns: {p: 'split(City, \"m\")'}"), step("JSON_NORMALIZE", name="Rows"), only("p")],
+        "p Ro e Oslo Ro e",
+    ),
     ([step("DISTINCT", "subset: [Zip]"), only("Name")], "Name Ada Bo Cy"),
     (
         [
@@ -153,7 +157,7 @@ def test_text_is_ordered_by_what_it_means_or_not_at_all(shell):
 
 def test_whole_sets_give_the_same_from_disk(shell, monkeypatch):
     monkeypatch.setattr(whole_sets, "BLOCK_BYTES", 20)
-    for steps, expected in CASES[13:15] + CASES[16:]:
+    for steps, expected in CASES[14:16] + CASES[17:]:
         assert sorted(" ".join(shell.result(PEOPLE, *steps)).split(" ")) == sorted(expected.split(" ")), steps
 
 
