@@ -9,7 +9,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 from python_calamine import SheetVisibleEnum as Visibility
 
-from connectors.formats import ods_details, xls_details, xlsx_details
+from connectors.formats import ods_details, xls_details, xlsb_details, xlsx_details
 from connectors.formats.base import Evidence, File, FileTable, formats
 from connectors.formats.grid import Merge
 from connectors.formats.limits import MAX_WORKBOOK_BYTES
@@ -44,6 +44,8 @@ class Workbook:
                     Merge(range(top + 1, bottom + 2), range(left, right + 1))
                     for (top, left), (bottom, right) in (cells.merged_cell_ranges if kind != "ods" else [])
                 ]
+                if kind == "xlsb":
+                    return xlsb_details.with_leading_zeros(sheet, path, name)
                 return xls_details.with_leading_zeros(sheet, path, name) if kind == "xls" else sheet
 
             return sheet_table(file, [sheet.name for sheet in sheets], visible, load)

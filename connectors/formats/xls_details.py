@@ -27,6 +27,6 @@ def _padded_numbers(path: Path, name: str) -> Details:
         for number, row in enumerate(book.sheet_by_name(name).get_rows() if any(widths) else (), 1):
             for column, cell in enumerate(row):
                 width = widths[cell.xf_index] if cell.ctype == xlrd.XL_CELL_NUMBER else 0
-                if width and 0 <= cell.value < 10 ** (width - 1) and cell.value.is_integer():
-                    details.numbers[number][column] = b"%0*d" % (width, cell.value)
+                if width:
+                    details.pad(number, column, cell.value, width)
     return details

@@ -10,7 +10,7 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
@@ -38,6 +38,10 @@ class Details:
     """Like `formulas`, by row and column."""
     padded_styles: dict[bytes, int] = field(default_factory=dict)
     """How many digits each style shows at least."""
+
+    def pad(self, row: int, column: int, value: float, width: int) -> None:
+        if 0 <= value < 10 ** (width - 1) and value % 1 == 0:
+            self.numbers[row][column] = b"%0*d" % (width, value)
 
     def applied_to(self, sheet: Sheet) -> Sheet:
         if not self.formulas and not self.numbers:
@@ -78,7 +82,7 @@ class _Elements(Handler):
     def __init__(self, package: zipfile.ZipFile, part: str) -> None:
         self.found: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
         self._tags: list[str] = []
-        with package.open(_part(package, part)) as stream:
+        with package.open(part_named(package, part)) as stream:
             parse_xml(iter(lambda: stream.read(io.DEFAULT_BUFFER_SIZE), b""), self, encoding=None)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -91,14 +95,12 @@ class _Elements(Handler):
 
 def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
     book = _Elements(package, "xl/workbook.xml").found
-    links = _Elements(package, "xl/_rels/workbook.xml.rels").found["Relationships/Relationship"]
     ids = [sheet.get("id") for sheet in book["sheets/sheet"] if sheet.get("name") == sheet_name]
-    target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
     is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book["workbook/workbookPr"])
     details = Details(datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))
     if any(name.lower() == _STYLES for name in package.namelist()):
         details.padded_styles = _padded_styles(_Elements(package, _STYLES).found)
-    part = _part(package, "xl/" + target.lstrip("/").removeprefix("xl/"))
+    part = linked_part(package, "workbook.xml", ids)
     with package.open(part) as stream:
         root = re.search(rb"<([\w.-]+:|)worksheet\b", stream.read(4096))
     prefix = root[1] if root else b""
@@ -106,6 +108,12 @@ def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
         for xml in whole_elements(stream, b"</%brow>" % prefix):
             _search(xml, prefix, details)
     return details
+
+
+def linked_part(package: zipfile.ZipFile, book: str, ids: Collection[str | None]) -> str:
+    links = _Elements(package, f"xl/_rels/{book}.rels").found["Relationships/Relationship"]
+    target = next((link.get("Target", "") for link in links if link.get("Id") in ids), "")
+    return part_named(package, "xl/" + target.lstrip("/").removeprefix("xl/"))
 
 
 def padded_width(number_format: str) -> int:
@@ -167,7 +175,7 @@ def _column(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 
-def _part(package: zipfile.ZipFile, name: str) -> str:
+def part_named(package: zipfile.ZipFile, name: str) -> str:
     for part in package.namelist():
         if part.replace("\\", "/").lower() == name.lower():
             return part

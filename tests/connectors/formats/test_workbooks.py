@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -155,6 +156,52 @@ def test_the_zeros_that_a_format_shows_are_kept_in_other_workbooks_too(read, nam
         ["90210", "0", "12"],
         ["00501", "10", None],
     ]
+
+
+def xlsb(rows):
+    """Of one column. A row is a cell's kind of record, its style and its content. Style 1 is the format 00000."""
+
+    def record(kind, content=b""):
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(content)]) + content
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def styles(begin, *formats):
+        each = (record(47, struct.pack("<HH12x", 0, key)) for key in formats)
+        return record(begin, struct.pack("<I", len(formats))) + b"".join(each) + record(begin + 1)
+
+    formats = record(615, struct.pack("<I", 1)) + record(44, struct.pack("<H", 164) + text("00000")) + record(616)
+    cells = b"".join(
+        record(0, struct.pack("<I13x", number)) + record(kind, struct.pack("<II", 0, style) + content)
+        for number, (kind, style, content) in enumerate([(6, 0, text("zip")), *rows])
+    )
+    extent = record(148, struct.pack("<4I", 0, len(rows), 0, 0))
+    sheet = record(156, struct.pack("<II", 0, 1) + text("rId1") + text("Places"))
+    link = '<Relationship Id="rId1" Target="worksheets/sheet1.bin"/>'
+    return zipped(
+        {
+            "xl/workbook.bin": record(131) + record(143) + sheet + record(144) + record(157) + record(132),
+            "xl/_rels/workbook.bin.rels": f"<Relationships>{link}</Relationships>",
+            "xl/styles.bin": formats + styles(626, 164) + styles(617, 0, 164),
+            "xl/worksheets/sheet1.bin": record(129) + extent + record(145) + cells + record(146) + record(130),
+        }
+    )
+
+
+def test_the_zeros_that_a_format_shows_are_kept_in_xlsb(read):
+    cells = {
+        "02134": (2, 1, struct.pack("<i", 2134 << 2 | 2)),
+        "00012": (2, 1, struct.pack("<i", 1200 << 2 | 3)),
+        "00064": (2, 1, struct.pack("<d", 64)[4:]),
+        "00501": (5, 1, struct.pack("<d", 501)),
+        "00007": (9, 1, struct.pack("<d10x", 7)),
+        "90210": (5, 1, struct.pack("<d", 90210)),
+        "1.5": (5, 1, struct.pack("<d", 1.5)),
+        "-3": (2, 1, struct.pack("<i", -3 << 2 | 2)),
+        "42": (5, 0, struct.pack("<d", 42)),
+    }
+    assert read(xlsb(cells.values())).rows == [[shown] for shown in cells]
 
 
 def test_html_saved_as_xls(read):
