@@ -12,13 +12,14 @@ import polars as pl
 
 from config.core.sources import FAULT, FAULT_VALUE, ROW, native_mask
 from connectors.formats.base import TOP_ROWS, Batches, File, FileTable, ReadOptions, Row
-from connectors.formats.header import choose_header, filled, rows_with_text
+from connectors.formats.header import choose_header, filled, rows_with_text, strays_above
 from connectors.formats.limits import MAX_COLUMNS
 from connectors.formats.names import distinct_names
 from connectors.formats.refusals import empty, too_wide
 from connectors.formats.totals import marking_totals
 
 SURPLUS = "This row has more values than the header has columns. Look for a separator in a value that has no quotes."
+STRAY = "This row stands above the header, yet looks like the rows below it. Accept it, or choose the header row."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Layout:
     header_row: int | None
     columns: dict[int, str]
     """Names by position in the grid."""
+    strays: Sequence[int] = ()
+    """Rows above the header that would be a loss if they were passed over like a title."""
 
 
 def column_key(position: int) -> str:
@@ -49,10 +52,13 @@ def plan_layout(
         raise empty()
     header_row: int | None = None
     headers: dict[int, str] = {}
+    strays: list[int] = []
     if options.has_header:
         index = choose_header(rows, options)
         header_row, cells = rows[index]
         headers = filled(cells)
+        if header_row != options.header_row:
+            strays = [number for number, _ in strays_above(rows, index)]
         if merges:
             header_row, headers = _merged_headers(rows, index, merges, options)
         # The values of a row that is longer than the header are surplus: they make no column.
@@ -64,7 +70,7 @@ def plan_layout(
     if max(used) - min(used) >= MAX_COLUMNS:
         raise too_wide()
     positions = range(min(used), max(used) + 1)
-    return Layout(header_row, distinct_names({position: headers.get(position) for position in positions}))
+    return Layout(header_row, distinct_names({position: headers.get(position) for position in positions}), strays)
 
 
 def grid_table(
@@ -72,6 +78,11 @@ def grid_table(
 ) -> FileTable:
     def read() -> Batches:
         for block, share in blocks():
+            if layout.header_row and block.height and block[ROW][0] <= layout.header_row:
+                if (strays := block.filter(pl.col(ROW).is_in(layout.strays))).height:
+                    faults = {FAULT: pl.lit(STRAY), FAULT_VALUE: pl.lit(None, pl.String)}
+                    yield _batch(strays, layout, separator).with_columns(**faults), share
+                block = block.slice(bisect_right(block[ROW], layout.header_row))
             yield _batch(block, layout, separator), share
 
     top_rows = [(number, cells[:MAX_COLUMNS]) for number, cells in rows_with_text(rows[: 50 * TOP_ROWS])[:TOP_ROWS]]
@@ -116,8 +127,6 @@ def _merged_headers(
 
 
 def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
-    if layout.header_row and block.height and block[ROW][0] <= layout.header_row:
-        block = block.slice(bisect_right(block[ROW], layout.header_row))
     block = _without_blank_rows(block)
     present = {column.name: column for column in block}
     kept = {column_key(position): name for position, name in layout.columns.items()}

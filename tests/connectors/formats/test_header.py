@@ -1,5 +1,8 @@
 import pytest
 
+from config.core.sources import FAULT
+from connectors.formats.grid import STRAY
+
 
 @pytest.mark.parametrize(
     ("text", "header_row"),
@@ -84,6 +87,28 @@ def test_expected_columns_point_to_the_header(read):
 
 def test_a_data_row_that_happens_to_hold_an_expected_name_is_no_header(read):
     assert read("kind,contact\nfax,1\nemail,2\nfax,3\n", expected_columns=["email", "phone"]).table.header_row == 1
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Ann,Oslo,31\n", "Ole,Rome,42\nPia,Bern,53\n"),
+        ("Ann,Oslo,cook\nBo,Oslo,vet\nCy,Oslo,vet\n", "Ole,Rome,cook\n"),
+    ],
+)
+def test_rows_that_were_sorted_above_the_header_are_rejected_rather_than_lost(read, above, below):
+    text, count = f"{above}name,city,more\n{below}", above.count("\n")
+    result = read(text, expected_columns=["name", "city"])
+    assert result.rows == [line.split(",") for line in (above + below).splitlines()]
+    assert result.frame[FAULT].to_list() == [STRAY] * count + [None] * below.count("\n")
+    assert read(text, header_row=count + 1).numbers[0] == count + 2
+
+
+@pytest.mark.parametrize("title", ["Acme,Customers,March\n", "Exported,by Bo,2024\n\n", "Rows:,all,2\n", "Total,,2\n"])
+def test_a_title_is_no_row(read, title):
+    assert read(f"{title}name,city,age\nAnn,Oslo,31\n", expected_columns=["name", "age"]).rows == [
+        ["Ann", "Oslo", "31"]
+    ]
 
 
 def test_an_empty_chosen_row_is_refused(refused):
