@@ -23,7 +23,9 @@ class AboutFile(Options):
     sheet: str | None = None
     alike_sheets: list[str] = []
     header_row: int | None = None
-    encoding: str | None = None
+    code_page: str | None = None
+    """If one had to be guessed."""
+    is_in_doubt: bool = False
     top_rows: list[tuple[int, list[str | None]]]
 
 
@@ -41,11 +43,6 @@ class Sample:
     @property
     def size(self) -> int:
         return self.frame.height
-
-    @property
-    def code_page(self) -> str | None:
-        """The encoding of a file that is not in Unicode. Unless a person stated it, it is a guess."""
-        return None if (self.about.encoding or "utf").startswith("utf") else self.about.encoding
 
     @property
     def accented_words(self) -> list[str]:
@@ -76,6 +73,10 @@ class Sample:
 def read_sample(path: Path, name: str, options: ReadOptions, size: int | None, count: bool) -> Sample:
     with open_table(path, name, options) as table:
         taken = take_sample(table, size, count)
-        found = {"row_count": taken.row_count}
+        found = {
+            "row_count": taken.row_count,
+            "code_page": table.guesser.code_page,
+            "is_in_doubt": table.guesser.is_in_doubt,
+        }
         described = {field: getattr(table, field) for field in AboutFile.model_fields if field not in found}
         return Sample(AboutFile.model_validate(described | found), taken.frame)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 import polars as pl
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, PrivateAttr, field_validator
 
 from config.core.options import Options
 from config.core.registry import Registry
 from connectors.formats import decoding
 from connectors.formats.batching import worthwhile
+from connectors.formats.guessing import Guesser, Hints
 from connectors.formats.limits import MAX_HEADER_ROW
 from connectors.formats.refusals import Refusal, naming
 
@@ -59,6 +60,18 @@ class ReadOptions(Options):
 
     stack: Stack | None = None
 
+    _hints: Hints = PrivateAttr(Hints())
+    """Private, since no document sets them."""
+
+    @property
+    def hints(self) -> Hints:
+        return self._hints
+
+    def with_hints(self, hints: Hints) -> Self:
+        hinted = self.model_copy()
+        hinted._hints = hints
+        return hinted
+
     @field_validator("separator")
     @classmethod
     def _one_character(cls, separator: str | None) -> str | None:
@@ -91,8 +104,7 @@ class FileTable:
     """Unless a sheet was chosen, the others that have rows, and whether each has this one's columns."""
     header_row: int | None = None
     top_rows: list[Row] = field(default_factory=list)
-    encoding: str | None = None
-    """Of delimited text, as far as it has been read: None for plain ASCII."""
+    guesser: Guesser = field(default_factory=Guesser)
     streams: bool = False
     """While it is not being read, it holds nothing of its file."""
     share_read: float = 0.0
@@ -120,6 +132,8 @@ class File:
     options: ReadOptions
     scratch: Path
     """A folder that lasts as long as the table is open."""
+    guesser: Guesser
+    """Shared by all files of the table."""
     archive_depth: int = 0
     packed_size: int | None = None
     """The size of the outermost archive that this file came in."""
@@ -135,7 +149,11 @@ class File:
 
     @cached_property
     def text(self) -> decoding.Text:
-        return decoding.Text(self.path, self.options.encoding)
+        return decoding.Text(self.path, self.options.encoding, self.name, self.guesser)
+
+    @cached_property
+    def opening(self) -> str:
+        return self.text.opening()
 
 
 class Evidence(IntEnum):

@@ -4,12 +4,13 @@ import codecs
 import io
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 
+from connectors.formats.code_pages import CODE_PAGES, WESTERN, read_alike_by
+from connectors.formats.guessing import Guesser
 from connectors.formats.limits import MB
 from connectors.formats.refusals import Refusal, empty, no_table
 
@@ -20,19 +21,7 @@ HEAD_BYTES = MB // 4
 BLOCK_BYTES = 8 * MB
 _TELLING_LINES = 2_000
 
-# Left to choose among all that it knows, the detector takes a lone no-break space for a DOS letter.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *(f"cp{page}" for page in (*range(1250, 1259), 850, 866, 874, 932, 949)),
-    *(f"iso8859-{part}" for part in (1, 2, 5, 7)),
-    *("mac-roman", "koi8-r", "euc_jis_2004", "gb18030", "big5hkscs"),
-)
-_COMMONEST = "cp1252"
-_CLOSE_SECOND = 0.85
-_CLOSE_SECOND_ON_LITTLE = 0.5
-_LITTLE_EVIDENCE = 3
-# Digits and punctuation between ASCII letters say nothing of the language, and drown out the few letters that do.
-_NOISE = re.compile(rb"(?<![\x80-\xff])[\x01-\x3f]+(?![\x80-\xff])")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _DECLARATION = re.compile(rb"""\s*<.*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE | re.DOTALL)
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _DOCUMENTS = ("%PDF-", "{\\rtf", "%!PS", "MIME-Version:")
@@ -40,17 +29,18 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00\x02-\x08\x0e-\x19]")
 
 
 class Text:
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, name: str = "", guesser: Guesser | None = None) -> None:
         stated = codecs.lookup(encoding).name if encoding else ""
         # A saved code page must not garble the file on the day that its sender moves to Unicode.
         self._code_page = None if stated.startswith("utf") else encoding
         self.encoding = None if self._code_page else encoding
         """None as long as all is ASCII."""
         self._is_stated = encoding is not None
-        self._path = path
+        self._path, self._name, self._guesser = path, name, guesser or Guesser()
+        self._alike: list[str] = []
+        """The code pages that fit, and read all alike so far."""
         self._size = path.stat().st_size
 
-    @cached_property
     def opening(self) -> str:
         """The head of the text, from its first character that is not white space. Refuses what is not text."""
         opening = next(self.blocks(), (b"", 1.0))[0].decode().lstrip()
@@ -76,6 +66,9 @@ class Text:
                     continue
                 if not self._is_stated and not self.encoding.startswith("utf") and _is_utf8(_telling_lines(block)):
                     raise _unreadable(f"is partly {self.encoding} and partly utf-8")
+                if telling := self._lines_that_tell_apart(block):
+                    # These have one byte to a character, so the decoder holds nothing back.
+                    self.encoding, decoder = self._guess(telling, self._alike), None
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 if self.encoding == "utf-8" and start and not decoder.getstate()[0] and _is_valid_utf8(block):
                     yield block, share
@@ -90,7 +83,7 @@ class Text:
             stretch = stream.read(BLOCK_BYTES) + stream.readline(HEAD_BYTES)
         # A few NULs are padding. Many are UTF-16 or UTF-32 without a byte order mark.
         if 8 * head.count(0) > len(head) or head.startswith(_BYTE_ORDER_MARKS):
-            return _likeliest(head)
+            return _kind_of_unicode(head)
         if _is_valid_utf8(stretch):
             return "utf-8"
         lines = _telling_lines(stretch)
@@ -99,7 +92,20 @@ class Text:
         # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
         if _is_utf8(lines) or not lines:
             return "utf-8"
-        return _declared(head) or _likeliest(_NOISE.sub(b" ", b"\n".join(lines).replace(b"\0", b"")))
+        return _declared(head) or self._guess(lines, CODE_PAGES)
+
+    def _guess(self, lines: list[bytes], among: Iterable[str]) -> str:
+        self._alike = self._guesser.code_pages(self._name, lines, among)
+        if not self._alike:
+            raise _not_text()
+        return self._alike[0]
+
+    def _lines_that_tell_apart(self, block: bytes) -> list[bytes]:
+        """A thousand times "Müller" may be followed by one "Dvořák"."""
+        undisputed = read_alike_by(tuple(self._alike))
+        if len(self._alike) < 2 or not block.translate(None, undisputed):
+            return []
+        return list(islice((line for line in block.splitlines() if line.translate(None, undisputed)), _TELLING_LINES))
 
 
 def _declared(head: bytes) -> str | None:
@@ -107,7 +113,7 @@ def _declared(head: bytes) -> str | None:
     if declaration := _DECLARATION.match(head):
         with suppress(LookupError, ValueError):
             "a".encode(name := codecs.lookup(declaration[1].decode()).name)
-            return None if name.startswith("utf") else _COMMONEST if name in ("ascii", "iso8859-1") else name
+            return None if name.startswith("utf") else WESTERN if name in ("ascii", "iso8859-1") else name
     return None
 
 
@@ -133,25 +139,13 @@ def _is_valid_utf8(block: bytes) -> bool:
     return False
 
 
-def _likeliest(sample: bytes) -> str:
+def _kind_of_unicode(head: bytes) -> str:
     import chardet
 
-    found = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        prefer_superset=True,
-        compat_names=False,
-        include_encodings=_ENCODINGS,
-        no_match_encoding=None,
-    )
-    # A few accents or a pound sign fit many code pages about equally well.
-    is_little = len(sample) - len(sample.decode("ascii", "ignore")) <= _LITTLE_EVIDENCE
-    least = found[0]["confidence"] * (_CLOSE_SECOND_ON_LITTLE if is_little else _CLOSE_SECOND)
-    close = [guess["encoding"] for guess in found if guess["confidence"] >= least]
-    best = _COMMONEST if _COMMONEST in close else close[0]
-    if best is None:
+    found = chardet.detect(head, compat_names=False, include_encodings=_UNICODE, no_match_encoding=None)["encoding"]
+    if found is None:
         raise _not_text()
-    return codecs.lookup(best).name.removesuffix("-sig")
+    return codecs.lookup(found).name.removesuffix("-sig")
 
 
 def _decode(decoder: codecs.IncrementalDecoder, block: bytes, encoding: str, final: bool) -> str:

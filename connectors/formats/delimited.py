@@ -33,11 +33,11 @@ class Delimited:
     evidence = Evidence.TEXT
 
     def recognises(self, file: File) -> bool:
-        return file.text.opening is not None
+        return file.opening is not None
 
     def read(self, file: File) -> FileTable:
-        head = b""
-        for block, _ in file.text.blocks():
+        text, head = file.text, b""
+        for block, _ in text.blocks():
             head += block
             if len(head.strip().splitlines()) > 2 or len(head) > MAX_ROW_BYTES:
                 break
@@ -47,9 +47,8 @@ class Delimited:
         quoting = find_quoting(head[skipped:], separator, file.options)
 
         def blocks() -> Blocks:
-            text = file.text.blocks()
-            first, share = next(text)
-            return chain([(first[skipped:], share)], text)
+            first, share = next(rest := text.blocks())
+            return chain([(first[skipped:], share)], rest)
 
         rows = _first_rows(quoting.pieces(blocks()), quoting, file.options)
         layout = plan_layout(rows, file.options)
@@ -62,8 +61,7 @@ class Delimited:
             layout = plan_layout(rows, file.options, [block.select(ROW, under_header) for block, _ in grid])
         parser = _Parser(quoting, max(layout.columns) + 1, usual_width)
         table = grid_table(file, rows, layout, lambda: parser.grid(blocks()), quoting.separator)
-        table.encoding, table.streams = file.text.encoding, True
-        del file.text.opening
+        table.streams = True
         return table
 
 

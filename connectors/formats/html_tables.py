@@ -26,7 +26,7 @@ class Html:
     evidence = Evidence.VOCABULARY
 
     def recognises(self, file: File) -> bool:
-        opening = file.text.opening
+        opening = file.opening
         return bool(_PAGE.match(opening) or (_HTML_TAG.match(opening) and _CELL.search(opening)))
 
     def read(self, file: File) -> FileTable:

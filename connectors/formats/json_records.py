@@ -56,8 +56,8 @@ class Json:
 
 
 def _opening(file: File) -> str:
-    comments = _COMMENTS.match(file.text.opening)
-    return file.text.opening[comments.end() if comments else 0 :]
+    comments = _COMMENTS.match(file.opening)
+    return file.opening[comments.end() if comments else 0 :]
 
 
 def _scanner(file: File) -> Scanner:

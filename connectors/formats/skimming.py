@@ -18,6 +18,7 @@ from config.core.sources import ROW
 from connectors.formats.base import File, ReadOptions, read_file
 from connectors.formats.decoding import Blocks, Text
 from connectors.formats.dialect import find_quoting
+from connectors.formats.guessing import Guesser
 from connectors.formats.limits import MB
 from connectors.formats.needles import Needle
 from connectors.formats.strict_rows import count_rows, end_of_rows
@@ -88,7 +89,7 @@ class _Stretchable(Text):
 class _SkimmedFile(File):
     @cached_property
     def text(self) -> _Stretchable:
-        return _Stretchable(self.path, self.options.encoding)
+        return _Stretchable(self.path, self.options.encoding, self.name, self.guesser)
 
 
 class _Stretch(NamedTuple):
@@ -101,7 +102,7 @@ class Skimmer:
     """For a bare file."""
 
     def __init__(self, path: Path, name: str, options: ReadOptions, scratch: Path) -> None:
-        self._file = _SkimmedFile(path, name, options, scratch)
+        self._file = _SkimmedFile(path, name, options, scratch, Guesser(options.hints))
         head, _ = next(self._file.text.blocks())
         if options.stack or _SEPARATOR_LINE.match(head) or len(head.strip().splitlines()) <= 2:
             raise NotSkimmable

@@ -19,7 +19,7 @@ class Xml:
     evidence = Evidence.SYNTAX
 
     def recognises(self, file: File) -> bool:
-        return bool(_OPENING.match(file.text.opening))
+        return bool(_OPENING.match(file.opening))
 
     def read(self, file: File) -> FileTable:
         """The head nearly always tells which the records are. Where the rest says otherwise, it is read again."""

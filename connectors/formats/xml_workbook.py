@@ -18,7 +18,7 @@ class XmlWorkbook:
     evidence = Evidence.VOCABULARY
 
     def recognises(self, file: File) -> bool:
-        head = file.text.opening[:4096]
+        head = file.opening[:4096]
         return (
             head.startswith("<")
             and "Workbook" in head

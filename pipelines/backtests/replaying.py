@@ -19,6 +19,7 @@ from pipelines.engine.fixes import Fixes
 from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.ask_api import AskApiOptions
 from pipelines.engine.steps.read import ReadOptions
+from pipelines.executions.file_options import as_read
 from pipelines.executions.screen_maps import definition_of
 from pipelines.models import Attachment, Delivery, Execution, Rule, Version
 
@@ -51,8 +52,10 @@ def _replay(
         paths = {step: stack.enter_context(local_path(file.stored_as)) for step, file in files.items()}
         try:
             sources: dict[str, Table] = {
-                step: stack.enter_context(open_table(paths[step], files[step].file_name, read.file))
-                for step, read in version.reads.items()
+                step: stack.enter_context(
+                    open_table(paths[step], files[step].file_name, as_read(execution, step, version))
+                )
+                for step in version.reads
             }
         except HeadraceError as error:
             if error.code == "no_records" and len(files) == 1:

@@ -13,12 +13,14 @@ from config.core.words import counted, quoted
 from config.core.workbook_writing import mark_of
 from config.web.storage import local_path
 from connectors.formats.base import FileTable, ReadOptions
+from connectors.formats.guessing import Hints
 from connectors.formats.reading import open_table
 from pipelines.corrections import pairing
 from pipelines.corrections.references import REFERENCE, Titles, tag_of
 from pipelines.corrections.sending import IS_MALFORMED, REPEATED, columns_of, rejected_rows
 from pipelines.engine.fixes import CellFix
 from pipelines.engine.steps.map import find_column
+from pipelines.executions.file_options import as_read
 from pipelines.models import Execution
 
 MOST_CHANGES = 200_000
@@ -46,7 +48,7 @@ def delivered_table(execution: Execution) -> Iterator[FileTable]:
     assert delivery
     with (
         local_path(delivery.stored_as) as path,
-        open_table(path, delivery.file_name, execution.version.first_read.file) as table,
+        open_table(path, delivery.file_name, as_read(execution.root)) as table,
     ):
         yield table
 
@@ -57,7 +59,8 @@ def read_returned(path: Path, name: str, execution: Execution) -> Returned:
     titles = Titles.beside(columns)
     if execution.counts.rows_rejected * len(columns) > _MOST_CELLS:
         raise HeadraceError("too_many_edits", "There are too many rejected rows to take back.", WHOLE_FILE)
-    options = ReadOptions(expected_columns=[*columns, *titles])
+    hints = Hints(as_read(execution.root).hints.usual, must_be_sure=True)
+    options = ReadOptions(expected_columns=[*columns, *titles]).with_hints(hints)
     with open_table(path, name, options) as table:
         if tag not in table.sheets or table.sheet == tag:
             return _compared(table, execution, titles)

@@ -15,6 +15,7 @@ from pipelines.drift.resemblance import Comparison
 from pipelines.engine.renaming import find_header
 from pipelines.engine.report import Candidate, LostColumn, Repair, SourceSummary
 from pipelines.engine.steps.map import find_column
+from pipelines.executions.file_options import as_read
 from pipelines.models import Execution, Pipeline
 from pipelines.samples import read_sample
 from tdm.matching.suggest import Target
@@ -98,7 +99,7 @@ class Change:
         """Under the names that the columns have now, or that they are missed by."""
         last = self._last
         if last and last.delivery and not last.is_expired:
-            delivery, options = last.delivery, last.version.first_read.file
+            delivery, options = last.delivery, as_read(last)
             # The file may expire meanwhile, and then the names must do.
             with suppress(HeadraceError, OSError), local_path(delivery.stored_as) as path:
                 cells = read_sample(path, delivery.file_name, options, _ROWS_COMPARED, count=False).cells

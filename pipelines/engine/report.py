@@ -26,9 +26,9 @@ class Counts(Options):
 
 
 class Question(Options):
-    """A column whose dates or numbers can be read in more than one way."""
+    """A column whose dates or numbers can be read in more than one way, or a file whose letters can."""
 
-    column: str
+    column: str = Field(description="Or the file's name, where the question is its encoding.")
     reason: str
     choices: dict[str, str]
     was: str | None = None

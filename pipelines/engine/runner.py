@@ -7,6 +7,7 @@ from typing import Any
 
 from config.core.destinations import REMOVING_MODES, StartAgain, Transaction
 from config.core.errors import HeadraceError, ReviewNeeded
+from connectors.formats.guessing import CodePageInDoubt
 from pipelines.engine.absence import spare_unwritten_rows
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.counting import changes_of, counts_of, summary_of
@@ -92,10 +93,12 @@ def _attempt(
 
 def stopped(error: HeadraceError) -> Report:
     status = "needs_review" if isinstance(error, ReviewNeeded) else "failed"
-    repair = error.repair if isinstance(error, ReadingInDoubt) else None
-    return Report.model_validate(
-        {"status": status, "code": error.code, "message": str(error), "retryable": error.retryable, "repair": repair}
-    )
+    said: dict[str, Any] = {"status": status, "code": error.code, "message": str(error), "retryable": error.retryable}
+    if isinstance(error, ReadingInDoubt):
+        said["repair"] = error.repair
+    if isinstance(error, CodePageInDoubt):
+        said["questions"] = [{"column": error.name, "reason": error.reason, "choices": error.choices}]
+    return Report.model_validate(said)
 
 
 def _begin(definition: Definition, environment: Environment, stack: ExitStack) -> dict[str, Transaction]:

@@ -32,12 +32,13 @@ from pipelines.engine.runner import stopped
 from pipelines.executions import guards
 from pipelines.executions.claims import Claim, ClaimLost
 from pipelines.executions.failures import explaining
+from pipelines.executions.file_options import for_loading, settled_code_pages
 from pipelines.executions.queueing import NOTHING_NEW
 from pipelines.executions.screen_maps import definition_of
 from pipelines.fetching.asking import noting, pages_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
-from pipelines.models import Execution, Version
+from pipelines.models import Execution
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, FileTable]:
         file = attachment(claim, step, read, _connector(execution, read.connector)) if tables else execution.delivery
         path = stack.enter_context(local_path(file.stored_as))
         try:
-            tables[step] = stack.enter_context(open_table(path, file.file_name, read.file))
+            tables[step] = stack.enter_context(open_table(path, file.file_name, for_loading(execution, step)))
         except HeadraceError as error:
             if error.code == "no_records" and len(execution.version.reads) == 1:
                 raise _EmptyDelivery(error.code, str(error)) from None
@@ -164,17 +165,9 @@ def _execute(claim: Claim) -> Report:
             keep_records()
         elif not execution.is_committing and report.counts.rows_read:
             _inherit_records(claim)
-        notes = [*_guessed_code_pages(version, sources), *unread_notes(sources.values())]
-        return report.model_copy(update={"warnings": [*report.warnings, *notes]})
-
-
-def _guessed_code_pages(version: Version, sources: Mapping[str, FileTable]) -> list[str]:
-    return [
-        f'"{table.name}" does not say which alphabet it uses, and was read as {table.encoding}. If its accented letters'
-        " have come out wrong, send it as UTF-8 or set the pipeline's encoding."
-        for step, table in sources.items()
-        if not (table.encoding or "utf").startswith("utf") and not version.reads[step].file.encoding
-    ]
+        warnings = [*report.warnings, *unread_notes(sources.values())]
+        spellings = report.spellings | settled_code_pages(version, sources)
+        return report.model_copy(update={"warnings": warnings, "spellings": spellings})
 
 
 def _rules(execution: Execution, table: Table) -> list[AppliedRule]:

@@ -58,7 +58,8 @@ def batches(
 
 
 def _name(delivery: Delivery, options: ReadOptions) -> str:
-    return f"{FOLDER}/{delivery.pk}/{hashlib.sha256(options.model_dump_json().encode()).hexdigest()[:16]}.arrow"
+    recipe = f"{options.model_dump_json()} {options.hints}"
+    return f"{FOLDER}/{delivery.pk}/{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.arrow"
 
 
 def _is_there(name: str) -> bool:

@@ -11,6 +11,7 @@ from connectors.formats.needles import Needle
 from connectors.formats.reading import open_table
 from pipelines.engine.fixes import Fixes
 from pipelines.engine.records import REJECTED_ROWS
+from pipelines.executions.file_options import as_read
 from pipelines.models import Execution
 from pipelines.tracing.fates import line_from
 
@@ -58,7 +59,7 @@ def _as_rejected(execution: Execution, numbers: pl.DataFrame, columns: list[str]
 def _as_in_the_file(execution: Execution, numbers: pl.Series, last: int) -> tuple[list[str], pl.DataFrame]:
     delivery, found = execution.delivery, [_NO_ROWS]
     assert delivery
-    options = execution.version.first_read.file
+    options = as_read(execution)
     with local_path(delivery.stored_as) as path, open_table(path, delivery.file_name, options) as table:
         for batch in table.batches():
             own = batch.filter(batch[ROW].is_in(numbers.implode()))

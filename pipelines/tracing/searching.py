@@ -18,6 +18,7 @@ from config.core.sources import ROW
 from connectors.formats.base import ReadOptions
 from connectors.formats.needles import Needle
 from connectors.formats.skimming import Place, in_order
+from pipelines.executions.file_options import as_read
 from pipelines.models import Delivery, Execution, Pipeline, Version
 from pipelines.tracing.copies import NotReady
 from pipelines.tracing.edits import edited_rows
@@ -133,10 +134,13 @@ class Search:
         ranked = firsts.alias(has_loaded=Q(status=Execution.Status.SUCCEEDED, developer_mode=False))
         rows = ranked.order_by("has_loaded", "number").values_list("delivery", "pk", "version")
         deciding = {delivery: (execution, version) for delivery, execution, version in rows}
-        options_of = cache(lambda id: Version.unscoped.get(pk=id).first_read.file)
+        version_of = cache(lambda id: Version.unscoped.get(pk=id))
         for delivery in deliveries:
             execution, version = deciding.get(delivery.pk, (None, self._pipeline.current_version_id))
-            yield _Kept(delivery, execution, options_of(version), delivery.pk in edited)
+            options = version_of(version).first_read.file
+            if execution:
+                options = as_read(self._pipeline.executions.get(pk=execution), version=version_of(version))
+            yield _Kept(delivery, execution, options, delivery.pk in edited)
 
     def _search_file(self, kept: _Kept) -> bool:
         """Returns whether it came to the end, as do the next two."""

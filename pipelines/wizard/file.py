@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from config.core.errors import HeadraceError
 from config.core.sources import ROW
 from connectors.formats.base import ReadOptions
+from connectors.formats.code_pages import CODE_PAGES
 from pipelines.engine.schema import missing_columns
 from pipelines.intake.deliveries import store, uploaded_file
 from pipelines.models import Draft
@@ -26,25 +27,7 @@ _TOTALS = {
     "only_certain": "Leave it out, but load it if in doubt",
     "load": "Load it like any row",
 }
-_ENCODINGS = {
-    "": "Automatic",
-    "utf-8": "Unicode (UTF-8)",
-    "utf-16": "Unicode (UTF-16)",
-    "cp1252": "Western (Windows)",
-    "mac-roman": "Western (Mac)",
-    "cp850": "Western (DOS)",
-    "cp1250": "Central European",
-    "cp1251": "Cyrillic",
-    "cp1253": "Greek",
-    "cp1254": "Turkish",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp1257": "Baltic",
-    "cp932": "Japanese",
-    "gb18030": "Chinese, simplified",
-    "cp950": "Chinese, traditional",
-    "cp949": "Korean",
-}
+_ENCODINGS = {"": "Automatic", "utf-8": "Unicode (UTF-8)", "utf-16": "Unicode (UTF-16)"} | CODE_PAGES
 
 
 @screen("file")
@@ -64,12 +47,13 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         drafts.update(draft, fileOptions=_file_options(draft, wizard.data, sample))
         return wizard.again()
     refusal = refusal or lost_columns(wizard, sample)
-    code_page = sample.code_page if sample else None
+    options = ReadOptions.parse(draft.document.get("fileOptions") or {})
+    encoding = options.encoding or (sample.about.code_page if sample else None)
     can_go_on = (sample and not refusal) or (draft.pipeline_id and draft.document.get("mappings"))
     if wizard.data is not None and can_go_on:
-        if code_page and can_choose:
-            # The person has seen it, so later deliveries need not be guessed at.
-            drafts.update(draft, fileOptions=draft.document.get("fileOptions", {}) | {"encoding": code_page})
+        if sample and sample.about.is_in_doubt and can_choose:
+            # The person has seen the words, so the execution need not ask.
+            drafts.update(draft, fileOptions=draft.document.get("fileOptions", {}) | {"encoding": encoding})
         if sample:
             accept_sample(wizard, sample)
         return wizard.onward()
@@ -82,10 +66,11 @@ def choose_file(wizard: Wizard) -> HttpResponse:
         separators=_SEPARATORS,
         totals_rules=_TOTALS,
         all_sheets=_ALL_SHEETS,
-        encodings=_ENCODINGS | ({code_page: _ENCODINGS.get(code_page, code_page)} if code_page else {}),
-        doubtful_words=sample.accented_words if sample and code_page and can_choose else [],
+        encodings=_ENCODINGS | ({encoding: _ENCODINGS.get(encoding, encoding)} if encoding else {}),
+        encoding=encoding,
+        doubtful_words=sample.accented_words if sample and encoding in CODE_PAGES and can_choose else [],
         sheets=sample.about.sheets if sample else getattr(refusal, "sheets", ()),
-        options=ReadOptions.parse(draft.document.get("fileOptions") or {}),
+        options=options,
         **first_rows(sample) if sample else {},
     )
 

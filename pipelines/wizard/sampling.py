@@ -11,7 +11,9 @@ from django.core.files.storage import default_storage
 from config.core.errors import HeadraceError
 from config.web.storage import delete_after_commit, local_path, replace_file
 from connectors.formats.base import ReadOptions
+from connectors.formats.guessing import Hints
 from connectors.formats.limits import MB
+from pipelines.executions.file_options import ENCODING
 from pipelines.intake.deliveries import StoredFile
 from pipelines.models import Draft
 from pipelines.samples import AboutFile, Sample, read_sample
@@ -45,7 +47,8 @@ def read_options(draft: Draft) -> ReadOptions:
     """Columns that were mapped before this file came help to find its header."""
     earlier = draft.state.get("edits") or (draft.document if "mappings" in draft.parsed_setup.fixed else {})
     mapped = [mapping["source"] for mapping in earlier.get("mappings", ()) if "source" in mapping]
-    return ReadOptions.parse((draft.document.get("fileOptions") or {}) | {"expectedColumns": mapped})
+    options = ReadOptions.parse((draft.document.get("fileOptions") or {}) | {"expectedColumns": mapped})
+    return options.with_hints(Hints(draft.pipeline.pinned_formats.get(ENCODING) if draft.pipeline else None))
 
 
 def readable_sample(draft: Draft) -> Sample | None:

@@ -17,6 +17,7 @@ from config.access.models import Customer
 from config.core.csv_writing import csv_blocks
 from config.core.errors import HeadraceError
 from connectors.formats.base import FileTable
+from connectors.formats.guessing import Hints
 from connectors.formats.reading import open_stack, open_table
 from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN
 from connectors.kinds.fetches import Arrival, Fetch
@@ -32,6 +33,7 @@ from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.report import Report, SourceSummary
 from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
+from pipelines.executions.file_options import ENCODING
 from pipelines.fetching.asking import pages_of
 from pipelines.variables import NEVER, resolve
 
@@ -91,8 +93,9 @@ class ForegroundRun:
                 yield f"{file}, row {row}{f', {column} = {(value or str())[:60]!r}' if column else ''}: {message}"
 
     def _source(self, step: str, read: ReadOptions, stack: ExitStack) -> FileTable:
+        options = read.file.with_hints(Hints(self._pinned.get(ENCODING), must_be_sure=True))
         if files := self._places.local_files.get(read.connector):
-            return stack.enter_context(open_stack(files, step, read.file))
+            return stack.enter_context(open_stack(files, step, options))
         kind = self._places.opened(read.connector)
         if not kind.request_model:
             cause = f'The step "{step}" reads uploads, which only a stored pipeline gets.'
@@ -110,7 +113,7 @@ class ForegroundRun:
         if len(paths) != 1:
             cause = f'The step "{step}" reads one file, and finds {len(paths)}.'
             raise HeadraceError("source_ambiguous", cause, 'Check what it asks for, or set "combine".')
-        return stack.enter_context(open_table(*paths[0], read.file))
+        return stack.enter_context(open_table(*paths[0], options))
 
 
 def _write_quarantine(folder: Path, target: Path, sources: list[SourceSummary]) -> None:

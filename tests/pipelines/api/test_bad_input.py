@@ -93,11 +93,3 @@ def test_a_doubtful_date_is_asked_about_once(api):
     ]
     assert api.get(f"/v1/pipelines/{pipeline['id']}")["pinnedFormats"] == {"born": answer}
     assert api.deliver(pipeline, "born\n03/04/2024\n")["status"] == "succeeded"
-
-
-def test_a_code_page_that_had_to_be_guessed_is_named(api):
-    columns, text = [{"key": "name"}], "name\nRenée Müller\n"
-    guessing, told = api.pipeline(columns), api.pipeline(columns, fileOptions={"encoding": "cp1252"})
-    (warning,) = api.deliver(guessing, text.encode("cp1252"))["warnings"]
-    assert "was read as cp1252" in warning
-    assert api.deliver(guessing, text)["warnings"] == api.deliver(told, text.encode("cp1252"))["warnings"] == []
