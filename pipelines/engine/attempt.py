@@ -39,8 +39,8 @@ class Attempt:
         self.quarantine = Quarantine(self.tables, environment.folder)
         self.hindsight = hindsight or Hindsight()
         self.refused: list[Refused] = []
-        self.totals: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        """By its mark, the file and the number of each line of totals."""
+        self.totals: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+        """By its mark, each line of totals: its file, its number, and where a person finds it."""
         self.combines_rows = False
         self.warnings: list[str] = []
         self.sections: dict[str, Any] = {}

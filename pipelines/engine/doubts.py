@@ -40,35 +40,35 @@ def require_settled_totals(attempt: Attempt) -> None:
     environment = attempt.environment
     harmless = {Fate.FILTERED, Fate.REJECTED} if environment.good_rows_only else {Fate.FILTERED}
     for mark, objection in {"subtotal": _subtotals, "doubtful": _doubtful_totals}.items():
-        for file, row in attempt.totals[mark] if environment.only_rows is None else ():
+        for file, row, place in attempt.totals[mark] if environment.only_rows is None else ():
             if attempt.fates.of(file, row) in harmless:
                 continue
             if not file:
-                raise objection(row)
-            attempt.warnings.append(f'Row {row} of "{attempt.tables[file].table.name}" may be a line of totals.')
+                raise objection(place)
+            attempt.warnings.append(f'In "{attempt.tables[file].table.name}", row {place} may be a line of totals.')
 
 
-def _subtotals(row: int) -> ReadingInDoubt:
+def _subtotals(place: str) -> ReadingInDoubt:
     return ReadingInDoubt(
         "subtotals",
-        f"Nothing was loaded: row {row} is the last of several subtotals, which would be loaded as records.",
+        f"Nothing was loaded: row {place} is the last of several subtotals, which would be loaded as records.",
         "Leave them out with a row filter, or send the file without them.",
         {"Load totals like any row": {"totals": "load"}},
     )
 
 
-def _doubtful_totals(row: int) -> ReadingInDoubt:
+def _doubtful_totals(place: str) -> ReadingInDoubt:
     return ReadingInDoubt(
         "doubtful_totals",
-        f"Nothing was loaded: row {row} looks like a line of totals, but could be a record.",
+        f"Nothing was loaded: row {place} looks like a line of totals, but could be a record.",
         "Say which it is.",
         {"It is a line of totals": {"totals": "leave_out"}, "It is a record": {"totals": "only_certain"}},
     )
 
 
 def totals_note(attempt: Attempt) -> str:
-    rows = [row for _, row in attempt.totals["certain"]]
+    rows = [place for *_, place in attempt.totals["certain"]]
     if rows[1:]:
         more = " and more" if rows[8:] else ""
-        return f" Rows {', '.join(map(str, rows[:8]))}{more} are totals or notes under them, and were left out."
+        return f" Rows {', '.join(rows[:8])}{more} are totals or notes under them, and were left out."
     return f" Row {rows[0]} is a line of totals, and was left out." if rows else ""

@@ -112,7 +112,7 @@ def test_a_file_becomes_a_model_and_a_postgresql_table(staff_page, postgres):
 def test_transformations_filters_and_a_question_show_in_the_result_at_once(staff_page, server):
     page = staff_page
     open_wizard(page, server, "Shaped", PEOPLE)
-    upload(page, "Name,Email,Born,Qty,Price\nada lovelace,ada@example.com,01/02/1990,3,1.10\nTotal,,,3,\n")
+    upload(page, "Name,Email,Born,Qty,Price\nada lovelace,ada@example.com,01/02/1990,3,1.10\nNobody,,,3,\n")
     press(page, "Continue")
     page.get_by_label("First name", exact=True).select_option("Name")
     press(page, "Continue")

@@ -6,6 +6,7 @@ from config.core.options import Options
 from config.core.sources import FAULT, FAULT_VALUE, ROW, TOTALS, Typed, empty_mask, native_mask
 from config.core.storage_types import Storage
 from connectors.formats.base import ReadOptions as FileOptions
+from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN, SHEET_COLUMN
 from connectors.formats.typed import from_text
 from pipelines.engine.fates import Fate
 from pipelines.engine.fixes import among
@@ -70,8 +71,10 @@ class Read(Step[ReadOptions]):
         is_certain = batch[TOTALS].eq_missing("certain")
         self.attempt.fates.drop(batch.filter(is_certain), Fate.FILTERED, "A line of totals")
         if self.attempt.fates.counts(batch):
-            for row, mark in batch[ROW, TOTALS].drop_nulls().rows():
-                self.attempt.totals[mark].append((self._file, row))
+            for row in batch.drop_nulls(TOTALS).iter_rows(named=True):
+                part = row.get(SHEET_COLUMN) or row.get(FILE_COLUMN)
+                place = f'{row[ROW_COLUMN]} of "{part}"' if part and ROW_COLUMN in row else str(row[ROW])
+                self.attempt.totals[row[TOTALS]].append((self._file, row[ROW], place))
         return batch.filter(~is_certain).drop(TOTALS)
 
     def _typed(self, batch: pl.DataFrame) -> pl.DataFrame:

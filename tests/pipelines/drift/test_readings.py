@@ -78,7 +78,7 @@ def test_sheets_with_the_same_columns_wait_for_a_choice(api, output, postgres, a
     assert api.http.post(f"/v1/executions/{held['id']}/repair", json={}).status_code == 400
 
     first, second = accept(held, fileOptions={"allSheets": True})
-    assert first["message"].startswith("4 rows loaded, 2 filtered out.")
+    assert first["message"].startswith('4 rows loaded, 2 filtered out. Rows 4 of "Jan", 4 of "Feb" are totals')
     assert (len(first["warnings"]), second["warnings"]) == (1, [])
     assert first["warnings"][0].endswith(': "Codes".')
     assert api.deliver(sales, SALES)["status"] == "succeeded"
