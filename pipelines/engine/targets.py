@@ -7,6 +7,7 @@ from config.core.destinations import KEYED_MODES, REMOVING_MODES, Mode, Target
 from config.core.errors import ReviewNeeded
 from config.core.storage_types import Storage
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
+from pipelines.engine.renaming import squeezed
 
 _OPPOSITES: Mapping[object, bool] = {"true": False, "false": True}
 
@@ -43,7 +44,7 @@ def target_of(options: LoadOptions, given: Mapping[str, Storage], customer: str,
         sort_keys=options.sort_keys or (),
         window=options.window_column if mode == "replace_window" else None,
         mark=mark,
-        insert_only=options.insert_only,
+        insert_only=[name for name in columns if squeezed(name) in map(squeezed, options.insert_only)],
         updates=options.updates,
         inserts=options.inserts,
         if_exists=options.if_table_exists,

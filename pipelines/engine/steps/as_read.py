@@ -1,5 +1,6 @@
 import json
 import posixpath
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -50,13 +51,7 @@ class AsRead(SqlStep[AsReadOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         options, own = self.options, [name for name in schema if name not in ORIGIN_COLUMNS]
-        names = [f"{options.numbered_names}{place}" for place in range(len(own))]
-        names = options.names_by_place or (own if options.numbered_names is None else names)
-        if len(names) != len(own):
-            cause = f'The schema of "{self.name}" has {len(names)} columns, and the files have {len(own)}.'
-            raise ReviewNeeded("schema_differs", cause, "Make them agree.")
-        fix = "Give the schema the names that the files have."
-        sources = lined_up(self.name, names, own, fix, may_reorder=True)
+        names = list(sources := self._by_place(own))
         self.orders_columns = bool(options.names_by_place or options.names)
         if options.use_columns is not None:
             named = self.found(
@@ -73,6 +68,16 @@ class AsRead(SqlStep[AsReadOptions]):
         }
         output |= {options.sheet_column: Field()} if options.sheet_column else {}
         return output | ({} if options.metadata_folder is None else {METADATA: Field(Storage.JSON)})
+
+    def _by_place(self, own: list[str]) -> dict[str, str]:
+        prefix, stated = self.options.numbered_names, self.options.names_by_place
+        if prefix is not None:
+            own = _with_empty_edges(own, len(stated or ()))
+        names = stated or (own if prefix is None else [f"{prefix}{place}" for place in range(len(own))])
+        if len(names) != len(own):
+            cause = f'The schema of "{self.name}" has {len(names)} columns, and the files have {len(own)}.'
+            raise ReviewNeeded("schema_differs", cause, "Make them agree.")
+        return lined_up(self.name, names, own, "Give the schema the names that the files have.", may_reorder=True)
 
     @staticmethod
     def _by_name(names: list[str], own: list[str]) -> dict[str, str]:
@@ -126,6 +131,14 @@ class AsRead(SqlStep[AsReadOptions]):
         facts = {"file_path": path, "file_name": posixpath.basename(path)}
         of_sheet = {"file_location": path, "sheet_name": sheet, "timestamp": self._time} if sheet else {}
         return json.dumps(facts | of_sheet, ensure_ascii=False)
+
+
+def _with_empty_edges(columns: list[str], least: int) -> list[str]:
+    """The reader leaves out edge columns without a value, but numbers the others by their place in the file."""
+    found = (re.fullmatch(r"Column ([0-9]{1,5})", name) for name in columns)
+    by_place = {int(number[1]) - 1: number[0] for number in found if number}
+    width = max(least, max(by_place, default=0) + 1)
+    return [by_place.get(place, "") for place in range(width)] if len(by_place) == len(columns) else columns
 
 
 def _origins(batch: pl.DataFrame) -> tuple[list[tuple[str, str | None]], pl.Series]:

@@ -118,7 +118,7 @@ class ReadFiles(Action):
             "metadataFolder": folder if self.add_metadata_column else None,
         }
         branch.add("as_read", cells)
-        if reader.inferSchema and not fields:
+        if reader.inferSchema and not fields and (is_delimited or format == "xml"):
             branch.add("infer_types", {})
         typed = casts({name: written(type) for name, type in fields.items() if type.this is not Type.STRUCT})
         for name, type in fields.items():

@@ -243,6 +243,7 @@ def test_nested_json_is_flattened_and_json_in_text_is_decoded(shell):
 def test_the_readers_options_are_honoured(shell):
     shell.put("in/a.CSV", "1| 31.12.2031|-\n")
     shell.put("in/deep/b.csv", "2|1.1.2032|x\n")
+    shell.put("in/d.tsv", "\tx\ty\t\n\tz\tw\t\n")
     shell.put("in/c.txt", "no,table\n\nat all")
     options = "{SEP: '|', nullValue: '-', dateFormat: d.M.yyyy, ignoreLeadingWhiteSpace: true}"
     files = "Read: {action: READ_FILES, options: {location: {{env:DIR}}/in, add_metadata_column: false, %s}}"
@@ -252,6 +253,8 @@ def test_the_readers_options_are_honoured(shell):
             ["n,d,t", "1,2031-12-31,", "2,2032-01-01,x"],
         ),
         ("extension: csv, options: {sep: '|'}", ["_c0,_c1,_c2", "1, 31.12.2031,-"]),
+        ("extension: tsv", ["_c0,_c1,_c2", ",x,y", ",z,w"]),
+        ("extension: tsv, schema: 'a INT, b STRING, c STRING, d INT'", ["a,b,c,d", ",x,y,", ",z,w,"]),
         ("extension: txt", ["value", '"no,table"', "at all"]),
     ]:
         shell.database.run("drop table if exists result")
@@ -293,7 +296,7 @@ def test_the_write_modes(shell):
     assert "result" in shell.refusal(write("id,a,b\n8,x,x\n", "CATALOG_TABLE", "mode: error"))
     shell.run(write("id,a,b\n2,x,x\n", "DELTA_APPEND"))
     assert "ignore_empty_df" in shell.refusal(write("id,a,b\n0,x,x\n", "DELTA_APPEND"))
-    merge = "key_columns: [id], cols_to_exclude_from_update: [b], column_mapping: {a: other}"
+    merge = "key_columns: [id], cols_to_exclude_from_update: [B], column_mapping: {a: other}"
     shell.run(write("id,other,b\n2,y,y\n3,y,y\n", "DELTA_MERGE", merge))
     shell.run(write("id,a,b\n1,z,z\n4,z,z\n", "DELTA_MERGE", "key_columns: [id], when_not_matched_insert: false"))
     assert "An empty key" in shell.refusal(write("id,a,b\n1,,z\n2,y,z\n", "DELTA_MERGE", "key_columns: [id, a]"))
