@@ -277,9 +277,9 @@ def test_an_expired_token_is_renewed_without_losing_the_upload(host):
     expired = host.token(expiresIn=1)
     time.sleep(1.1)
     host.page.evaluate("(token) => handle.setAccessToken(token)", expired)
-    upload(frame, rows(3))
+    with host.page.expect_console_message(lambda message: "token_expired" in message.text):
+        upload(frame, rows(3))
     expect(frame.get_by_text("Your session has expired.")).to_be_visible()
-    assert any("token_expired" in line for line in host.console)
     host.page.evaluate("(token) => { window.nextToken = token }", host.token())
     upload(frame, rows(3))
     expect(frame.get_by_text("p2@example.com")).to_be_visible()
@@ -428,14 +428,12 @@ def test_a_customer_goes_through_the_whole_wizard_into_a_shared_table(host):
     expect(frame.get_by_text("11 rows loaded, 29 rejected.")).to_be_visible()
 
 
-def test_edits_made_with_an_expired_token_are_kept_in_order(host):
+def test_edits_made_with_a_revoked_token_are_kept_in_order(host):
     execution = host.api.deliver(host.pipeline(), rows(3, bad=[1, 2]))
     frame = host.mount("executionDetails", executionId=execution["id"])
     press(frame, "Fix the rejected rows", "link")
     expect(frame.locator("tbody tr")).to_have_count(2)
-    expired = host.token(expiresIn=1)
-    time.sleep(1.1)
-    host.page.evaluate("(token) => handle.setAccessToken(token)", expired)
+    assert host.api.post("/v1/embed-tokens/revoke", customerId=execution["customerId"])["revoked"]
     host.page.evaluate("() => { window.nextToken = new Promise((resolve) => { window.renew = resolve }) }")
     for number in (3, 4):
         frame.get_by_label(f"Seats, row {number}").fill("1")
