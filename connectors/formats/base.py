@@ -36,6 +36,7 @@ class Stack(Options):
     extension: str | None = Field(None, description="Only the files whose names end so, in any letter case.")
     sheets: list[str | NonNegativeInt] | Literal["all"] = Field([], description="By name, or by place from 0.")
     by_position: bool = Field(False, description="A file with as many columns, all named otherwise, goes by position.")
+    columns: list[NonNegativeInt] = Field([], description="Only those at these places in the sheet, from 0.")
     as_lines: bool = Field(False, description="Each line is one cell.")
 
     def takes(self, name: str) -> bool:
@@ -107,6 +108,8 @@ class FileTable:
     guesser: Guesser = field(default_factory=Guesser)
     streams: bool = False
     """While it is not being read, it holds nothing of its file."""
+    first_column: int = 0
+    """Its place in the sheet, where empty columns before it are left out."""
     share_read: float = 0.0
 
     @property

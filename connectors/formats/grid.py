@@ -88,7 +88,9 @@ def grid_table(
     top_rows = [(number, cells[:MAX_COLUMNS]) for number, cells in rows_with_text(rows[: 50 * TOP_ROWS])[:TOP_ROWS]]
     columns = list(layout.columns.values())
     marked = partial(marking_totals, read, columns, file.options.totals)
-    return FileTable(file.name, columns, marked, header_row=layout.header_row, top_rows=top_rows)
+    return FileTable(
+        file.name, columns, marked, header_row=layout.header_row, top_rows=top_rows, first_column=min(layout.columns)
+    )
 
 
 def _used_in_blocks(blocks: Sequence[pl.DataFrame], header_row: int, named: Collection[int]) -> set[int]:

@@ -102,7 +102,18 @@ def _opened(file: File, stack: Stack) -> FileTable:
     own = replace(
         file, scratch=Path(mkdtemp(dir=file.scratch)), options=file.options.model_copy(update={"stack": None})
     )
-    return _lines(own) if stack.as_lines else read_file(own)
+    table = _lines(own) if stack.as_lines else read_file(own)
+    return _narrowed(table, stack.columns) if stack.columns else table
+
+
+def _narrowed(table: FileTable, places: list[int]) -> FileTable:
+    kept = [name for place, name in enumerate(table.columns, table.first_column) if place in places]
+    if not kept:
+        raise Refusal("unknown_column", "has nothing in the columns that are asked for", "Choose others.")
+    others = [each for name in table.columns if name not in kept for each in (name, native_mask(name))]
+    return replace(
+        table, columns=kept, read=lambda: ((batch.drop(others, strict=False), share) for batch, share in table.read())
+    )
 
 
 def _again(file: File, stack: Stack) -> Callable[[], FileTable]:

@@ -28,7 +28,7 @@ class AsReadOptions(Options):
     names_by_place: list[SourceName] | None = None
     names: list[SourceName] | None = None
     """The columns to keep. One that the files lack is empty."""
-    use_columns: list[SourceName | int] | None = None
+    use_columns: list[SourceName] | None = None
     is_nested: bool = False
     trim_start: bool = False
     trim_end: bool = False
@@ -51,13 +51,11 @@ class AsRead(SqlStep[AsReadOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         options, own = self.options, [name for name in schema if name not in ORIGIN_COLUMNS]
-        names = list(sources := self._by_place(own))
+        sources = self._by_place(own)
         self.orders_columns = bool(options.names_by_place or options.names)
         if options.use_columns is not None:
-            named = self.found(
-                {name: Field() for name in names}, [x for x in options.use_columns if isinstance(x, str)]
-            )
-            sources = {n: sources[n] for place, n in enumerate(names) if n in named or place in options.use_columns}
+            named = self.found(dict.fromkeys(sources, Field()), options.use_columns)
+            sources = {name: source for name, source in sources.items() if name in named}
         if options.names is not None:
             sources = self._by_name(options.names, own)
         self._sources = {name: source for name, source in sources.items() if source}

@@ -52,7 +52,7 @@ class ReadExcel(Action):
     )
     header: NonNegativeInt | None = Field(0, description="From 0. If it is not given, a title above it is passed over.")
     usecols: Annotated[
-        list[NonNegativeInt | str] | None, BeforeValidator(_column_places, json_schema_input_type=Any)
+        list[NonNegativeInt] | list[str] | None, BeforeValidator(_column_places, json_schema_input_type=Any)
     ] = None
     nrows: NonNegativeInt | None = None
     true_values: OneOrMore[Text] | None = None
@@ -78,17 +78,26 @@ class ReadExcel(Action):
 
     def add_to(self, branch: Branch) -> None:
         extension = None if self.file else self.extension.lstrip(".")
+        places = [each for each in self.usecols or () if isinstance(each, int)]
         file = {
             "hasHeader": self.header is not None,
             "headerRow": self.header + 1 if self.header is not None and "header" in self.model_fields_set else None,
-            "stack": {"extension": extension, "sheets": self.sheet_name or "all", "byPosition": True},
+            "stack": {
+                "extension": extension,
+                "sheets": self.sheet_name or "all",
+                "byPosition": True,
+                "columns": places,
+            },
         }
         location, option = (self.file, "file") if self.file else (self.path or "", "path")
         folder = add_read(branch, location, file, self.recursive and not self.file, option)
         empty = [*(self.na_values or ()), *(_PANDAS_NULLS if self.keep_default_na else ())]
         cells = {
             "numberedNames": "" if self.header is None else None,
-            "useColumns": self.usecols,
+            # Without a header, a column is named by its place.
+            "useColumns": list(map(str, self.usecols))
+            if self.usecols and (self.header is None or not places)
+            else None,
             "replacements": [(text, None) for text in empty],
             "fillWith": self.fillna if isinstance(self.fillna, str) else None,
             "thousands": self.thousands,

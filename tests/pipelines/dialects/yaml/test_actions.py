@@ -281,6 +281,15 @@ def test_workbooks_are_read_with_the_options_of_pandas(shell):
     assert shell.table() == ["id,ok,sum,paid,sheet_name", "007,t,1234,f,A", "NA,,0,t,A", "ja,f,5.125,,B"]
 
 
+def test_the_letters_of_usecols_are_those_of_the_sheet(shell):
+    workbook(shell.folder / "book.xlsx", A=[[None, "id", "name", "pay"], [None, 1, "Ada", 5]])
+    for header, expected in [(0, ["id,name", "1,Ada"]), ("null", ["1,2", "id,name", "1,Ada"])]:
+        options = f"file: {{{{env:DIR}}}}/book.xlsx, add_metadata_column: false, usecols: 'B:C', header: {header}"
+        shell.database.run("drop table if exists result")
+        shell.run(document(f"Read: {{action: READ_EXCEL, options: {{{options}}}}}", WRITE))
+        assert shell.table() == expected
+
+
 def test_the_write_modes(shell):
     def write(content, action, options=""):
         shell.put("rows.csv", content)
