@@ -1,12 +1,14 @@
 """What a customer has left in shared connectors, where no foreign key reaches.
 
 Only a version knows which table it stamped. It leaves a note of that when it is deleted, alone or with its customer,
-and the note stays until the rows are gone, so that a crash in between loses nothing.
+and the note stays until the rows are gone, so that a crash in between loses nothing. `run_pipeline` stores
+no version, and leaves its note before it loads.
 """
 
 import json
 import logging
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -23,6 +25,7 @@ from config.core.options import Options
 from connectors.kinds.sql.catalog import quote
 from connectors.kinds.sqlite import BuiltIn
 from connectors.models import Connector, Note
+from pipelines.engine.load_settings import LoadOptions
 from pipelines.models import Execution, Version
 
 logger = logging.getLogger(__name__)
@@ -45,15 +48,25 @@ def _leave_trace(instance: Version, **_: Any) -> None:
     if not instance.executions.filter(attempts__gt=0).exists():
         return
     is_running = instance.executions.filter(status=Execution.Status.RUNNING).exists()
-    for connector in Connector.unscoped.filter(pk__in=[load.connector for load in instance.loads], shared=True):
-        own = [load for load in instance.loads if load.connector == connector.pk]
+    prefixes = [f"{instance.pipeline_id}/", f"{instance.pk}/"]
+    _note(instance.customer, instance.loads, instance.pk, prefixes, is_running=is_running)
+
+
+def note_foreground_loads(customer: Customer, loads: Iterable[LoadOptions]) -> None:
+    for load in loads:
+        _note(customer, [load], f"run_pipeline/{load.table_name}/{load.customer_column}", [], is_running=True)
+
+
+def _note(customer: Customer, loads: list[LoadOptions], name: str, prefixes: list[str], *, is_running: bool) -> None:
+    for connector in Connector.unscoped.filter(pk__in=[load.connector for load in loads], shared=True):
+        own = [load for load in loads if load.connector == connector.pk]
         trace = _Trace(
-            external_id=instance.customer.external_id,
+            external_id=customer.external_id,
             stamped=[(load.table_name, load.customer_column) for load in own if load.customer_column],
-            load_prefixes=[f"{instance.pipeline_id}/", f"{instance.pk}/"],
+            load_prefixes=prefixes,
             settles_at=(timezone.now() + _LONGEST_COMMIT * is_running).timestamp(),
         )
-        connector.site.notes[f"{_PREFIX}{instance.customer_id}/{instance.pk}"] = trace.model_dump_json()
+        connector.site.notes[f"{_PREFIX}{customer.pk}/{name}"] = trace.model_dump_json()
 
 
 @receiver(post_delete, sender=Customer)

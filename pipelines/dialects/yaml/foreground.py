@@ -35,6 +35,7 @@ from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.file_options import ENCODING
 from pipelines.fetching.asking import pages_of
+from pipelines.retention.erasing import note_foreground_loads
 from pipelines.variables import NEVER, resolve
 
 _OPERATOR = Actor("run_pipeline", None)
@@ -80,6 +81,7 @@ class ForegroundRun:
             )
             if any(load.customer_column for load in loads):
                 Customer.unscoped.filter(pk=self._customer.pk).update(has_stamped_rows=True)
+                note_foreground_loads(self._customer, loads)
             report = execute(self._definition, environment)
             if report.problems:
                 self.quarantine = settings.DATA_DIR / "rejected" / id
