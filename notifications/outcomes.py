@@ -34,7 +34,7 @@ def _good_news(execution: Execution) -> list[str]:
     troubles = Trouble.objects.filter(pipeline=execution.pipeline_id)
     if execution.parent_id:  # Rows fixed late say nothing of the deliveries since.
         return ["succeeded"]
-    if not execution.delivery:  # Finding nothing new shows only that fetching works.
+    if not execution.delivery or execution.is_nothing_new:  # Finding nothing new shows only that fetching works.
         return ["recovered"] if troubles.filter(is_of_fetch=True).delete()[0] else []
     # An old delivery that is run again does not show it.
     mended, _ = troubles.exclude(is_of_fetch=True, told_at__gt=execution.delivery.created_at).delete()

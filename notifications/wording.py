@@ -22,7 +22,7 @@ _TOLD_IN_FULL = {
     *("host_key_unknown", "host_unknown", "internal", "login_refused", "no_file", "older_delivery", "rate_limited"),
     *("root_missing", "secret_missing", "secrets_unreadable", "source_too_slow", "table_missing", "time_limit"),
     *("correction_misplaced", "only_rejected_rows", "repeated_delivery", "already_loaded", "discarded"),
-    *("file_expired", "nothing_to_fix", "too_many_edits"),
+    *("cut_off", "cut_row", "file_expired", "nothing_to_fix", "too_many_edits"),
     *("timed_out", "tls_missing", "too_large", "unreachable", "worker_died"),
 }
 _TITLES = {

@@ -66,7 +66,7 @@ class Target:
     is_dry_run: bool = False
     """It will be foreseen and never published, so the table must not be touched."""
     is_careful: bool = False
-    """An earlier attempt had to start again, so take no short cut."""
+    """An earlier attempt had to start again, or rows are to be `doubt`ed, so take no short cut."""
 
 
 @dataclass
@@ -98,6 +98,8 @@ class Refusal:
     """None, or a name that is not written, blames the whole row."""
     message: str | None
     """None where the settings leave the rows out, which then count as filtered. Only before the gate."""
+    is_stored: bool = False
+    """They are left out because the table has them, and count as duplicates."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,14 @@ class TableWriter(ABC):
 
     def spare(self, keys: pl.DataFrame | None) -> None:  # noqa: B027
         """For a sync: these keys came in rows that are not written, and are not absent. None spares every row."""
+
+    def doubt(self, places: pl.Series) -> None:
+        """For a `Database`: the table may have these written rows already. `screen` gives up those that it has."""
+        raise NotImplementedError
+
+    def has_rows(self) -> bool:
+        """For a `Database`, after `screen`: whether the table has any of the customer's."""
+        raise NotImplementedError
 
     def screen(self) -> Sequence[Refusal]:
         """All is written, and the gate is next. Give up the rows that cannot be published, and say why."""
@@ -183,6 +193,9 @@ class Database(Destination, Protocol):
 
     def create_table(self, table: str, columns: Mapping[str, ExistingColumn], schema: str | None = None) -> bool:
         """False where it exists, and is left as it is."""
+
+    def receipts(self, pipeline_id: str, ledger_schema: str | None, known: Collection[str]) -> dict[str, str]:
+        """By id, those of the pipeline's loads that are not among the `known`."""
 
     def faults(self, target: Target) -> list[HeadraceError]:
         """What is wrong with loading this, whatever the rows."""

@@ -6,9 +6,17 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from config.web.storage import DRAFT_ENDING
+
+_MOMENT = "backup-time.txt"
+
+
+def restored_from(data: Path) -> datetime | None:
+    """The time of the backup of which this data folder is a copy."""
+    return datetime.fromisoformat((data / _MOMENT).read_text().strip()) if (data / _MOMENT).exists() else None
 
 
 def back_up(data: Path, database: Path, target: Path) -> None:
@@ -28,6 +36,7 @@ def back_up(data: Path, database: Path, target: Path) -> None:
             places[Path("headrace.sqlite3")] = database
             snapshots = {place: stack.enter_context(_snapshot(path)) for place, path in places.items()}
             _hold(data / "files", held)
+            (draft / _MOMENT).write_text(datetime.now(UTC).isoformat())
             for key in data.glob("*.key"):
                 shutil.copy(key, draft)
         for place, snapshot in snapshots.items():

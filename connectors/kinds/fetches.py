@@ -27,6 +27,8 @@ class Fetch:
     """Waits, and raises once the fetch should stop. Call it with 0 between pages and batches."""
     needs_all: bool = False
     """Stored rows that the delivery lacks will be removed, so a part of the input must not pass for the whole."""
+    only_new: bool = False
+    """The rows will be appended, so a request to read all files as one is for those that have not been taken."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Arrival:
     path: Path
     name: str
     marks: Marks = field(default_factory=dict)
+    cut_file: str = ""
+    """The name of a file in it that ends like an upload which broke off."""
 
 
 @dataclass(frozen=True)

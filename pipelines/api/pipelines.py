@@ -14,14 +14,14 @@ from config.access.actors import Actor
 from config.core.options import Name, Options
 from config.web.api.collections import Collection, Resource, answer, documented, json_object, replies
 from config.web.api.parsers import BoundedJSONParser
-from pipelines.api.deliveries import multipart
+from pipelines.api.deliveries import Accepted, accepted, multipart
 from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.dialects.base import ErrorConfig, Guards
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
-from pipelines.intake.deliveries import uploaded_file
+from pipelines.intake.deliveries import receive_upload, uploaded_file
 from pipelines.models import Pipeline
 from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, pipeline_named, save_pipeline
 from pipelines.schedules import Schedule
@@ -180,6 +180,17 @@ class Pipelines(Collection[Pipeline]):
             if screens:
                 give_screen_map(execution, screens)
         return answer(present_execution(self.actor, execution), 202)
+
+    @extend_schema(
+        summary="Give it a file by hand",
+        description="As when its input is down. No mark moves. On a connector for uploads, this is an upload.",
+        request=multipart(),
+        responses=replies(202, Accepted),
+    )
+    @action(detail=True, methods=["post"], parser_classes=[MultiPartParser])
+    def files(self, request: Request, pk: str) -> Response:
+        pipeline = self.get_object()
+        return accepted(*receive_upload(self.actor, pipeline.input_connector, request, pipeline))
 
     @extend_schema(
         summary="Forget how far it has read",

@@ -5,6 +5,7 @@ import polars as pl
 from config.core.errors import ReviewNeeded
 from config.core.sources import ROW, Table
 from config.core.workbook_writing import mark_of
+from pipelines.appending.places import overwrites
 from pipelines.corrections.pairing import by_good_cells, contents
 from pipelines.corrections.reading import delivered_table
 from pipelines.corrections.sending import columns_of, rejected_rows
@@ -20,7 +21,7 @@ _MOST_COMPARED = 100_000
 
 def refuse_stray_rows(execution: Execution, table: Table) -> None:
     """The guard against shrinking misses them where they are many, and in a window."""
-    removes = execution.version.removes_rows or any(map(guards.overwrites, execution.version.loads))
+    removes = execution.version.removes_rows or any(map(overwrites, execution.version.loads))
     if execution.parent_id or not removes or guards.is_waived(execution, guards.STRAY):
         return
     executions = execution.pipeline.executions

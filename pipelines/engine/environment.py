@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from config.core.destinations import Destination
-from config.core.errors import HeadraceError
+from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.sources import Table
 from pipelines.engine.fixes import Fixes
 
@@ -20,6 +20,16 @@ def ignore(*_: object) -> None:
 
 def _no_api(*_: object) -> list[str]:
     raise HeadraceError("needs_execution", "Only an execution sends a request for each row.")
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Rows that an append may find in its destination already."""
+
+    rows: pl.Series | None
+    """Those of the delivery that were appended before. None where some were, and it is not known which."""
+    if_not_found: ReviewNeeded | None
+    """For a table that has rows, but not these: they may have been deleted, or be there with other values."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,10 @@ class Environment:
     """In a child execution, the parent's: the other rows are seen with these."""
     earlier_dropped_rows: pl.Series | None = None
     """In a child execution, the rows that the parent filtered or deduplicated. They are not loaded, so win nothing."""
+    overlap: Overlap | None = None
+    """A database is asked for these rows, and any other destination is taken to have them."""
+    provenance: Mapping[str, Any] | None = None
+    """It goes into the report, and so into the destination's ledger."""
     is_sample: bool = False
     """The same few rows will come again, so their conversions are worth remembering."""
     is_dry_run: bool = False

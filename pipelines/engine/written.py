@@ -12,11 +12,15 @@ from pipelines.engine.fates import Fate
 from pipelines.engine.schema import BOOKKEEPING, Field, Schema, no_rows
 from tdm.types.base import Problem
 
+APPENDED_BEFORE = "Appended before"
+"""In place of a step's name, why a row was left out."""
+
 
 class WrittenRows:
     def __init__(self, step: str, attempt: Attempt, schema: Schema) -> None:
         self._step, self._attempt, self._schema = step, attempt, schema
         self._batches: list[pl.DataFrame] = []
+        self._refusals: list[Refusal] = []
         self.refused = 0
 
     def add(self, batch: pl.DataFrame) -> None:
@@ -35,6 +39,9 @@ class WrittenRows:
     def rows(self) -> pl.DataFrame:
         return pl.concat([no_rows({}), *self._batches], rechunk=True)
 
+    def taken(self) -> list[int]:
+        return self.rows().filter(~pl.int_range(pl.len()).is_in(_places(self._refusals).implode()))[ROW].to_list()
+
     def first_row(self, refusals: Sequence[Refusal]) -> int:
         return int(self.rows()[ROW][_places(refusals)[0]])
 
@@ -43,7 +50,10 @@ class WrittenRows:
 
     def refuse(self, refusals: Sequence[Refusal]) -> None:
         self.count(refusals)
-        for column, message, rows in self._rows_by_reason(refusals):
+        self._refusals += refusals
+        if stored := [refusal for refusal in refusals if refusal.is_stored]:
+            self._attempt.fates.drop(self.rows()[_places(stored)], Fate.DEDUPLICATED, APPENDED_BEFORE)
+        for column, message, rows in self._rows_by_reason([each for each in refusals if not each.is_stored]):
             if message is None:
                 self._attempt.fates.drop(rows, Fate.FILTERED, self._step)
             else:

@@ -115,7 +115,8 @@ class Claim:
         if not pipeline or not self._row.update(finished_at=timezone.now(), **result):
             raise ClaimLost
         if report.status == "succeeded" and (delivery := self.execution.delivery):
-            if not self.execution.developer_mode:
+            is_by_hand = not delivery.fetched_at and pipeline.input_connector.is_fetched
+            if not self.execution.developer_mode and not is_by_hand:
                 arrived = delivery.fetched_at or delivery.created_at
                 pipeline.last_success = max(arrived, pipeline.last_success or arrived)
             if pipeline.current_version_id == self.execution.version_id and not self.execution.parent_id:

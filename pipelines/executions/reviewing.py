@@ -29,6 +29,7 @@ class Retry(Decision):
     good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
     confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
     confirm_repeat: bool = Field(False, description="Append it although its rows have been loaded before.")
+    confirm_cut: bool = Field(False, description="Load it although it, or the file before it, seems to be cut off.")
 
 
 def successor_of(execution: Execution) -> Execution | None:

@@ -19,6 +19,7 @@ from config.web.storage import local_path, replace_file
 from connectors.formats.base import FileTable
 from connectors.formats.reading import open_table
 from connectors.models import Connector
+from pipelines.appending.news import News
 from pipelines.corrections.rules import AppliedRule, beneath, rules_for
 from pipelines.corrections.strays import refuse_stray_rows
 from pipelines.corrections.tally import Tally
@@ -118,6 +119,9 @@ def _execute(claim: Claim) -> Report:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
 
         sources = _open_sources(claim, stack)
+        destinations = {load.connector: _connector(execution, load.connector).open() for load in version.loads}
+        if (news := News(claim, sources, destinations)).is_empty:
+            return NOTHING_NEW
         first, table = next(iter(sources.items()))
         require_chosen_sheet(table)
         refuse_stray_rows(execution, table)
@@ -142,7 +146,7 @@ def _execute(claim: Claim) -> Report:
         environment = Environment(
             execution_id=execution.load_id,
             sources=sources | {first: tally} if tally.rules else sources,
-            destinations={load.connector: _connector(execution, load.connector).open() for load in version.loads},
+            destinations=destinations,
             folder=folder,
             customer=execution.customer.external_id,
             variables=execution.variables,
@@ -151,6 +155,8 @@ def _execute(claim: Claim) -> Report:
             fixes=beneath(edits, tally.rules),
             good_rows_only=execution.good_rows_only,
             shrinking_confirmed=guards.is_waived(execution, guards.SHRINKS),
+            overlap=news.overlap,
+            provenance=news.provenance,
             ask=ask,
             on_progress=claim.note_progress,
             before_commit=before_commit,
@@ -165,6 +171,7 @@ def _execute(claim: Claim) -> Report:
             keep_records()
         elif not execution.is_committing and report.counts.rows_read:
             _inherit_records(claim)
+        news.note(report)
         warnings = [*report.warnings, *unread_notes(sources.values())]
         spellings = report.spellings | settled_code_pages(version, sources)
         return report.model_copy(update={"warnings": warnings, "spellings": spellings})

@@ -13,6 +13,7 @@ from config.core.errors import HeadraceError
 from config.core.placeholders import placeholders_in
 from connectors.kinds.fetches import Arrival, Marks, Passed
 from connectors.models import Connector
+from pipelines.appending.places import takes_only_new_files
 from pipelines.corrections.returning import Correction, origin_of
 from pipelines.executions.claims import Claim
 from pipelines.executions.failures import explaining
@@ -46,6 +47,7 @@ class Poll:
                 more = {"variables": execution.variables, "marks": dict(self._marks), "note": noting(self._claim)}
                 versions = [execution.version, *(pipeline.version for pipeline in self._sharers)]
                 more["needs_all"] = any(version.removes_rows for version in versions)
+                more["only_new"] = takes_only_new_files(execution.version)
                 with asking(self._connector, self._request, pause=self._claim.pause, **more) as results:
                     for result in results:
                         self._take(result) if isinstance(result, Arrival) else self._pass(result)
@@ -66,11 +68,12 @@ class Poll:
 
     def _find_others(self) -> None:
         others = self._connector.fed_pipelines.exclude(pk=self._execution.pipeline_id).order_by("created_at")
-        if self._execution.trigger == Trigger.RETRY:
+        if self._execution.trigger in (Trigger.RETRY, Trigger.RESUME):
             return  # It may ask for a day that the others have long had.
         for pipeline in others.select_related("current_version", "customer"):
             if pipeline.version.first_read.request == self._request and self._means_the_same(pipeline):
                 is_level = pipeline.developer_mode == self._developer_mode
+                is_level &= takes_only_new_files(pipeline.version) == takes_only_new_files(self._execution.version)
                 is_level = is_level and marks_of(pipeline, self._connector.id, self._developer_mode) == self._marks
                 (self._sharers if is_level else self._behind).append(pipeline)
 
@@ -88,9 +91,8 @@ class Poll:
                 return
             with transaction.atomic():
                 pipelines = self._move(arrival.marks)
-                delivery = record(
-                    execution.created_by, self._connector, file, is_broadcast=False, fetched_at=self._began
-                )
+                told = {"fetched_at": self._began, "cut_file": arrival.cut_file}
+                delivery = record(execution.created_by, self._connector, file, is_broadcast=False, **told)
                 if execution.delivery is None:
                     # After a crash, only marks keep a second fetch from bringing the same again.
                     self._claim.save(delivery=delivery, fetches=bool(arrival.marks))

@@ -12,8 +12,7 @@ from pipelines.executions.guards import SHRINKS
 from pipelines.health import lateness, usual
 from pipelines.health.alerts import open_alerts, raise_alert, resolve
 from pipelines.health.models import Alert, Leftover, Reading
-from pipelines.models import Execution, Version
-from pipelines.variables import uses_last_success
+from pipelines.models import Execution
 
 logger = logging.getLogger(__name__)
 Kind = Alert.Kind
@@ -45,7 +44,7 @@ def _note_leftover(execution: Execution) -> None:
 
 def _take_reading(execution: Execution) -> None:
     """One for a delivery, however often it runs."""
-    if execution.parent_id:
+    if execution.parent_id or execution.is_nothing_new:
         return
     assert execution.delivery
     assert execution.report
@@ -69,7 +68,7 @@ def _take_reading(execution: Execution) -> None:
 
 def _judge_size(execution: Execution, recent: list[int]) -> None:
     pipeline, rows = execution.pipeline, execution.counts.rows_read
-    size = usual.usual_size_if_far_off(rows, recent, _is_incremental(execution.version))
+    size = usual.usual_size_if_far_off(rows, recent, execution.version.is_incremental)
     if size is None:
         # Elsewhere, what a cut-off file lacked is still missing.
         if rows and execution.version.removes_rows:
@@ -77,11 +76,6 @@ def _judge_size(execution: Execution, recent: list[int]) -> None:
     elif rows > size or SHRINKS not in execution.confirmed:
         message = f'"{execution.delivery}" has {counted(rows, "row")}, where about {size:,} are usual.'
         raise_alert(pipeline, Kind.UNUSUAL_SIZE, message, {"rows": rows, "usualRows": size}, execution)
-
-
-def _is_incremental(version: Version) -> bool:
-    request = version.first_read.request or {}
-    return bool(request.get("cursorColumn")) or uses_last_success(request, version.variables)
 
 
 def _judge_columns(execution: Execution, filled: usual.Filled, recent: list[usual.Filled]) -> None:

@@ -109,13 +109,21 @@ def record(created_by: str, connector: Connector, file: StoredFile, **more: Any)
 def receive_upload(
     actor: Actor, connector: Connector, request: HttpRequest, pipeline: Pipeline | None = None
 ) -> tuple[Delivery, list[Execution]]:
-    """`pipeline` is the one on whose page it was uploaded."""
-    if connector.kind != "manual":
-        raise HeadraceError(
-            "not_for_uploads", f'The connector "{connector}" takes no uploads.', 'Use one of the kind "manual".'
-        )
+    """`pipeline` is the one that it was given to. Where the input is not uploads, no other gets it."""
+    only_to = None if connector.kind == "manual" else pipeline
+    if connector.kind != "manual" and not (pipeline and takes_file_by_hand(actor, pipeline)):
+        fix = 'Use one of the kind "manual", or have staff give the file to the pipeline itself.'
+        raise HeadraceError("not_for_uploads", f'The connector "{connector}" takes no uploads.', fix)
     file = store(uploaded_file(request))
-    return receive(actor, connector, file, correction_in(file, actor, connector, pipeline))
+    return receive(actor, connector, file, correction_in(file, actor, connector, pipeline), only_to)
+
+
+def takes_file_by_hand(actor: Actor, pipeline: Pipeline) -> bool:
+    """In place of one that its input cannot give. One file must not pass for a whole folder, nor a customer's for
+    what a source that was chosen for them holds."""
+    version = pipeline.version
+    needs_folder = version.removes_rows and (version.first_read.request or {}).get("combine")
+    return "upload" in actor.rights and not actor.is_embedded and not needs_folder
 
 
 def correction_in(
@@ -131,11 +139,11 @@ def correction_in(
 
 
 def receive(
-    actor: Actor, connector: Connector, file: StoredFile, correction: Correction | None
+    actor: Actor, connector: Connector, file: StoredFile, correction: Correction | None, only_to: Pipeline | None = None
 ) -> tuple[Delivery, list[Execution]]:
     """Corrected rows go to the pipeline that rejected them, and are no news to the connector's others."""
     if correction is None:
-        return deliver(actor, connector, file)
+        return deliver(actor, connector, file, only_to)
     with _removed_if_refused(file), transaction.atomic():
         connector.lock()
         delivery = record(actor.name, connector, file, is_broadcast=False)
@@ -159,7 +167,7 @@ def deliver(
     pipelines = [only_to] if only_to else list(connector.fed_pipelines.order_by("created_at"))
     file = replace(file, corrects="")  # As the wizard's sample, any file is a delivery of its own.
     delivery = record(actor.name, connector, file, is_broadcast=only_to is None, found_no_pipeline=not pipelines)
-    trigger = Execution.Trigger.PUSH if connector.kind == "push" else Execution.Trigger.UPLOAD
+    trigger = Execution.Trigger.PUSH if connector.kind == "push" and not only_to else Execution.Trigger.UPLOAD
     executions = []
     for pipeline in pipelines:
         pipeline.lock()

@@ -6,6 +6,7 @@ from pipelines.models.mark import Mark
 from pipelines.models.pipeline import Pipeline, Version
 from pipelines.models.provision import Provision
 from pipelines.models.rule import Rule
+from pipelines.models.taken_file import TakenFile
 from pipelines.models.template import Template
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Pipeline",
     "Provision",
     "Rule",
+    "TakenFile",
     "Template",
     "Version",
 ]

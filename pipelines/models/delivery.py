@@ -29,6 +29,7 @@ class Delivery(Owned):
     corrects = models.CharField(
         max_length=32, blank=True, help_text="The execution whose rejected rows it brings back."
     )
+    cut_file = models.TextField(blank=True, help_text="The name of a file in it that seems to be cut off.")
     expired_at = models.DateTimeField(null=True, help_text="When its file and its rejected rows were removed.")
 
     class Meta:

@@ -53,6 +53,7 @@ class Execution(Reviewable):
     )
     good_rows_only = models.BooleanField(default=False, help_text="A person waived the error threshold.")
     developer_mode = models.BooleanField(default=False)
+    trial_rows = models.JSONField(null=True, help_text="Those that it loaded in developer mode, until a full load has.")
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
     confirmed = models.JSONField(default=list, help_text="The codes of the guards that a person has overruled.")
     fetches = models.BooleanField(default=False, help_text="It has yet to ask the input for what is new.")
@@ -109,6 +110,11 @@ class Execution(Reviewable):
         return "Nothing new" if self.status == self.Status.SUCCEEDED else "Fetch"
 
     @property
+    def is_nothing_new(self) -> bool:
+        """Also with a delivery, if all of that was appended before."""
+        return (self.report or {}).get("code") == "nothing_new"
+
+    @property
     def can_fetch_again(self) -> bool:
         return self.fetches and not self.delivery_id and not self.is_unfinished
 
@@ -133,3 +139,7 @@ class Execution(Reviewable):
             # With several loads, a rejected row may have reached the first, and would be appended to it again.
             return not self.developer_mode and sum(not load.is_stage for load in self.version.loads) == 1
         return self.status == self.Status.NEEDS_REVIEW
+
+
+IDLE = models.Q(delivery=None, status=Execution.Status.SUCCEEDED, trigger=Execution.Trigger.SCHEDULE)
+"""Scheduled runs that found nothing new. Those of one week would bury a weekly delivery."""

@@ -15,7 +15,7 @@ from pipelines.engine.steps.read import ReadOptions
 from pipelines.models.ordered_json import OrderedJSONField
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
-from pipelines.variables import NEVER, Variable, resolve
+from pipelines.variables import NEVER, Variable, resolve, uses_last_success
 from tdm.models import Tdm
 
 
@@ -42,6 +42,9 @@ class Pipeline(Owned):
     pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
     last_success = models.DateTimeField(null=True, help_text="When the last fetch that was loaded began.")
     started_over_at = models.DateTimeField(null=True, help_text="What it had loaded by then, it may append again.")
+    ledgers_read_at = models.DateTimeField(
+        default=timezone.now, help_text="Until then, its destinations had no load that it does not know of."
+    )
     missed_deliveries = models.ManyToManyField("Delivery", related_name="+", help_text="What arrived during a pause.")
 
     class Meta:
@@ -131,6 +134,12 @@ class Version(Owned):
     @property
     def loads(self) -> list[LoadOptions]:
         return list(self.parsed_definition.options_of(LoadOptions).values())
+
+    @property
+    def is_incremental(self) -> bool:
+        """Its input is asked only for the rows since the last fetch."""
+        request = self.first_read.request or {}
+        return bool(request.get("cursorColumn")) or uses_last_success(request, self.variables)
 
     @property
     def removes_rows(self) -> bool:

@@ -44,7 +44,6 @@ def test_of_two_waiting_copies_only_one_loads_and_a_confirmation_lasts_through_t
     ("before", "after", "content"),
     [
         ({}, {}, "id,stock\n"),
-        ({"developerMode": True}, {"developerMode": False}, FILE),
         ({}, {"destination": {"tableName": "others"}}, FILE),
         ({"destination": {"mode": "replace"}}, {}, FILE),
         ({"destination": {"mode": "upsert", "keyFields": ["id"]}}, {}, FILE),
@@ -63,17 +62,3 @@ def test_a_file_output_gets_the_same_rows_again_only_in_place_of_its_last_file(a
     pipeline = api.pipeline(COLUMNS, output, destination={"options": {"path": "out.csv", "ifExists": if_exists}})
     assert [api.deliver(pipeline, FILE)["code"] for _ in range(2)] == ["loaded", code]
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
-
-
-def test_a_fetched_file_that_has_only_grown_waits_and_one_that_is_just_longer_loads(api, tmp_path):
-    folder = api.connector("input", "folder", {"root": str(tmp_path), "settleSeconds": 0})
-    pipeline = api.pipeline(COLUMNS, inputConnectorId=folder, source={"path": "*"}, destination={"mode": "append"})
-
-    def fetched(content):
-        (tmp_path / "stock.csv").write_text(content)
-        return api.wait(api.post(f"/v1/pipelines/{pipeline['id']}/executions"))
-
-    fetched(FILE)
-    held = fetched(FILE + "C,3\n")
-    assert (held["code"], "begins with all of" in held["message"]) == ("repeated_delivery", True)
-    assert fetched("id,stock\nC,3\nD,4\nE,5\n")["status"] == "succeeded"

@@ -166,9 +166,11 @@ class MysqlSession(Session):
         return "true" if column.type.endswith("text") else super().narrowed(value, query, column)
 
     def differs(self, one: str, other: str, column: Column) -> str:
-        if column.limits.storage in (Storage.TEXT, Storage.JSON):
-            one, other = (f"cast(convert({value} using utf8mb4) as binary)" for value in (one, other))
-        return f"(not ({one} <=> {other}))"
+        return f"(not ({self.exact(one, column)} <=> {self.exact(other, column)}))"
+
+    def exact(self, value: str, column: Column) -> str:
+        is_text = column.limits.storage in (Storage.TEXT, Storage.JSON)
+        return f"cast(convert({value} using utf8mb4) as binary)" if is_text else value
 
     def literal(self, value: pl.Series, column: Column) -> str:
         return str(_literals(value).item())

@@ -147,10 +147,13 @@ class PostgresSession(Session):
         return Literal(value).as_string(self._connection)
 
     def differs(self, one: str, other: str, column: Column) -> str:
+        return f"({self.exact(one, column)} is distinct from {self.exact(other, column)})"
+
+    def exact(self, value: str, column: Column) -> str:
         # Some types, such as json, have no equality.
         if column.folds or column.type == "json" or column.type not in binary_copy.ENCODED_TYPES:
-            one, other = (f'cast({value} as text) collate "C"' for value in (one, other))
-        return f"({one} is distinct from {other})"
+            return f'cast({value} as text) collate "C"'
+        return value
 
     def insert_traced(self, table: Table, columns: Iterable[str], query: str) -> tuple[int, str | None]:
         identity = [f"t.{quote(name)}" for name in table.primary_key or ("tableoid", "ctid")]

@@ -1,9 +1,9 @@
 """What the kinds that load into a database offer, given a session."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
-from config.core.destinations import Target, Transaction
+from config.core.destinations import LEDGER, Target, Transaction
 from config.core.errors import HeadraceError
 from config.core.tables import ExistingColumn, can_hold
 from connectors.kinds.sql.catalog import Table
@@ -37,6 +37,19 @@ class SqlOutput:
             is_new = session.create(wanted)
             session.commit()
         return is_new
+
+    def receipts(self, pipeline_id: str, ledger_schema: str | None, known: Collection[str]) -> dict[str, str]:
+        with self.session() as session:
+            if not (ledger := session.describe(session.schema(ledger_schema), LEDGER)):
+                return {}
+            # Unlike LIKE, a range uses the index in any collation.
+            own = f"execution_id between {session.text(pipeline_id)} and {session.text(f'{pipeline_id}z')}"
+            ids = (id for (id,) in session.rows(f"select execution_id from {ledger.sql} where {own}"))
+            if not (wanted := ", ".join(session.text(id) for id in ids if id.partition(" ")[0] not in known)):
+                return {}
+            return dict(
+                session.rows(f"select execution_id, receipt from {ledger.sql} where execution_id in ({wanted})")
+            )
 
     def faults(self, target: Target) -> list[HeadraceError]:
         with self.session() as session:

@@ -81,6 +81,10 @@ class Session(ABC):
     def differs(self, one: str, other: str, column: Column) -> str:
         """Whether two values are not the very same, whatever the collation. Never null."""
 
+    def exact(self, value: str, column: Column) -> str:
+        """In a form that can be sorted, and equals only the very same."""
+        return value
+
     def schema(self, given: str | None) -> str:
         return given or self.default_schema
 

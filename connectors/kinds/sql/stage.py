@@ -125,12 +125,12 @@ class Stage:
             within = f"{old} >= (select edge from {low}) and {old} <= (select edge from {high})"
             self._window = f"coalesce({self.owned} and {within}, false)"
 
-    def refuse(self, places: str | pl.Series, column: str | None, message: str | None) -> None:
+    def refuse(self, places: str | pl.Series, column: str | None, message: str | None, is_stored: bool = False) -> None:
         """`places` may be a query. The rows stay until `drop_refused`, so that all their bad cells are found."""
         if isinstance(places, str):
             places = pl.Series([place for (place,) in self.session.rows(places)], dtype=pl.Int64)
         if len(places):
-            self.refusals.append(Refusal(places, column, message))
+            self.refusals.append(Refusal(places, column, message, is_stored))
             self._refused.append(places)
 
     def drop_refused(self, *further: str) -> None:

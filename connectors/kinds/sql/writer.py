@@ -8,6 +8,7 @@ from config.core.destinations import Published, Refusal, Sizes, StartAgain, Tabl
 from connectors.kinds.sql.catalog import quote
 from connectors.kinds.sql.changes import Changes
 from connectors.kinds.sql.constraints import Screening, foreseeable
+from connectors.kinds.sql.doubting import stored_among
 from connectors.kinds.sql.layout import Layout
 from connectors.kinds.sql.references import Resolver
 from connectors.kinds.sql.session import ONCE
@@ -30,6 +31,7 @@ class StagedWriter(TableWriter):
         self._given = Totals(filled=dict.fromkeys(self._target.columns, 0))
         self._planned = Published(0)
         self._inserted_rows: str | None = None
+        self._doubted = pl.Series(dtype=pl.Int64)
 
     def write(self, batch: pl.DataFrame) -> None:
         self._stage.add(batch)
@@ -40,6 +42,15 @@ class StagedWriter(TableWriter):
             self._stage.spares_all = True
         else:
             self._stage.spare(keys)
+
+    def doubt(self, places: pl.Series) -> None:
+        self._doubted.append(places.cast(pl.Int64))
+
+    def has_rows(self) -> bool:
+        stage = self._stage
+        return bool(
+            self._layout.found and self._session.rows(f"select 1 from {stage.stored} t where {stage.owned} limit 1")
+        )
 
     def screen(self) -> Sequence[Refusal]:
         stage = self._stage
@@ -55,6 +66,9 @@ class StagedWriter(TableWriter):
         for resolver in self._resolvers:
             if not resolver.link.is_own:
                 resolver.resolve()
+        if len(self._doubted) and self.has_rows():
+            stage.refuse(stored_among(stage, self._doubted), None, None, is_stored=True)
+            stage.drop_refused()
         self._screen_keys()
         for _ in range(_MOST_ROUNDS):
             if inward:

@@ -3,7 +3,6 @@
 import hashlib
 import posixpath
 import time
-import zipfile
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
@@ -13,16 +12,16 @@ from config.core.errors import HeadraceError
 from config.core.options import Options
 from config.core.words import quoted
 from connectors.formats import limits
-from connectors.formats.archives import COMBINED
-from connectors.kinds.fetches import Arrival, Fetch, Passed
-from connectors.kinds.stores.endings import ends_within_a_line
+from connectors.kinds.fetches import Arrival, Fetch, Marks, Passed
+from connectors.kinds.stores.endings import Ending
 from connectors.kinds.stores.marks import Mark, stamp_of
+from connectors.kinds.stores.packing import packed
 from connectors.kinds.stores.paths import PathText, Pattern, shown
 from connectors.kinds.stores.store import Changed, Entry, Store
 
 _PATIENCE_WITHIN_A_LINE = 3
 """Times the usual wait. Many finished files lack their last line break too."""
-_TRANSFER_BLOCK_BYTES = 4096
+_HABIT = "line breaks"
 _STALL_SECONDS = 15 * 60
 _LONGEST_SILENCE = 50
 """Seconds, after which a server may hang up on an idle connection."""
@@ -38,7 +37,7 @@ class FileRequest(Options):
     combine: bool = Field(
         False,
         title="Read all files as one",
-        description="Every run takes all matching files as one table, whether they are new or not.",
+        description="Every run takes all matching files as one table. A pipeline that appends takes only the new ones.",
         json_schema_extra={"advanced": True},
     )
 
@@ -50,11 +49,14 @@ class Taking:
         self._file = fetch.folder / "file"
         self._closed: list[str] = []
         self._waited = 0.0
+        self._habit = int(fetch.marks.get(_HABIT, 0))
 
     def arrivals(self) -> Generator[Arrival | Passed, None, None]:
         entries = self._listed()
-        if self._request.combine:
-            yield self._combined(entries)
+        if self._request.combine and self._fetch.only_new:
+            yield from packed(self._new([entry for entry in entries if entry.size]), self._fetch.folder)
+        elif self._request.combine:
+            yield from self._combined(entries)
         elif self._fetch.sample_rows is not None:
             yield self._newest(entries)
         else:
@@ -73,6 +75,8 @@ class Taking:
         if not entries:
             self._fetch.note(f'No file matches "{self._pattern}".')
         new = [entry for entry in entries if Mark.among(self._fetch.marks, entry).stamp != stamp_of(entry)]
+        if self._request.combine:
+            self._check_size(new)
         growing, unfinished = self._growing(new), []
         for entry in new:
             try:
@@ -101,16 +105,17 @@ class Taking:
         marks = Mark(stamp_of(entry), digest).of(entry)
         if digest == mark.digest:
             return Passed(marks)
-        if self._seems_stalled(entry):
+        if (seems_cut := self._seems_cut()) and entry.still_for < _STALL_SECONDS:
             since = mark.stalled_at if mark.stalled_stamp == stamp_of(entry) else time.time()
             if time.time() - since < _STALL_SECONDS:
                 self._fetch.note(
                     f'"{shown(entry.path)}" ends like an upload that has stalled.'
-                    f" It is taken once it has stayed the same for {_STALL_SECONDS // 60} minutes."
+                    f" It is left until it changes, or {_STALL_SECONDS // 60} minutes have passed."
                 )
                 return Passed(replace(mark, stalled_stamp=stamp_of(entry), stalled_at=since).of(entry))
         self._confirm_end(entry)
-        return Arrival(self._file, shown(posixpath.basename(entry.path)), marks)
+        self._habit = Ending.of(self._file).taught(self._habit)
+        return self._arrival(entry, {**marks, _HABIT: str(self._habit)}, seems_cut)
 
     def _newest(self, entries: list[Entry]) -> Arrival:
         for entry in reversed(entries):
@@ -119,22 +124,19 @@ class Taking:
                     self._download(entry)
                 except (Changed, FileNotFoundError):
                     continue
-                return Arrival(self._file, shown(posixpath.basename(entry.path)))
+                return self._arrival(entry, {})
         raise self._no_match()
 
-    def _combined(self, entries: list[Entry]) -> Arrival:
+    def _combined(self, entries: list[Entry]) -> list[Arrival | Passed]:
         """All or nothing: a part of a folder would pass for the whole."""
-        is_sample = self._fetch.sample_rows is not None
         if self._closed:
             cause = f"The connector may not look into {quoted(map(shown, self._closed))}."
             raise HeadraceError("file_unreadable", cause, "Give it that right, or narrow the path.")
-        if sum(entry.size for entry in entries) > limits.MAX_FILE_BYTES:
-            cause = f'The files that match "{self._pattern}" hold more than {_limit()} together.'
-            raise HeadraceError("file_too_large", cause, "Narrow the path.")
+        self._check_size(entries)
+        is_sample = self._fetch.sample_rows is not None
         growing = set() if is_sample else self._growing(entries)
-        path = self._fetch.folder / "files.zip"
-        with zipfile.ZipFile(path, "w") as archive:
-            archive.comment = COMBINED
+
+        def arrivals() -> Iterator[Arrival]:
             for entry in sorted(entries, key=lambda entry: entry.path):
                 try:
                     if entry in growing:
@@ -143,13 +145,20 @@ class Taking:
                         self._download(entry)
                         if not is_sample:
                             self._confirm_end(entry)
-                        archive.write(self._file, shown(entry.path))
+                        is_stalled = self._settle_seconds > 0 and Ending.of(self._file).is_between_blocks
+                        yield self._arrival(entry, {}, is_stalled)
                 except (Changed, FileNotFoundError):
                     cause = f'"{shown(entry.path)}" is still being written, or was just removed.'
                     raise HeadraceError("file_changing", cause, "Run it again.", retryable=True) from None
-            if not archive.namelist():
-                raise self._no_match()
-        return Arrival(path, path.name)
+
+        if not (whole := list(packed(arrivals(), self._fetch.folder))):
+            raise self._no_match()
+        return whole
+
+    def _check_size(self, entries: list[Entry]) -> None:
+        if sum(entry.size for entry in entries) > limits.MAX_FILE_BYTES:
+            cause = f'The files that match "{self._pattern}" hold more than {_limit()} together.'
+            raise HeadraceError("file_too_large", cause, "Narrow the path.")
 
     def _wait(self, entries: list[Entry], seconds: float) -> bool:
         """Until they have had so long to change since they were listed. False if there was no call for it."""
@@ -172,13 +181,15 @@ class Taking:
 
     def _confirm_end(self, entry: Entry) -> None:
         patience = self._settle_seconds * _PATIENCE_WITHIN_A_LINE
-        if ends_within_a_line(self._file) and self._wait([entry], patience) and entry not in self._listed():
+        if Ending.of(self._file).is_within_a_line and self._wait([entry], patience) and entry not in self._listed():
             raise Changed
 
-    def _seems_stalled(self, entry: Entry) -> bool:
-        """Transfers stop between blocks, where one finished file in thousands ends."""
-        is_in_doubt = self._settle_seconds > 0 and entry.still_for < _STALL_SECONDS
-        return is_in_doubt and entry.size % _TRANSFER_BLOCK_BYTES == 0 and ends_within_a_line(self._file)
+    def _seems_cut(self) -> bool:
+        return self._settle_seconds > 0 and Ending.of(self._file).seems_cut(self._habit)
+
+    def _arrival(self, entry: Entry, marks: Marks, seems_cut: bool = False) -> Arrival:
+        name = shown(entry.path if self._request.combine else posixpath.basename(entry.path))
+        return Arrival(self._file, name, marks, name if seems_cut else "")
 
     def _download(self, entry: Entry) -> str:
         digest = hashlib.sha256()

@@ -1,6 +1,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import polars as pl
@@ -13,16 +14,20 @@ from pipelines.engine.fitting import TableFitting
 from pipelines.engine.keys import HASH, HashCollision, SeenHashes, hashed_keys
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.newest import Newest
+from pipelines.engine.overlapping import Overlapping
 from pipelines.engine.schema import REJECTED, Schema
 from pipelines.engine.steps.base import Step, steps
 from pipelines.engine.steps.unique import Unique
 from pipelines.engine.targets import target_of
 from pipelines.engine.written import WrittenRows
 
-__all__ = ["FILLED", "Load", "LoadOptions"]
+__all__ = ["FILLED", "PROVENANCE", "TRIAL", "Load", "LoadOptions"]
 
 FILLED = "filled"
 """A section of the report: by load, how many rows it was given, and how many of them have a value in each column."""
+PROVENANCE = "provenance"
+TRIAL = "trial"
+"""The section that has the numbers of the rows which a load with a row limit took."""
 
 AnswerT = TypeVar("AnswerT")
 
@@ -40,11 +45,15 @@ class Load(Step[LoadOptions]):
         storages, is_child = {name: field.storage for name, field in schema.items()}, environment.only_rows is not None
         load = hashlib.sha256(environment.execution_id.encode()).hexdigest()[:12]
         variables = {"table": options.table_name, "customer": environment.customer, "load": load}
+        target = target_of(options, storages, environment.customer, is_child)
+        self._overlapping = None
+        if environment.overlap and target.mode == "append" and not options.is_stage:
+            self._overlapping = Overlapping(self.attempt, environment.overlap, options.connector)
         self.target = replace(
-            target_of(options, storages, environment.customer, is_child),
+            target,
             variables=dict(environment.variables) | variables,
             is_dry_run=environment.is_dry_run,
-            is_careful=self.attempt.hindsight.is_careful,
+            is_careful=self.attempt.hindsight.is_careful or bool(self._overlapping),
         )
         transaction = None if options.is_stage and is_child else self.attempt.transactions.get(options.connector)
         self.writer = transaction.open_table(self.target) if transaction else None
@@ -103,6 +112,8 @@ class Load(Step[LoadOptions]):
         filled = {name: count for name, count in self.sent.filled.items() if name in self._fitting.schema}
         self.attempt.sections.setdefault(FILLED, {})[self.name] = {"rows": self.sent.rows, "columns": filled}
         self.written.settle(refusals)
+        if self._overlapping:
+            self._write_error = self._ask(partial(self._overlapping.conclude, refusals)) or self._write_error
         if self.target.mode == "sync" and self.unreadable_key is None:
             of_keys = [refusal for refusal in refusals if refusal.column in self.target.keys]
             if of_keys:
@@ -137,6 +148,10 @@ class Load(Step[LoadOptions]):
             self.written.refuse(done.refusals)
             if (taken := done.inserted + done.updated + done.unchanged) != self.rows_taken:
                 raise self.mismatch(f"{counted(self.rows_taken, 'row')} were sent, and {taken:,} were written")
+        if provenance := self.attempt.environment.provenance:
+            self.attempt.sections[PROVENANCE] = provenance
+        if self.options.row_limit is not None:
+            self.attempt.sections[TRIAL] = self.written.taken()
 
     def mismatch(self, detail: str) -> HeadraceError:
         return HeadraceError(
@@ -163,9 +178,11 @@ class Load(Step[LoadOptions]):
         if not self.attempt.fates.counts(batch):
             return batch
         if self.options.row_limit is not None:
-            room = self.options.row_limit - self.sent.rows
+            room = self.options.row_limit - self.sent.rows - (self._overlapping.left_out if self._overlapping else 0)
             self.attempt.fates.drop(batch[room:], Fate.FILTERED, self.name)
             batch = batch[:room]
+        if self._overlapping:
+            batch = self._overlapping.sift(batch, self.writer, self.sent.rows)
         if not batch.height:
             return batch
         complete = self._fitting.completed(batch)

@@ -117,6 +117,19 @@ def test_an_upload_that_stalls_between_blocks_is_left_for_a_quarter_of_an_hour(p
     assert link.names() == ["a.csv"]
 
 
+@only("sftp")
+def test_a_missing_line_break_is_a_stall_only_in_a_feed_that_never_lacked_one(place, link):
+    for name in "abc":
+        place.put(f"{name}.csv", ADA)
+    link.fetch()
+    place.put("d.csv", LIN[:-1])
+    assert (link.names(), "stalled" in link.notes[0]) == ([], True)
+    other = Link(place)
+    assert [other.names("d.csv"), len(other.names())] == [["d.csv"], 3]
+    place.put("e.csv", LIN[:-1])
+    assert other.names() == ["e.csv"]
+
+
 @only("folder", "sftp", "ftp", "ftps", "s3", "azure")
 def test_files_that_change_or_vanish_after_the_listing_hold_up_no_other(place, link):
     for name in ("a.csv", "b.csv", "c.csv", "d.csv"):
