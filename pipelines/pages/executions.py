@@ -9,9 +9,9 @@ from pipelines.drift.views import repair_context
 from pipelines.engine.gate import percent
 from pipelines.executions import guards, results, reviewing
 from pipelines.models import Delivery, Execution
+from pipelines.models.execution import IDLE
 from pipelines.pages.connection_faults import suspects
 from pipelines.pages.graph import graph_of
-from pipelines.pages.home import IDLE
 from pipelines.pages.pipelines import shows_rows
 
 # By what held an execution back, the field of a retry that overrules it.

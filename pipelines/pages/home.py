@@ -10,8 +10,6 @@ from pipelines.health.models import Alert
 from pipelines.models import Draft, Execution, Pipeline
 
 Status = Execution.Status
-IDLE = Q(delivery=None, status=Status.SUCCEEDED, trigger=Execution.Trigger.SCHEDULE)
-"""Scheduled runs that found nothing new. Those of one week would bury a weekly delivery."""
 _SHOWN = 8
 _CUSTOMERS_SHOWN = 20
 

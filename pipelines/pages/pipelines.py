@@ -15,11 +15,12 @@ from connectors.kinds.sqlite import BuiltIn
 from connectors.views import show_table
 from pipelines.executions import queueing, reviewing
 from pipelines.fetching import marks
-from pipelines.intake.deliveries import receive_upload
+from pipelines.intake.deliveries import receive_upload, takes_file_by_hand
 from pipelines.models import Pipeline
+from pipelines.models.execution import IDLE
 from pipelines.pages import facts
 from pipelines.pages.graph import graph_of
-from pipelines.pages.home import IDLE, with_last_outcome
+from pipelines.pages.home import with_last_outcome
 from pipelines.saving import DIALECTS, delete_pipeline, save_pipeline
 from pipelines.templating.enforcing import require_own_template
 
@@ -56,6 +57,7 @@ def pipeline_detail(request: PageRequest, pk: str) -> HttpResponse:
         "written": [facts.written(load) for load in version.loads],
         "started_by": facts.started_by(pipeline),
         "can_start_over": pipeline.input_connector.is_fetched and (pipeline.last_success or pipeline.marks.exists()),
+        "takes_file_by_hand": takes_file_by_hand(request.actor, pipeline),
         "measured": measured,
         "graph": graph_of(version.parsed_definition, measured.parsed_report if measured else None),
         "page": executions,

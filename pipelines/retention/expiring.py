@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -19,12 +19,14 @@ from config.web.storage import delete_after_commit
 from pipelines.backtests.models import Backtest, Comparison
 from pipelines.engine import records
 from pipelines.models import Attachment, Delivery, Draft, Execution, Pipeline
+from pipelines.models.execution import IDLE
 from pipelines.tracing import copies
 
 Status = Execution.Status
 
 BATCH = 100
 _BACKTEST_DAYS = 7
+_IDLE_DAYS = 2
 _MOST_SECONDS = 240
 """The next run goes on from there."""
 
@@ -44,6 +46,7 @@ def _steps() -> Iterator[None]:
     yield from _delete(Session.objects.filter(expire_date__lt=timezone.now()))
     yield from _delete(EmbedToken.objects.filter(expires_at__lt=timezone.now()))
     yield from _delete(Backtest.unscoped.filter(created_at__lt=cutoff(_BACKTEST_DAYS)))
+    yield from _delete_idle_runs()
     if settings.AUDIT_DAYS > 0:
         yield from _delete(AuditEntry.unscoped.filter(created_at__lt=cutoff(settings.AUDIT_DAYS)))
     if settings.RETENTION_DAYS > 0:
@@ -62,6 +65,13 @@ def _delete(rows: QuerySet[Any]) -> Iterator[None]:
     while batch := list(rows.values_list("pk", flat=True)[:BATCH]):
         rows.filter(pk__in=batch).delete()
         yield
+
+
+def _delete_idle_runs() -> Iterator[None]:
+    """A pipeline's latest stays: it shows that a failed fetch works again, and that not every slot delivers."""
+    idle = Execution.unscoped.filter(IDLE)
+    for pipeline, latest in idle.values_list("pipeline").annotate(Max("number")).order_by():
+        yield from _delete(idle.filter(pipeline=pipeline, number__lt=latest, created_at__lt=cutoff(_IDLE_DAYS)))
 
 
 def _overdue(before: datetime) -> QuerySet[Delivery]:

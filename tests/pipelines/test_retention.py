@@ -17,7 +17,8 @@ from django.db.models import F
 
 from config.access.models import AuditEntry
 from connectors.models import Connector, Note
-from pipelines.models import Attachment, Delivery, Draft, Execution
+from pipelines.executions.ticking import tick
+from pipelines.models import Attachment, Delivery, Draft, Execution, Pipeline
 from pipelines.retention import erasing, expiring, tasks
 from tests.pipelines.test_isolation import ORIGIN
 
@@ -252,3 +253,16 @@ def test_rows_that_could_not_be_erased_at_once_are_erased_later(api, settings, m
     assert places_of(mark, settings)
     tasks.expire()
     assert (places_of(mark, settings), Note.objects.count()) == ([], 0)
+
+
+def test_of_scheduled_runs_that_found_nothing_only_the_latest_outlasts_two_days(api):
+    pipeline = api.pipeline(COLUMNS, scheduleConfig={"frequency": "HOURLY"})
+    for _ in range(4):
+        Pipeline.unscoped.update(next_run_at=F("created_at"))
+        tick()
+    api.deliver(pipeline, GOOD)
+    tasks.expire()
+    assert Execution.unscoped.count() == 5
+    Execution.unscoped.update(created_at=F("created_at") - timedelta(days=3))
+    tasks.expire()
+    assert sorted(Execution.unscoped.values_list("number", flat=True)) == [4, 5]
