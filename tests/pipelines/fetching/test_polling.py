@@ -13,33 +13,7 @@ from pipelines.fetching import polling
 from pipelines.models import Delivery, Execution, Pipeline
 from tests.support.web_server import Answer
 
-ID = [{"key": "id"}]
 DAILY = {"scheduleConfig": {"frequency": "DAILY"}}
-
-
-class Feeds:
-    """Pipelines on one input connector, each into a table of its own."""
-
-    def __init__(self, api, postgres, kind, config):
-        self.api, self.postgres = api, postgres
-        self.input, self.output = (
-            api.connector("input", kind, config),
-            api.connector("output", "postgresql", postgres.config),
-        )
-
-    def add(self, table, **more):
-        more = {"inputConnectorId": self.input, "destination": {"tableName": table}} | more
-        return self.api.pipeline(ID, self.output, **more)["id"]
-
-    def run(self, pipeline):
-        return self.api.wait(self.api.post(f"/v1/pipelines/{pipeline}/executions"))
-
-    def rows(self, table):
-        is_there = table in self.postgres.tables()
-        return [id for (id,) in self.postgres.run(f"select id from {table} order by ctid")] if is_there else []
-
-    def history(self, pipeline):
-        return [(each.trigger, each.status) for each in Execution.unscoped.filter(pipeline=pipeline).order_by("number")]
 
 
 @pytest.fixture
@@ -49,17 +23,6 @@ def drop(tmp_path):
         os.utime(path, (0, path.stat().st_mtime - age))
 
     return write
-
-
-@pytest.fixture
-def files(api, postgres, tmp_path):
-    return Feeds(api, postgres, "folder", {"root": str(tmp_path), "settleSeconds": 0})
-
-
-@pytest.fixture
-def feeds(api, postgres, web):
-    web.answers([{"id": "1"}])
-    return Feeds(api, postgres, "http", {"baseUrl": web.url})
 
 
 def make_due():
@@ -99,6 +62,19 @@ def test_after_downtime_two_schedules_make_one_fetch_between_them(feeds, web):
     tick()
     tick()
     assert (len(web.requests), feeds.rows("a"), feeds.rows("b")) == (1, ["1"], ["1"])
+
+
+def test_after_downtime_each_day_that_was_missed_is_asked_for(feeds, web):
+    day = {"name": "day", "expression": "datetime.date.today().isoformat()"}
+    feeds.add("a", source={"parameters": {"day": "{{day}}"}}, variables=[day], scheduleConfig={"frequency": "HOURLY"})
+    web.answers(*([{"id": id}] for id in "123"))
+    start = timezone.now() - timedelta(days=2)
+    pipeline = Pipeline.unscoped.get()
+    schedule = pipeline.parsed_schedule.model_copy(update={"starts_on": start}).model_dump(mode="json")
+    Pipeline.unscoped.update(schedule=schedule, next_run_at=start)
+    tick()
+    days = [f"{start + timedelta(days=later):%Y-%m-%d}" for later in range(3)]
+    assert ([request.query["day"] for request in web.requests], feeds.rows("a")) == (days, [*"123"])
 
 
 def test_a_pipeline_waits_for_anothers_equal_fetch_and_takes_its_result(feeds, web, monkeypatch):
@@ -151,7 +127,7 @@ def test_of_two_fetches_since_the_same_last_success_only_one_is_appended_unasked
     pipeline = feeds.add("a", source=source)
     api.patch(f"/v1/tdms/{api.get(f'/v1/pipelines/{pipeline}')['tdmId']}", columns=[{"key": "id", "maxLength": 1}])
     rows = [{"id": "1"}, {"id": "too long"}]
-    web.answers(rows, [*rows, {"id": "2"}], [{"id": "3"}])
+    web.answers(rows, [{"id": "2"}, *rows], [{"id": "3"}])
     waiting = [feeds.run(pipeline)["id"] for _ in order]
     codes = [api.wait(api.post(f"/v1/executions/{waiting[each]}/retry", goodRowsOnly=True))["code"] for each in order]
     assert codes == ["loaded", "repeated_delivery"]
@@ -215,7 +191,20 @@ def test_a_trial_in_developer_mode_uses_no_file_up(files, drop):
     drop("1.csv", *range(150))
     assert [files.run(pipeline)["counts"]["rowsLoaded"] for _ in range(2)] == [100, 0]
     files.api.patch(f"/v1/pipelines/{pipeline}", developerMode=False)
-    assert files.run(pipeline)["counts"]["rowsLoaded"] == 150
+    assert files.run(pipeline)["counts"]["rowsLoaded"] == 50
+    assert files.rows("a") == [str(id) for id in range(150)]
+
+
+def test_a_file_given_by_hand_goes_to_that_pipeline_alone_and_moves_no_mark(feeds, web, api):
+    first, _ = (feeds.add(name, source={"parameters": {"since": "{{last_success}}"}}) for name in "ab")
+    file = {"file": ("mailed.csv", b"id\n7\n")}
+    token = api.post("/v1/embed-tokens", customerId="default", origin="https://host.example")["accessToken"]
+    as_customer = {"Authorization": f"Bearer {token}"}
+    assert api.http.post(f"/v1/pipelines/{first}/files", files=file, headers=as_customer).status_code == 403
+    assert api.http.post(f"/v1/pipelines/{first}/files", files=file).status_code == 202
+    assert (feeds.rows("a"), feeds.rows("b")) == (["7"], [])
+    feeds.run(first)
+    assert web.requests[0].query["since"] == "1970-01-01T00:00:00Z"
 
 
 def test_starting_over_takes_everything_again(files, drop):
