@@ -117,7 +117,7 @@ def test_a_kind_whose_extra_is_missing_says_what_to_install(server, staff, kind)
     assert advice in html.unescape(chosen.text)
 
 
-def test_the_line_of_the_manual_installs_from_git_with_its_extras(environment, server):
+def test_the_line_of_the_manual_installs_a_checkout_with_its_extras(environment, server):
     """Last, since the others need the extras to be missing."""
     server.kill()
     own = {"/opt/headrace": environment, "/path/to/checkout": ROOT}

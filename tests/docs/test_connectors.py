@@ -34,8 +34,8 @@ def test_the_shop_is_asked_for_each_page(api, web):
 
 def test_variables_reach_the_request(api, web):
     web.answers([{"id": 1}])
-    source = api.connector("input", "http", {"baseUrl": web.url})
-    execution = fetch(api, api.pipeline(COLUMNS, inputConnectorId=source, **example("fetching.md", "yesterday").json))
+    fields = example("fetching.md", "yesterday").json
+    execution = fetch(api, api.pipeline(COLUMNS, inputConnectorId=shop(api, web), **fields))
     yesterday = datetime.fromisoformat(execution["createdAt"]) - timedelta(days=1)
     assert [asked.target for asked in web.requests] == [f"/v1/orders?day={yesterday:%Y-%m-%d}&shop=berlin"]
 
