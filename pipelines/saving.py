@@ -1,5 +1,6 @@
 """The one way in which every front door saves a pipeline."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -62,7 +63,12 @@ def save_pipeline(
         pipeline.marks.filter(developer_mode=True).delete()
 
     definition = translation.definition.as_json()
-    if not previous or (previous.document, previous.definition) != (translation.document, definition):
+    # As text, since the order of keys may be that of columns.
+    if (
+        not previous
+        or previous.document != translation.document
+        or json.dumps(previous.definition) != json.dumps(definition)
+    ):
         pipeline.current_version = Version.unscoped.create(
             customer=customer,
             pipeline=pipeline,

@@ -1,7 +1,7 @@
-from django.db import models
 from pydantic import TypeAdapter
 
 from config.access.models import Shareable
+from config.access.ordered_json import OrderedJSONField
 from tdm.columns import Column
 
 _COLUMNS = TypeAdapter(list[Column])
@@ -10,7 +10,7 @@ _COLUMNS = TypeAdapter(list[Column])
 class Tdm(Shareable):
     id_prefix = "tdm"
 
-    columns = models.JSONField()
+    columns = OrderedJSONField()
 
     class Meta:
         verbose_name = "target data model"

@@ -2,8 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from config.access.models import Owned
+from config.access.ordered_json import OrderedJSONField
 from pipelines.models import Execution, Pipeline, Version
-from pipelines.models.ordered_json import OrderedJSONField
 from tdm.models import Tdm
 
 
@@ -14,7 +14,7 @@ class Backtest(Owned):
 
     pipeline = models.ForeignKey(Pipeline, models.CASCADE, null=True, related_name="backtests")
     tdm = models.ForeignKey(Tdm, models.CASCADE, null=True, related_name="backtests")
-    columns = models.JSONField(null=True, help_text="The model's, as edited.")
+    columns = OrderedJSONField(null=True, help_text="The model's, as edited.")
     deliveries = models.PositiveSmallIntegerField(help_text="How many of each pipeline's latest.")
     created_by = models.CharField(max_length=250)
     free_from = models.DateTimeField(default=timezone.now, help_text="When a worker may take its next step.")
@@ -52,7 +52,7 @@ class Comparison(models.Model):
         Execution, models.CASCADE, related_name="+", help_text="It lends its delivery, edits and looked-up tables."
     )
     attempts = models.PositiveSmallIntegerField(default=0)
-    result = models.JSONField(null=True)
+    result = OrderedJSONField(null=True)
 
     def __str__(self) -> str:
         return str(self.execution.delivery)

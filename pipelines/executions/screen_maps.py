@@ -49,7 +49,7 @@ def definition_of(execution: Execution) -> Definition:
     definition = execution.version.parsed_definition
     if not (wanting := _wanting(definition)):
         return definition
-    given = execution.pipeline.executions.exclude(screen_map=None).order_by("-number")
+    given = execution.pipeline.executions.filter(screen_map__isnull=False).order_by("-number")
     screens = execution.screen_map or given.values_list("screen_map", flat=True).first()
     if not screens:
         fix = "Run it again with one: the delivery is kept."

@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.db.models.manager
 from django.db import migrations, models
 
-import pipelines.models.ordered_json
+import config.access.ordered_json
 
 
 class Migration(migrations.Migration):
@@ -533,7 +533,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("document", models.JSONField()),
-                ("definition", pipelines.models.ordered_json.OrderedJSONField()),
+                ("definition", config.access.ordered_json.OrderedJSONField()),
                 ("created_by", models.CharField(max_length=250)),
                 (
                     "customer",

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
+from config.access.ordered_json import OrderedJSONField
 from config.web.storage import delete_after_commit
 from pipelines.models.delivery import Delivery
 from pipelines.models.pipeline import Pipeline
@@ -19,8 +20,8 @@ class Draft(Reviewable):
     pipeline = models.ForeignKey(
         Pipeline, models.CASCADE, null=True, related_name="drafts", help_text="The one it edits."
     )
-    document = models.JSONField(default=dict, help_text="As much of the pipeline as is chosen.")
-    state = models.JSONField(default=dict, help_text="What the screens remember beside the document.")
+    document = OrderedJSONField(default=dict, help_text="As much of the pipeline as is chosen.")
+    state = OrderedJSONField(default=dict, help_text="What the screens remember beside the document.")
     upload = models.JSONField(null=True, help_text="The file that was uploaded as its sample.")
     delivery = models.ForeignKey(
         Delivery, models.SET_NULL, null=True, related_name="+", help_text="Or the delivery that is."

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db import models
 
+from config.access.ordered_json import OrderedJSONField
 from pipelines.engine.report import Counts
 from pipelines.models.delivery import Delivery
 from pipelines.models.pipeline import Pipeline, Version
@@ -57,10 +58,10 @@ class Execution(Reviewable):
     answers = models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")
     confirmed = models.JSONField(default=list, help_text="The codes of the guards that a person has overruled.")
     fetches = models.BooleanField(default=False, help_text="It has yet to ask the input for what is new.")
-    variables = models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
+    variables = OrderedJSONField(default=dict, help_text="The pipeline's, as they were resolved for it.")
     resolved_at = models.DateTimeField(null=True, help_text="What its variables take for now.")
     notes = models.JSONField(default=list, help_text="What the input had to say, in sentences.")
-    screen_map = models.JSONField(null=True, help_text="The mapping file that came with it.")
+    screen_map = OrderedJSONField(null=True, help_text="The mapping file that came with it.")
     attempts = models.PositiveSmallIntegerField(default=0)
     deaths = models.PositiveSmallIntegerField(default=0, help_text="The attempts whose worker fell silent.")
     retries = models.PositiveSmallIntegerField(default=0, help_text="Those that met a fault which may pass.")

@@ -6,13 +6,13 @@ from django.db import models
 from django.utils import timezone
 
 from config.access.models import Owned
+from config.access.ordered_json import OrderedJSONField
 from config.core.destinations import REMOVING_MODES
 from connectors.models import Connector
 from pipelines.dialects.base import Guards
 from pipelines.engine.definition import Definition
 from pipelines.engine.steps.load import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
-from pipelines.models.ordered_json import OrderedJSONField
 from pipelines.models.template import Template
 from pipelines.schedules import Schedule
 from pipelines.variables import NEVER, Variable, resolve, uses_last_success
@@ -95,7 +95,7 @@ class Version(Owned):
     pipeline = models.ForeignKey(Pipeline, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     dialect = models.CharField(max_length=10, choices=Dialect)
-    document = models.JSONField()
+    document = OrderedJSONField()
     definition = OrderedJSONField()
     created_by = models.CharField(max_length=250)
 

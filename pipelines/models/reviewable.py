@@ -8,6 +8,7 @@ from django.db.models.signals import class_prepared, post_delete
 from django.dispatch import receiver
 
 from config.access.models import Owned
+from config.access.ordered_json import OrderedJSONField
 from config.web.storage import delete_after_commit, replace_file
 from pipelines.engine import records
 from pipelines.engine.report import Report
@@ -16,7 +17,7 @@ from pipelines.engine.report import Report
 class Reviewable(Owned):
     """Something that took a whole file through the engine, and whose rejected rows a person can fix."""
 
-    report = models.JSONField(null=True)
+    report = OrderedJSONField(null=True)
     pending_fixes = models.JSONField(default=dict, help_text="The hand edits for its next run.")
 
     class Meta:

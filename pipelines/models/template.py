@@ -1,6 +1,7 @@
 from django.db import models
 
 from config.access.models import Shareable
+from config.access.ordered_json import OrderedJSONField
 from connectors.models import Connector
 from tdm.models import Tdm
 
@@ -10,7 +11,7 @@ class Template(Shareable):
 
     id_prefix = "tpl"
 
-    fixed = models.JSONField(default=dict, blank=True, help_text="Fields of a pipeline, as the API takes them.")
+    fixed = OrderedJSONField(default=dict, blank=True, help_text="Fields of a pipeline, as the API takes them.")
     tdm = models.ForeignKey(Tdm, models.RESTRICT, null=True, editable=False, related_name="templates")
     input_connector = models.ForeignKey(Connector, models.RESTRICT, null=True, editable=False, related_name="+")
     output_connector = models.ForeignKey(

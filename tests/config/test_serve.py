@@ -67,10 +67,14 @@ def test_on_postgresql_looked_up_columns_keep_their_order_and_a_backtest_and_a_s
         steps = [
             {"type": "db_lookup", "config": look_up | {"selectFields": ["town_name", "state"]}},
             {"type": "load", "config": {"tableName": "result"}},
+            {"type": "reconcile", "config": {"mappingSource": "custom"}},
         ]
         ends = {"source": {"connectionId": source, "type": "file"}, "destination": {"connectionId": output}}
         api.post("/v1/sdk/import-pipeline", name="Listings", steps=steps, **ends)
         address = "/v1/pipelines/" + api.deliver({"inputConnectorId": source}, "zip\n1\n")["pipelineId"]
+        screens = {"Whole address": ["town_name"], "Map": ["zip"]}
+        execution = api.wait(api.post(f"{address}/executions", screenMap=screens))
+        assert [screen["name"] for screen in execution["screens"]] == list(screens)
         assert postgres.run("select * from result") == [("1", "Dresden", "SN")]
 
         assert [found["fate"] for found in api.get(f"{address}/records", q="1")["results"]] == ["loaded"]

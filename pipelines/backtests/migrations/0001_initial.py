@@ -3,7 +3,7 @@ import django.db.models.manager
 import django.utils.timezone
 from django.db import migrations, models
 
-import pipelines.models.ordered_json
+import config.access.ordered_json
 
 
 class Migration(migrations.Migration):
@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "edited",
-                    pipelines.models.ordered_json.OrderedJSONField(
+                    config.access.ordered_json.OrderedJSONField(
                         help_text="The fields of the version that saving would make.", null=True
                     ),
                 ),
