@@ -4,7 +4,7 @@ from django.db import transaction
 from pydantic import Field
 
 from config.access.actors import Actor
-from config.access.models import DEFAULT_CUSTOMER, Customer, Owned, Shareable
+from config.access.models import DEFAULT_CUSTOMER, Customer, Owned, RetiredId, Shareable
 from config.core.errors import Conflict, Invalid
 from config.core.options import Name, Options, TimeZone
 
@@ -15,11 +15,19 @@ class CustomerDocument(Options):
         None, title="External id", description="Your own id for them, which their rows in shared tables carry."
     )
     timezone: TimeZone = Field("UTC", title="Time zone")
+    takes_over_rows: bool = Field(
+        False,
+        title="Take over the rows of a deleted customer with this external id",
+        description="Only if it is the same customer, or if you have removed those rows.",
+        json_schema_extra={"advanced": True},
+    )
 
 
 @transaction.atomic
 def save_customer(actor: Actor, document: CustomerDocument, customer: Customer | None = None) -> Customer:
     actor.require_staff("create or change customers")
+    if customer:
+        customer.lock()  # A load may have begun to stamp rows since it was read.
     customer = customer or Customer(id=Customer.new_id())
     customer.name, customer.timezone = document.name, document.timezone
     before, customer.external_id = customer.external_id, document.external_id or customer.id
@@ -27,8 +35,23 @@ def save_customer(actor: Actor, document: CustomerDocument, customer: Customer |
         raise Invalid.at("externalId", "This cannot change: the customer's rows in shared tables carry it.")
     if Customer.unscoped.filter(external_id=customer.external_id).exclude(pk=customer.pk).exists():
         raise Invalid.at("externalId", "Another customer has this external id.")
+    if retired := RetiredId.objects.filter(digest=RetiredId.digest_of(customer.external_id)).first():
+        _require_takeover(retired, document)
+        customer.has_stamped_rows = customer.has_rows_outside = True
+        retired.delete()
     customer.save()
     return customer
+
+
+def _require_takeover(retired: RetiredId, document: CustomerDocument) -> None:
+    if not retired.has_rows_outside:
+        raise Invalid.at("externalId", "The rows of a deleted customer with this id are being erased. Try again later.")
+    if not document.takes_over_rows:
+        raise Invalid.at(
+            "externalId",
+            "A deleted customer had this id, and their rows in your shared tables would become this one's."
+            " Choose another id, or confirm that the rows are taken over (takesOverRows).",
+        )
 
 
 def delete_customer(actor: Actor, customer: Customer) -> None:

@@ -1,3 +1,4 @@
+import hashlib
 from typing import Any, ClassVar
 from uuid import uuid4
 
@@ -23,6 +24,7 @@ class Customer(Scoped):
     timezone = models.CharField(max_length=64, default="UTC")
     served_at = models.DateTimeField(null=True, editable=False, help_text="When a worker last took its turn.")
     has_stamped_rows = models.BooleanField(default=False, editable=False)
+    has_rows_outside = models.BooleanField(default=False, editable=False, help_text="Stamped, where none are erased.")
 
     class Meta:
         ordering = ["name"]
@@ -33,6 +35,22 @@ class Customer(Scoped):
     @property
     def as_actor(self) -> Actor:
         return Actor(self.name, self.id)
+
+
+class RetiredId(models.Model):
+    """A deleted customer's external id, for as long as rows may carry it."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    former_owner = models.CharField(max_length=32)
+    has_rows_outside = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.former_owner
+
+    @staticmethod
+    def digest_of(external_id: str) -> str:
+        """The id itself may be a name or an address, which must go with the customer."""
+        return hashlib.sha256(external_id.encode()).hexdigest()
 
 
 class Owned(Scoped):
@@ -149,3 +167,10 @@ class AuditEntry(Scoped):
 def _forget_details(instance: Customer, **_: Any) -> None:
     instance.audit_entries.filter(is_by_staff=False).update(actor="a deleted customer", address="")
     instance.audit_entries.update(summary="The details went with the customer", subject_id=instance.pk)
+
+
+@receiver(pre_delete, sender=Customer)
+def _retire_external_id(instance: Customer, **_: Any) -> None:
+    instance.lock()
+    if instance.has_stamped_rows:
+        RetiredId(RetiredId.digest_of(instance.external_id), instance.pk, instance.has_rows_outside).save()

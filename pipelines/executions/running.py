@@ -11,7 +11,6 @@ import polars as pl
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from config.access.models import Customer
 from config.core.errors import HeadraceError
 from config.core.sources import Table
 from config.server import logs
@@ -40,6 +39,7 @@ from pipelines.fetching.asking import noting, pages_of
 from pipelines.fetching.attaching import attachment
 from pipelines.fetching.polling import Poll
 from pipelines.models import Execution
+from pipelines.retention.erasing import fix_external_id
 
 logger = logging.getLogger(__name__)
 
@@ -162,9 +162,7 @@ def _execute(claim: Claim) -> Report:
             before_commit=before_commit,
             **as_child,
         )
-        if any(load.customer_column for load in version.loads):
-            # Before the load, whose commit a crash could hide from us.
-            Customer.unscoped.filter(pk=execution.customer_id, has_stamped_rows=False).update(has_stamped_rows=True)
+        fix_external_id(execution.customer, version.loads)
         claim.confirm()  # Beginning ends the pipeline's other sessions in the destination.
         report = execute_watching(execution, definition_of(execution), environment)
         if report.status != "succeeded":

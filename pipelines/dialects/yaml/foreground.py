@@ -8,12 +8,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from django.conf import settings
 from django.utils import timezone
 
 from config.access.actors import Actor
 from config.access.customers import owner_for
-from config.access.models import Customer
 from config.core.csv_writing import csv_blocks
 from config.core.errors import HeadraceError
 from connectors.formats.base import FileTable
@@ -35,7 +33,7 @@ from pipelines.engine.runner import execute, stopped
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.executions.file_options import ENCODING
 from pipelines.fetching.asking import pages_of
-from pipelines.retention.erasing import note_foreground_loads
+from pipelines.retention.erasing import fix_external_id, leave_trace, rejected_folder
 from pipelines.variables import NEVER, resolve
 
 _OPERATOR = Actor("run_pipeline", None)
@@ -56,7 +54,8 @@ class ForegroundRun:
         self.quarantine: Path | None = None
 
     def execute(self, on_progress: Callable[[int, float], None], *, may_shrink: bool) -> Report:
-        id, loads = f"run_{uuid.uuid4().hex}", self._definition.options_of(LoadOptions).values()
+        prefix, name = f"run_{self._customer.pk}_", uuid.uuid4().hex
+        id, loads = prefix + name, self._definition.options_of(LoadOptions).values()
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             reads = self._definition.options_of(ReadOptions)
@@ -79,12 +78,12 @@ class ForegroundRun:
                 on_progress=on_progress,
                 shrinking_confirmed=may_shrink or self._may_shrink,
             )
-            if any(load.customer_column for load in loads):
-                Customer.unscoped.filter(pk=self._customer.pk).update(has_stamped_rows=True)
-                note_foreground_loads(self._customer, loads)
+            fix_external_id(self._customer, loads)
+            leave_trace(self._customer, loads, [prefix], is_running=True)
+            stack.callback(leave_trace, self._customer, loads, [prefix], is_running=False)
             report = execute(self._definition, environment)
             if report.problems:
-                self.quarantine = settings.DATA_DIR / "rejected" / id
+                self.quarantine = rejected_folder(self._customer.pk) / name
                 _write_quarantine(folder, self.quarantine, report.sources)
         return report.model_copy(update={"warnings": [*report.warnings, *unread_notes(sources.values())]})
 

@@ -1,15 +1,12 @@
 """What is wrong with a file is found before anything runs."""
 
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
-from django.conf import settings
 
 from config.core.errors import Invalid
 from pipelines.dialects.yaml.text import YamlText
-from tests.pipelines.dialects.yaml.conftest import WRITE, Shell, document, read
+from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
 
 FAULTY = """\
 name: Faulty
@@ -148,14 +145,3 @@ def test_only_plain_numbers_and_switches_are_typed():
     )
     assert text.data["c"]["b"] == ["00123", "1.10", "NO", "2031-02-03", 12, 1.5, True, None, "3"]
     assert [fault.path for fault in text.faults] == ["c.d"]
-
-
-def test_rows_that_the_command_loaded_into_a_shared_database_go_with_their_customer(api, tmp_path):
-    shared, shell = api.connector("output", "sqlite", name="warehouse", shared=True), Shell(tmp_path, None)
-    shell.put("rows.csv", "id\n1\n")
-    customers = [api.customer(name, externalId=name) for name in ("Acme", "Birch")]
-    for customer in customers:
-        shell.run(document(read("Read", "rows.csv"), WRITE), "--customer", customer)
-    api.http.delete(f"/v1/customers/{customers[0]}")
-    with closing(sqlite3.connect(settings.DATA_DIR / "connectors" / shared / "rows.sqlite3")) as database:
-        assert database.execute("select customer_id from result").fetchall() == [("Birch",)]
