@@ -86,6 +86,8 @@ def _objection(report: Report) -> str:
             ", and a repair is proposed" if report.repair and any(c.proposed for c in report.repair.columns) else ""
         )
         return f"it has no column {quoted(report.missing_columns)}{proposal}"
+    if report.code == "ambiguous_encoding":
+        return "its letters can be read in several encodings"
     if report.questions:
         return f"the dates or numbers of {quoted([each.column for each in report.questions])} can be read in two ways"
     if report.code == "shrinks":  # Its message names the table.

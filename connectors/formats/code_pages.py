@@ -50,6 +50,7 @@ _CLOSE = 0.6
 """A reading with this share of the best score is a rival."""
 _FEW_WORDS = 2
 _MOST_CHOICES = 5
+_ICELANDIC = re.compile("[ðþý]", re.IGNORECASE)
 _INSIDE_A_WORD = re.compile(r"[a-z](?!’([stdm]|ll|re|ve)\b)[^\x00-\x7f][a-z]")
 
 
@@ -78,12 +79,13 @@ def guess(lines: list[bytes], usual: str | None, among: Iterable[str] = CODE_PAG
     fewest = min(reading.odd_words for reading in readings)
     known = readings[0] if usual in readings[0].code_pages and readings[0].odd_words == fewest else None
     western = next((reading for reading in readings if WESTERN in reading.code_pages), None)
-    if western and not known and _has_only_signs(western, 0) and not _INSIDE_A_WORD.search(western.text):
+    favourite = known or western
+    if western and western is favourite and _has_only_signs(western, 0) and not _INSIDE_A_WORD.search(western.text):
         return Guess(western.code_pages, [])
-    scores = {each.text: _score(each, fewest) * _favour(each, known or western, each is known) for each in readings}
+    scores = {each.text: _score(each, fewest) * _favour(each, favourite, each is known) for each in readings}
     ranked = sorted(readings, key=lambda reading: -scores[reading.text])
     close = [reading for reading in ranked if scores[reading.text] >= _CLOSE * scores[ranked[0].text]]
-    if known and known in close:
+    if known and (known is close[0] or (known in close and len(known.words) <= _FEW_WORDS)):
         return Guess(known.code_pages, [])
     if western in close:
         close.sort(key=lambda reading: reading is not western)
@@ -120,8 +122,9 @@ def _has_only_signs(reading: Reading, odd_words: int) -> bool:
 
 
 def _favour(reading: Reading, favourite: Reading | None, is_known: bool) -> float:
-    if not is_known and accents_of(reading.words) & {"ð", "þ"}:
-        return _SELDOM  # These are seldom Icelandic, and mostly Turkish or Baltic letters misread.
+    # Beyond the odd name, these are seldom Icelandic, and mostly Turkish or Baltic letters misread.
+    if WESTERN in reading.code_pages and 5 * sum(map(bool, map(_ICELANDIC.search, reading.words))) > len(reading.words):
+        return 1 if is_known else _SELDOM
     return _FAVOUR if reading is favourite else 1
 
 

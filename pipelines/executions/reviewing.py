@@ -25,7 +25,7 @@ class Decision(Options):
 
 
 class Retry(Decision):
-    answers: dict[str, str] = Field({}, description="By column, one of the choices of the execution's questions.")
+    answers: dict[str, str] = Field({}, description="By the `column` of each question, one of its choices.")
     good_rows_only: bool = Field(False, description="Load the good rows, whatever the error threshold.")
     confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
     confirm_repeat: bool = Field(False, description="Append it although its rows have been loaded before.")
