@@ -60,6 +60,7 @@ class Target:
     insert_only: Collection[str] = ()
     updates: bool = True
     inserts: bool = True
+    deletes_matches: bool = False
     if_exists: Literal["load", "fail", "skip"] = "load"
     may_grow: bool = True
     """Whether columns may be added to a table that Headrace made."""

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -21,10 +20,11 @@ class Rows:
     """At least one. They can be read more than once."""
     storages: Mapping[str, Storage]
     for_spreadsheets: bool
+    separator: str = ","
 
 
-def _delimited(separator: str, rows: Rows, file: IO[bytes]) -> None:
-    file.writelines(csv_blocks(rows.batches(), for_spreadsheets=rows.for_spreadsheets, separator=separator))
+def _delimited(rows: Rows, file: IO[bytes]) -> None:
+    file.writelines(csv_blocks(rows.batches(), for_spreadsheets=rows.for_spreadsheets, separator=rows.separator))
 
 
 def _workbook(rows: Rows, file: IO[bytes]) -> None:
@@ -78,8 +78,8 @@ def _parquet(rows: Rows, file: IO[bytes]) -> None:
 
 Writer = Callable[[Rows, IO[bytes]], None]
 _WRITERS: dict[str, Writer] = {
-    ".csv": partial(_delimited, ","),
-    ".tsv": partial(_delimited, "\t"),
+    ".csv": _delimited,
+    ".tsv": lambda rows, file: _delimited(replace(rows, separator="\t"), file),
     ".xlsx": _workbook,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,

@@ -28,6 +28,7 @@ class FilePlan:
     """Its ending gives the format. Check the option that it comes from with `formats.known_format`."""
     for_spreadsheets: bool = False
     """A CSV file gets a byte order mark, and an apostrophe before text that would be run as a formula."""
+    separator: str = ","
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class _Writer(TableWriter):
 
     def publish(self) -> Published:
         if self.rows:
-            rows = formats.Rows(self._batches, self._storages, self.plan.for_spreadsheets)
+            rows = formats.Rows(self._batches, self._storages, self.plan.for_spreadsheets, self.plan.separator)
             with self.path.open("wb") as file:
                 formats.write(self.plan.name, rows, file)
         return Published(inserted=self.rows)

@@ -80,6 +80,8 @@ class LoadOptions(LoadSettings):
     updates: bool = True
     """If not, a row whose key is stored counts as unchanged."""
     inserts: bool = True
+    deletes_matches: bool = False
+    """A row whose key is stored deletes the stored one."""
     if_table_exists: Literal["load", "fail", "skip"] = "load"
     """Skipped rows count as filtered."""
 
@@ -93,6 +95,8 @@ class LoadOptions(LoadSettings):
             raise ValueError(
                 "Only upsert and sync compare rows, so only they take sortKeys or leave out updates or inserts."
             )
+        if self.deletes_matches and (self.mode != "upsert" or self.updates):
+            raise ValueError("Only an upsert that leaves out updates takes deletesMatches.")
         if self.mode == "replace_window" and not self.window_column:
             raise ValueError("The mode replace_window needs a windowColumn: the one whose delivered range it replaces.")
         if self.mode != "replace_window" and self.window_column:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from config.core.column_values import ColumnValue, Mark
 from config.core.destinations import KEYED_MODES, REMOVING_MODES, Mode, Target
-from config.core.errors import ReviewNeeded
+from config.core.errors import HeadraceError, ReviewNeeded
 from config.core.storage_types import Storage
 from pipelines.engine.load_settings import DEFAULT_MARK_COLUMN, LoadOptions
 from pipelines.engine.renaming import squeezed
@@ -22,6 +22,9 @@ def target_of(options: LoadOptions, given: Mapping[str, Storage], customer: str,
         raise ReviewNeeded("customer_column", cause, "Map that column to another name.")
     if mark and mark.present and mark.column not in given and mark.column.casefold() not in own:
         values.append(mark.present)
+    if options.deletes_matches and (is_partial or options.row_limit is not None):
+        cause = f'The pipeline deletes rows of "{options.table_name}", which a part of a delivery may not do.'
+        raise HeadraceError("needs_whole_delivery", cause, "Deliver these rows in a file of their own.")
     mode: Mode = options.mode
     if mode in REMOVING_MODES and (is_partial or options.row_limit is not None):
         mode = "upsert" if options.key_fields else "append"
@@ -47,6 +50,7 @@ def target_of(options: LoadOptions, given: Mapping[str, Storage], customer: str,
         insert_only=[name for name in columns if squeezed(name) in map(squeezed, options.insert_only)],
         updates=options.updates,
         inserts=options.inserts,
+        deletes_matches=options.deletes_matches,
         if_exists=options.if_table_exists,
         # Without a model, one customer's file would name the columns of a table that all share.
         may_grow=bool(options.layout) or not stamp,

@@ -61,7 +61,7 @@ class Layout:
 
     @property
     def deletes(self) -> bool:
-        return self.target.mode in REMOVING_MODES and not self.target.mark
+        return self.target.deletes_matches or (self.target.mode in REMOVING_MODES and not self.target.mark)
 
     def value(self, value: ColumnValue, table: Table | None = None) -> str:
         column = (table or self.table).columns[value.column]

@@ -82,6 +82,8 @@ class Stage:
     @property
     def is_displaced(self) -> str:
         """Whether the mode takes a stored row away, by deleting or by marking it."""
+        if self.target.deletes_matches:
+            return self.holds_key(self.name)
         if self.spared and not self.spares_all:
             return self.is_absent
         return {"replace": self.owned, "replace_window": self._window}.get(self.target.mode, "false")

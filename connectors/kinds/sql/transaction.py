@@ -37,6 +37,9 @@ class SqlTransaction:
                 return _Skipping()
             cause = f'The table "{target.table}" exists, and the pipeline is set to fail if it does.'
             raise HeadraceError("table_exists", cause, "Choose another table or another mode.")
+        if place in self._tables:  # Under two names, as with and without its schema.
+            cause = f'Two steps of the pipeline write to the table "{target.table}".'
+            raise HeadraceError("table_written_twice", cause, "Give one of them a table of another name.")
         self._tables.append(place)
         layout = Layout(session, target)
         if writer := session.short_cut(layout):

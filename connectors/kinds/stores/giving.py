@@ -40,6 +40,7 @@ class FileOutput(Options):
         title="If the name is taken",
         description="To keep both, the new file's name gets the load's id. Rows that are fixed later always do.",
     )
+    separator: Literal[",", ";", "|"] = Field(",", title="Separator in a CSV file")
     for_spreadsheets: bool = Field(
         False,
         title="People will open the CSV file in a spreadsheet",
@@ -67,7 +68,7 @@ class Giving:
             if name in OUTPUT_VARIABLES
         }
         self._names.append("/".join(parts_of(fill(options.path, {**target.variables, **names}))))
-        return FilePlan(self._names[-1], options.for_spreadsheets)
+        return FilePlan(self._names[-1], options.for_spreadsheets, options.separator)
 
     def was_put(self, store: Store, key: str) -> bool:
         return store.was_put(self._notes[key], partial(self._notes.__setitem__, key))

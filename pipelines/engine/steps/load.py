@@ -148,6 +148,11 @@ class Load(Step[LoadOptions]):
             self.written.refuse(done.refusals)
             if (taken := done.inserted + done.updated + done.unchanged) != self.rows_taken:
                 raise self.mismatch(f"{counted(self.rows_taken, 'row')} were sent, and {taken:,} were written")
+            if self.target.deletes_matches:
+                self.published = replace(done, unchanged=0)
+                self.attempt.warnings.append(
+                    f'The merge deleted {counted(done.removed, "row")} of "{self.target.table}".'
+                )
         if provenance := self.attempt.environment.provenance:
             self.attempt.sections[PROVENANCE] = provenance
         if self.options.row_limit is not None:

@@ -140,6 +140,9 @@ def test_a_stage_is_replaced_each_time_and_counts_for_nothing(api, imported, pos
     assert [counts[name] for name in ("rowsLoaded", "rowsInserted", "rowsDeduplicated", "rowsRejected")] == [1] * 4
     assert postgres.run("select (select count(*) from staging.raw), count(*) from homes") == [(3, 2)]
 
+    stage["config"] = {"schemaName": "public", "tableName": "homes"}
+    assert api.deliver(imported(stage, LOAD), "id\n1\n")["code"] == "table_written_twice"
+
 
 PRICES = "price\n" + "".join(f"{price}\n" for price in [*range(100, 120), 9000])
 

@@ -133,8 +133,6 @@ class Merge(_OnTable):
         return self
 
     def add_to(self, branch: Branch) -> None:
-        if self.when_matched_delete:
-            raise Invalid.at("when_matched_delete", "A merge can update and insert rows, but not delete them.")
         if mapping := self.column_mapping:
             branch.compute({f"{WORKING_PREFIX}{target}": column_sql(source) for target, source in mapping.items()})
             mapped = [{"column": f"{WORKING_PREFIX}{target}", "name": target} for target in mapping]
@@ -150,6 +148,7 @@ class Merge(_OnTable):
             insertOnly=self.cols_to_exclude_from_update or [],
             updates=self.when_matched_update,
             inserts=self.when_not_matched_insert,
+            deletesMatches=self.when_matched_delete,
         )
         if not self.ignore_empty_df or not self.create_if_not_exists:
             branch.add("expect", {"rows": not self.ignore_empty_df, "existingTable": not self.create_if_not_exists})
@@ -157,7 +156,7 @@ class Merge(_OnTable):
 
 class _WriterOptions(YamlOptions):
     header: Literal[True, "true", "True"] = Field(True, description="A CSV file always has one.")
-    sep: Literal[",", "\t", r"\t"] = ","
+    sep: Literal[",", ";", "|", "\t", r"\t"] = ","
     encoding: Literal["utf-8", "UTF-8", "utf8"] = "utf-8"
 
 
@@ -177,11 +176,13 @@ class WriteFile(Action):
             )
         if self.mode == "ignore":
             raise Invalid.at("mode", "A file is written with append, overwrite or error.")
-        is_tabbed = self.format == "csv" and self.options and self.options.sep != ","
+        separator = self.options.sep if self.options and self.format == "csv" else ","
+        is_tabbed = separator in ("\t", r"\t")
         extension = ".tsv" if is_tabbed else ".jsonl" if self.format == "json" else f".{self.format}"
         name = "part-{{load}}" if self.mode == "append" else "part-0"
         location = self.path if self.path.lower().endswith(extension) else posixpath.join(self.path, name + extension)
         connector, rest = branch.places.file_output(location, "path")
         options = {"path": rest, "ifExists": {"append": "keep_both", "overwrite": "replace"}.get(self.mode, "fail")}
+        options |= {} if is_tabbed else {"separator": separator}
         table = f"file_{len(branch.specs)}_{snake_name(branch.name, '')}"[:40]
         branch.add("load", branch.places.load(connector, {"tableName": table, "options": options}))

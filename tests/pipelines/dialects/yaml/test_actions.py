@@ -312,6 +312,24 @@ def test_the_write_modes(shell):
     assert sorted(shell.table()[1:]) == ["1,z,z", "2,y,x", "3,y,y"]
 
 
+def test_a_merge_can_delete_the_customers_matching_rows(api, shell):
+    api.connector("output", "postgresql", shell.database.config, name="common", shared=True)
+    other = api.customer("Acme")
+
+    def merge(content, customer, options=""):
+        shell.put("rows.csv", content)
+        options = f"table_identifier: common.public.result, key_columns: [id], {options}"
+        text = document(read("Read", "rows.csv"), f"Write: {{action: WRITE_DELTA_MERGE, options: {{{options}}}}}")
+        return shell.run(text, "--customer", customer)
+
+    merge("id\n1\n", other)
+    merge("id\n1\n2\n3\n", "default")
+    deleting = "when_matched_update: false, when_matched_delete: true"
+    assert "deleted 1 row" in merge("id\n1\n4\n", "default", deleting)
+    merge("id\n2\n5\n", "default", f"{deleting}, when_not_matched_insert: false")
+    assert set(shell.table()[1:]) == {f"{other},1", "default,3", "default,4"}
+
+
 def test_writes_to_one_database_commit_together(shell):
     shell.database.run("create table second (id int check (id < 0))")
     shell.put("rows.csv", "id\n1\n")
@@ -326,14 +344,15 @@ def test_a_table_is_read_with_its_types_and_written_to_files(shell):
     steps = [
         "Read: {action: READ_CATALOG_TABLE, options: {table_identifier: warehouse.public.source}}",
         step("WITH_COLUMN", "columns: {day: day + id, price: price * id}"),
-        "File: {action: WRITE_FILE, options: {path: {{env:DIR}}/out/prices, format: csv, mode: overwrite}}",
+        "File: {action: WRITE_FILE, options: {path: {{env:DIR}}/out/prices, format: csv, mode: overwrite,"
+        " options: {sep: ;}}}",
         WRITE,
     ]
     shell.run(document(*steps))
     assert shell.database.run("select pg_typeof(id)::text, price::float, day::text from result") == [
         ("bigint", 10.5, "2031-02-10")
     ]
-    assert (shell.folder / "out/prices/part-0.csv").read_text().splitlines()[1].endswith(",2031-02-10")
+    assert (shell.folder / "out/prices/part-0.csv").read_text().splitlines()[1].endswith(";2031-02-10")
 
 
 def test_a_table_definition_names_and_types_the_table(shell):
