@@ -66,8 +66,8 @@ class Sample:
 
     @property
     def totals(self) -> dict[str, int]:
-        """The row of a line of totals, by its mark."""
-        return dict(self.frame[TOTALS, ROW].drop_nulls().head(1).rows()) if TOTALS in self.frame else {}
+        """By mark, the first row that has it."""
+        return dict(self.frame[TOTALS, ROW].drop_nulls().reverse().rows()) if TOTALS in self.frame else {}
 
 
 def read_sample(path: Path, name: str, options: ReadOptions, size: int | None, count: bool) -> Sample:

@@ -45,8 +45,9 @@ class _Line:
         figures = {name: text for name, text in cells.items() if name != label and _NUMBER.fullmatch(text)}
         return cls(number, cells, figures, label)
 
-    def is_suspect(self, identity: str | None) -> bool:
-        is_bare = len(self.figures) == len(self.cells) and identity is not None and identity not in self.cells
+    def is_suspect(self, usual: Sequence[str]) -> bool:
+        """`usual` are the columns that most rows fill. One text may be a word for totals that is not known here."""
+        is_bare = len(self.cells) - len(self.figures) < 2 and any(name not in self.cells for name in usual)
         return bool(self.figures) and (self.label is not None or is_bare)
 
     @property
@@ -109,7 +110,9 @@ class _Above:
         own = {name for name in line.cells if name not in (line.label, *sums) and self.repeated[name] < self.rows}
         has_text = not own <= line.figures.keys()
         if line.label is None:
-            if not sums or identity not in gaps or (self.rows == len(gaps) == 1):
+            if identity not in gaps:
+                return None if is_proven and gaps and has_text and own == {identity} else False
+            if not sums or (self.rows == len(gaps) == 1):
                 return False
             return (None if is_proven else False) if own else is_proven or None
         if not sums:
@@ -134,21 +137,19 @@ def marking_totals(read: Callable[[], Batches], columns: Sequence[str], rule: To
     """The same batches, with TOTALS where it applies. A suspect one waits until it is known whether the grid ends."""
     held: list[tuple[pl.DataFrame, float]] = []
     end: list[_Line] = []
-    identity = None
+    usual: list[str] = []
     for batch, share in read():
         if rule != "load" and batch.height:
-            identity = identity or next(
-                (name for name in columns if 2 * batch[name].count() > batch.height), columns[0]
-            )
+            usual = usual or [name for name in columns if 2 * batch[name].count() > batch.height]
             last = batch.tail(_END_ROWS)
             rows = zip(last[ROW], zip(*(last[name].to_list() for name in columns), strict=True), strict=True)
             end = [*end, *(_Line.of(number, columns, row) for number, row in rows)][-_END_ROWS:]
         held.append((batch, share))
-        first = next((line.number for line in end if line.is_suspect(identity)), None)
+        first = next((line.number for line in end if line.is_suspect(usual)), None)
         while held and (first is None or held[0][0].is_empty() or held[0][0][ROW][-1] < first):
             yield held.pop(0)
     if held:
-        marks = _marks(read, columns, end, [line for line in end if line.is_suspect(identity)], rule)
+        marks = _marks(read, columns, end, [line for line in end if line.is_suspect(usual)], rule)
         mark = pl.col(ROW).replace_strict(marks, default=None, return_dtype=pl.String).alias(TOTALS)
         batch = joined([batch for batch, _ in held])
         yield batch.with_columns(mark) if marks else batch, held[-1][1]

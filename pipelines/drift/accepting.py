@@ -1,5 +1,6 @@
 """Accepting a repair: a new version, and another run for each delivery that waited for it."""
 
+import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -132,7 +133,9 @@ def _save(actor: Actor, pipeline: Pipeline, headers: dict[str, str], spellings: 
     change_pipeline(actor, pipeline, repaired(pipeline, headers, spellings))
     pipeline.pinned_formats = pinned | {column: spellings[column] for column in spellings.keys() & pinned.keys()}
     pipeline.save(update_fields=["pinned_formats"])
-    for old, new in headers.items():
+    # By way of other names, since two columns may have swapped theirs.
+    passing = {old: uuid.uuid4().hex for old in headers}
+    for old, new in [*passing.items(), *((passing[old], new) for old, new in headers.items())]:
         rename_column(pipeline, old, new)
 
 

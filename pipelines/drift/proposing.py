@@ -22,7 +22,7 @@ from tdm.matching.suggest import Target
 from tdm.types.base import Cells
 from tdm.types.guess import guess_type
 
-_ROWS_COMPARED = 2000
+ROWS_COMPARED = 2000
 _MOST_TOLD = 8
 _MOST_COMPARED = 50
 """Columns, on either side. Beyond that it is another file rather than a changed one."""
@@ -71,7 +71,7 @@ class Change:
         return [name for name in names if name not in present]
 
     def repair(self, lost: list[str]) -> Repair:
-        frame = take_sample(self._table, _ROWS_COMPARED, count=False).frame
+        frame = take_sample(self._table, ROWS_COMPARED, count=False).frame
         now = pl.DataFrame([frame[header] for header in self._names])
         before = self._earlier_cells(lost)
         comparison = Comparison(before, now)
@@ -97,18 +97,11 @@ class Change:
 
     def _earlier_cells(self, lost: list[str]) -> pl.DataFrame:
         """Under the names that the columns have now, or that they are missed by."""
-        last = self._last
-        if last and last.delivery and not last.is_expired:
-            delivery, options = last.delivery, as_read(last)
-            # The file may expire meanwhile, and then the names must do.
-            with suppress(HeadraceError, OSError), local_path(delivery.stored_as) as path:
-                cells = read_sample(path, delivery.file_name, options, _ROWS_COMPARED, count=False).cells
-                headers = cells.columns
-                names = {find_header(name, headers, self._renames): name for name in (*self._names, *lost)}
-                read_as = self._earlier.read_as if self._earlier else {}
-                names |= {header: name for header, name in read_as.items() if name in lost}
-                return pl.DataFrame({names.get(header, header): cells[header] for header in headers})
-        return pl.DataFrame()
+        cells = first_cells(self._last) if self._last else pl.DataFrame()
+        names = {find_header(name, cells.columns, self._renames): name for name in (*self._names, *lost)}
+        read_as = self._earlier.read_as if self._earlier else {}
+        names |= {header: name for header, name in read_as.items() if name in lost}
+        return pl.DataFrame({names.get(header, header): cells[header] for header in cells.columns})
 
     def _targets(self, name: str, before: pl.DataFrame) -> list[Target]:
         tdm, mappings = self._execution.pipeline.tdm, self._document.mappings if self._document else []
@@ -121,6 +114,16 @@ class Change:
         if of_model:
             return [Target(name, name, of_model[0].type, of_model[0].options), *of_model]
         return [Target(name, name, guess_type(Cells(before[name])) if name in before else "string")]
+
+
+def first_cells(execution: Execution) -> pl.DataFrame:
+    """Without columns if its delivery is no longer kept."""
+    if (delivery := execution.delivery) and not execution.is_expired:
+        options = as_read(execution)
+        # The file may expire meanwhile.
+        with suppress(HeadraceError, OSError), local_path(delivery.stored_as) as path:
+            return read_sample(path, delivery.file_name, options, ROWS_COMPARED, count=False).cells
+    return pl.DataFrame()
 
 
 def last_loaded(execution: Execution) -> Execution | None:

@@ -60,11 +60,17 @@ class Values:
         ours, theirs = (median(each.distinct.str.len_chars()) for each in both)
         return all(len(each.distinct) >= _FEWEST_NUMBERS for each in both) and bool(abs(ours - theirs) <= 1)
 
+    @property
+    def fewest_shared(self) -> int:
+        """That it takes to say anything."""
+        return _FEWEST_NUMBERS if self.shape in _FIGURES else _FEWEST_VALUES
+
+    def shared_with(self, other: "Values") -> int:
+        return int(self.distinct.is_in(other.distinct.implode()).sum())
+
     def shares_most_with(self, other: "Values") -> bool:
         """Of the shorter one, since a feed grows."""
-        shared = int(self.distinct.is_in(other.distinct.implode()).sum())
-        fewest = _FEWEST_NUMBERS if self.shape in _FIGURES else _FEWEST_VALUES
-        return shared >= max(fewest, _MOST * min(len(self.distinct), len(other.distinct)))
+        return self.shared_with(other) >= max(self.fewest_shared, _MOST * min(len(self.distinct), len(other.distinct)))
 
     @property
     def tells_rows_apart(self) -> bool:
@@ -90,6 +96,19 @@ class Comparison:
                 found[best.column] = best
             left = [match for match in left if match not in rivals]
         return found
+
+    def are_swapped(self, one: str, other: str) -> bool:
+        """Whether each has what the other had, and not what it had itself."""
+        crossed, straight = [(one, other), (other, one)], [(one, one), (other, other)]
+        agreements = [self._agreement(*pair) or 0 for pair in (*crossed, *straight)]
+        if max(agreements) >= _MOST:
+            return min(agreements[:2]) >= _MOST and max(agreements[2:]) < min(agreements[:2]) - _CLEAR_LEAD
+        shared = [self.old[old].shared_with(self.new[new]) for old, new in (*crossed, *straight)]
+        if min(shared[:2]) >= self.old[one].fewest_shared + 4 * max(shared[2:]):
+            return True
+        if not self.old[one].looks_like(self.old[other]):
+            return all(self.old[old].shape is self.new[new].shape for old, new in crossed)
+        return _order(self._before, one, other) * _order(self._now, one, other) < 0
 
     def _matches_of(self, column: str, targets: Sequence[Target], headers: Sequence[str]) -> Iterator[Match]:
         rows = self._now.select(self._now[header] for header in headers).head(_ROWS_FOR_NAMES).rows()
@@ -162,6 +181,13 @@ class Comparison:
         others = [name for name in self.old if name in self.new and name != key]
         equal = (self._before[name][both["place"]] == self._now[name][both["place_now"]] for name in others)
         return bool(others) and all(cells.sum() < _MOST * both.height for cells in equal)
+
+
+def _order(rows: pl.DataFrame, one: str, other: str) -> int:
+    """1 if the first amount is often the larger and never the smaller, as gross is beside net. -1 for the reverse."""
+    first, second = (rows[name].str.replace(",", ".").cast(pl.Float64, strict=False).abs() for name in (one, other))
+    above, below = int((first > second).sum()), int((first < second).sum())
+    return 0 if min(above, below) or max(above, below) < _FEWEST_NUMBERS else 1 if above else -1
 
 
 def _misspelling(name: str, header: str) -> float:

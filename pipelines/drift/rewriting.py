@@ -25,7 +25,8 @@ def repaired(pipeline: Pipeline, headers: Mapping[str, str], spellings: Mapping[
         formats = keyed_anew(formats, headers)
         changes["mappings"] = [_formatted(pipeline, mapping, spellings, formats) for mapping in changes["mappings"]]
         for old, new in headers.items():
-            renames = with_rename(renames, new, [old, *renames.get(old, ())])
+            if old not in headers.values():  # After a swap, the old header is the other column's.
+                renames = with_rename(renames, new, [old, *renames.get(old, ())])
     else:
         for old, new in headers.items():
             renames = with_rename(renames, old, [new])

@@ -5,6 +5,7 @@ from connectors.formats.stacking import ORIGIN_COLUMNS
 from pipelines.dialects.mapped import MappedPipeline
 from pipelines.drift.disputes import Disputes
 from pipelines.drift.proposing import Change, described, last_loaded, source_of
+from pipelines.drift.swaps import held_for_swap
 from pipelines.engine.definition import Definition
 from pipelines.engine.environment import Environment
 from pipelines.engine.first_read import reading_as
@@ -23,6 +24,8 @@ def execute_watching(execution: Execution, definition: Definition, environment: 
         if not execution.parent_id and (held := _held(execution, Change(execution, table, sources[0], last))):
             return held.model_copy(update={"sources": sources})
     if last and not execution.parent_id:
+        if held := held_for_swap(execution, table, last):
+            return held.model_copy(update={"sources": sources_of(definition, environment)})
         disputes = Disputes(execution, last)
         report = disputes.without_going_back(execute(definition, environment, disputes=disputes.rivals))
     else:

@@ -22,10 +22,10 @@ _KEPT = ("sheet", "allSheets", "separator", "encoding", "totals")
 _ALL_SHEETS = "*"
 """No sheet's name can have it."""
 _TOTALS = {
-    "": "Leave it out, and ask if in doubt",
-    "leave_out": "Leave it out, also if in doubt",
-    "only_certain": "Leave it out, but load it if in doubt",
-    "load": "Load it like any row",
+    "": "Ask if in doubt",
+    "leave_out": "Leave out if in doubt",
+    "only_certain": "Load if in doubt",
+    "load": "Always load",
 }
 _ENCODINGS = {"": "Automatic", "utf-8": "Unicode (UTF-8)", "utf-16": "Unicode (UTF-16)"} | CODE_PAGES
 

@@ -49,6 +49,7 @@ def test_totals_that_add_up_are_certain(marks, content, rows):
         (SMALL + "Total;all;3", 4),
         (SMALL + ";TOTAL;9", 4),
         (SMALL + "Total;;3\nc;z;5", 4),
+        (ORDERS + "Jumlah;;;16;1.411,25", 5),
         (ORDERS + "4;Total;;;1.411,25", 5),
     ],
 )

@@ -50,14 +50,14 @@ def test_a_typed_value_settles_no_doubt_and_pins_nothing():
 
 
 @pytest.mark.parametrize(
-    ("columns", "destination", "fate"),
+    ("columns", "destination"),
     [
-        ([ID | {"unique": True}, AGE], {"mode": "append"}, "rejected"),
-        ([ID | {"unique": True}, AGE], {"mode": "replace"}, "rejected"),
-        ([ID, AGE], {"mode": "upsert", "keyFields": ["id"]}, "deduplicated"),
+        ([ID | {"unique": True}, AGE], {"mode": "append"}),
+        ([ID | {"unique": True}, AGE], {"mode": "replace"}),
+        ([ID, AGE], {"mode": "upsert", "keyFields": ["id"]}),
     ],
 )
-def test_a_child_loads_only_its_rows_and_those_already_loaded_win(database, columns, destination, fate):
+def test_a_child_loads_only_its_rows_and_takes_a_key_only_as_the_last_of_an_upsert(database, columns, destination):
     definition = mapped(columns, destination=destination)
     source = table("id,age\n1,x\n1,10\nb,20\n2,x\n3,x\n4,40\n4,x\n", size=3)
     earlier = Fixes(cells=cells("id", row4="2"))
@@ -69,9 +69,13 @@ def test_a_child_loads_only_its_rows_and_those_already_loaded_win(database, colu
     child = run(
         definition, source, database, fixes=fixes, earlier_fixes=earlier, only_rows=parent.rejected, good_rows_only=True
     )
-    assert child.counts == {"read": 4, "loaded": 1, fate: 3}
-    assert stored(database) == [("1", "10"), ("2", "20"), ("4", "40"), ("3", "9")]
-    assert child.errors == ([(2, "id", "01"), (5, "id", "2"), (8, "id", "4")] if fate == "rejected" else [])
+    if destination["mode"] == "upsert":
+        assert child.counts == {"read": 4, "loaded": 3, "deduplicated": 1}
+        assert sorted(stored(database)) == [("1", "10"), ("2", "9"), ("3", "9"), ("4", "9")]
+    else:
+        assert child.counts == {"read": 4, "loaded": 1, "rejected": 3}
+        assert stored(database) == [("1", "10"), ("2", "20"), ("4", "40"), ("3", "9")]
+        assert child.errors == [(2, "id", "01"), (5, "id", "2"), (8, "id", "4")]
 
 
 def test_a_childs_replacement_leaves_the_loaded_rows_keys_alone(database):
