@@ -29,6 +29,8 @@ class Fetch:
     """Stored rows that the delivery lacks will be removed, so a part of the input must not pass for the whole."""
     only_new: bool = False
     """The rows will be appended, so a request to read all files as one is for those that have not been taken."""
+    may_repeat: bool = False
+    """The rows will be upserted, so it does no harm if one comes again."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class Poll:
                 more = {"variables": execution.variables, "marks": dict(self._marks), "note": noting(self._claim)}
                 versions = [execution.version, *(pipeline.version for pipeline in self._sharers)]
                 more["needs_all"] = any(version.removes_rows for version in versions)
+                more["may_repeat"] = all(load.mode == "upsert" for version in versions for load in version.loads)
                 more["only_new"] = takes_only_new_files(execution.version)
                 with asking(self._connector, self._request, pause=self._claim.pause, **more) as results:
                     for result in results:

@@ -2,13 +2,15 @@
 
 A comparison alone loses rows: some come later with the last value, and a transaction can commit late with an older
 one. So the newest rows are read again each time, and known by their fingerprints. So are rows without a value.
+Older rows are counted.
 """
 
 import base64
 import hashlib
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 
 import numpy as np
 import polars as pl
@@ -17,61 +19,88 @@ from numpy.typing import NDArray
 from config.core.errors import HeadraceError
 from config.core.sources import HIDDEN
 from config.core.storage_types import Storage
+from config.core.words import counted
 from connectors.kinds.databases.readers import Column, Reader
-from connectors.kinds.fetches import Marks
+from connectors.kinds.databases.stretches import Stretch, Stretches
+from connectors.kinds.fetches import Fetch, Marks
 
 VALUE = f"{HIDDEN}cursor"
 PEERS = f"{HIDDEN}peers"
-"""How many rows share the row's cursor value."""
+"""How many rows share the row's cursor value and key."""
 
 REMEMBERED_ROWS = 10_000
 """Besides all that share the last value, and all that have none."""
 MOST_REMEMBERED_ROWS = 1_000_000
 """While a transaction is open, any row that is taken may be ahead of one that it has yet to commit."""
 
-_REMEMBERED = pl.Schema({"value": pl.String, "fingerprint": pl.UInt64})
+_REMEMBERED = pl.Schema({"value": pl.String, "key": pl.UInt64, "fingerprint": pl.UInt64})
 
 
 class Cursor:
-    def __init__(self, reader: Reader, column: Column, names: list[str], marks: Mapping[str, str]) -> None:
-        if not column.can_be_cursor:
+    def __init__(
+        self, reader: Reader, known: dict[str, Column], name: str, names: list[str], marks: Mapping[str, str]
+    ) -> None:
+        """`name` is that of its own column among the `known`, and `names` are those that are taken."""
+        if not (column := known[name]).can_be_cursor:
             cause = f'The column "{column.name}" is of a type that cannot be a cursor.'
             raise HeadraceError("cursor_unfit", cause, "Choose a whole or decimal number, a date, a time or a text.")
-        self._reader, self._column, self._names = reader, column, names
-        self._key = json.dumps(["cursor", reader.schema, reader.table, reader.request.query, column.name])
-        mark = json.loads(marks.get(self._key, "{}"))
+        self._reader, self._known, self._column, self._names = reader, known, column, names
+        self._keys = [key for key in _keys(known) if key != name]
+        self._mark_key = json.dumps(["cursor", reader.schema, reader.table, reader.request.query, column.name])
+        mark = self._mark = json.loads(marks.get(self._mark_key, "{}"))
         self.has_begun, self.has_repeated = bool(mark), False
-        self._floor: str | None = mark.get("floor")
-        """No row at or below it is read again."""
+        self._behind = Stretches(reader, column, mark.get("floor"), [Stretch(*each) for each in mark.get("behind", ())])
         self._earlier_names: list[str] = mark.get("columns", names)
+        self._earlier_keys: list[str] = mark.get("keys", [])
         self._has_lost_column = not set(self._earlier_names) <= set(names)
         earlier = pl.read_parquet(base64.b64decode(mark["rows"])) if mark else pl.DataFrame(schema=_REMEMBERED)
+        if not set(self._earlier_keys) <= known.keys():
+            earlier, self._earlier_keys = earlier.with_columns(key=pl.lit(0, pl.UInt64)), []
         self._last: str | None = earlier["value"].last(ignore_nulls=True)  # type: ignore[assignment]
-        self._earlier_peers = earlier.group_by("value").len("before")
+        self._is_last_an_id = column.storage is Storage.INTEGER and earlier["value"].eq_missing(self._last).sum() == 1
+        self._earlier_peers = earlier.group_by("value", "key").len("before")
         self._fingerprints, self._unmatched = np.unique(earlier["fingerprint"].to_numpy(), return_counts=True)
         self._newest, self._valueless = pl.DataFrame(schema=_REMEMBERED), pl.DataFrame(schema=_REMEMBERED)
-        self._writers = reader.open_writers()
-        outlasts_a_run = bool(self._writers) and self._writers.start < mark.get("nextWriter", 0)
-        self._room = max(REMEMBERED_ROWS, earlier.height * outlasts_a_run)
+        self._writers, self._room = range(0), REMEMBERED_ROWS
+
+    def look_back(self, fetch: Fetch) -> HeadraceError | None:
+        """Settles where the read starts, and tells of late rows that it will not bring."""
+        grown = self._behind.grown()
+        if grown and fetch.may_repeat:
+            self._behind.go_back_to(grown[0])
+            fetch.note(f"{self._turned_up(grown)} All rows from there on were taken again.")
+        # One that was open last time may have its rows behind the floor by now.
+        next_writer, behind = self._mark.get("nextWriter", 0), self._behind
+        floor = behind.all[0].above if next_writer and behind.all else behind.floor
+        self._writers = self._reader.open_writers(self._column, floor, REMEMBERED_ROWS)
+        if self._writers and self._writers.start < next_writer:
+            self._room = max(self._room, int(self._unmatched.sum()))
+        if not grown or fetch.may_repeat:
+            return None
+        cause = f"{self._turned_up(grown)} They cannot be told from those, and were not taken."
+        fix = 'Load them by hand. Or change the mode to upsert, which takes such rows by itself, and "Start over".'
+        return HeadraceError("late_rows", cause, fix)
 
     @property
     def outputs(self) -> dict[str, Column]:
-        peers = f"count(*) over (partition by {self._column.alias})" if len(self._fingerprints) else "0"
+        alike = ", ".join([self._column.alias, *(self._known[key].alias for key in self._earlier_keys)])
+        peers = f"count(*) over (partition by {alike})" if len(self._fingerprints) else "0"
         # As text, so that it stays in the server's own spelling.
-        return {PEERS: Column(PEERS, peers, Storage.INTEGER), VALUE: Column(VALUE, self._column.alias, Storage.TEXT)}
+        own = {PEERS: Column(PEERS, peers, Storage.INTEGER), VALUE: Column(VALUE, self._column.alias, Storage.TEXT)}
+        return own | {key: self._known[key] for key in (*self._keys, *self._earlier_keys)}
 
     @property
     def clauses(self) -> str:
-        alias = self._column.alias
-        if self._floor is None:
-            return f"order by {alias}"
-        floor = self._reader.value_of(self._column, self._floor)
-        return f"where {alias} > {floor} or {alias} {self._reader.is_null} order by {alias}"
+        alias, floor, reader = self._column.alias, self._behind.floor, self._reader
+        where = "" if floor is None else f"where {reader.within(self._column, floor)} or {alias} {reader.is_null}"
+        return f"{where} order by {alias}"
 
     def unseen(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Batches come in the cursor's order."""
         rows = batch.select(value=VALUE, now=pl.col(PEERS).cast(pl.Int64)).with_row_index("place")
-        again = rows.join(self._earlier_peers, "value", nulls_equal=True, maintain_order="left")
+        rows = rows.join(self._earlier_peers, "value", "semi", nulls_equal=True, maintain_order="left")
+        rows = rows.with_columns(key=_digests(batch[rows["place"]], self._earlier_keys))
+        again = rows.join(self._earlier_peers, ["value", "key"], nulls_equal=True, maintain_order="left")
         is_new = np.ones(batch.height, bool)
         is_new[again["place"]] = False
         if len(doubtful := again.filter(self._may_be_new)["place"]):
@@ -82,19 +111,33 @@ class Cursor:
         return batch.filter(is_new)
 
     def marks(self) -> Marks:
+        """Empty where nothing has changed."""
+        self._behind.settle(keeps_all=bool(self._writers))
         pl.concat([self._valueless, self._newest], rechunk=True).write_parquet(rows := io.BytesIO())
-        mark = {"floor": self._floor, "columns": self._names, "rows": base64.b64encode(rows.getvalue()).decode()}
-        return {self._key: json.dumps(mark | {"nextWriter": self._writers.stop})}
+        mark = {
+            "floor": self._behind.floor,
+            "behind": [list(astuple(each)) for each in self._behind.all],
+            "columns": self._names,
+            "keys": self._keys,
+            "rows": base64.b64encode(rows.getvalue()).decode(),
+        }
+        if mark.items() <= self._mark.items():
+            return {}
+        return {self._mark_key: json.dumps(mark | {"nextWriter": self._writers.stop})}
+
+    def _turned_up(self, grown: list[Stretch]) -> str:
+        above = "" if grown[0].above is None else f"above {grown[0].above} and "
+        rows = counted(sum(each.rows for each in grown), "row")
+        return f'{rows} came late, among those taken before: with "{self._column.name}" {above}up to {grown[-1].last}.'
 
     @property
     def _may_be_new(self) -> pl.Expr:
-        """Where no row has joined a value, a row that looks different was edited without moving its cursor.
+        """Where no row has joined a value and key, a row that looks different was edited without moving its cursor.
 
         That is no news, except at the last value or without one, where an edit need not move it.
         """
         has_grown = pl.col("now") > pl.col("before")
-        is_id = (pl.col("before") == 1) & (self._column.storage is Storage.INTEGER)
-        is_open = pl.col("value").is_null() | (pl.col("value").eq_missing(self._last) & ~is_id)
+        is_open = pl.col("value").is_null() | (pl.col("value").eq_missing(self._last) & (not self._is_last_an_id))
         return has_grown if self._has_lost_column else has_grown | is_open
 
     def _was_taken(self, rows: pl.DataFrame) -> NDArray[np.bool_]:
@@ -102,9 +145,8 @@ class Cursor:
         if self._has_lost_column:
             self.has_repeated = True
             return np.zeros(rows.height, bool)
-        found = _fingerprinted(rows, self._earlier_names)
-        turns = found.select(pl.int_range(pl.len()).over("fingerprint")).to_series().to_numpy()
-        fingerprints = found["fingerprint"].to_numpy()
+        fingerprints = _digests(rows, [VALUE, *self._earlier_names])
+        turns = pl.DataFrame({"row": fingerprints}).select(pl.int_range(pl.len()).over("row")).to_series().to_numpy()
         places = self._fingerprints.searchsorted(fingerprints).clip(max=len(self._fingerprints) - 1)
         taken: NDArray[np.bool_] = self._fingerprints[places] == fingerprints
         taken &= turns < self._unmatched[places]
@@ -113,7 +155,7 @@ class Cursor:
 
     def _remember(self, batch: pl.DataFrame) -> None:
         if batch[VALUE].has_nulls():
-            self._valueless.vstack(_fingerprinted(batch.filter(batch[VALUE].is_null()), self._names), in_place=True)
+            self._valueless.vstack(self._remembered(batch.filter(batch[VALUE].is_null())), in_place=True)
             batch = batch.drop_nulls(VALUE)
         values = pl.concat([self._newest["value"], batch[VALUE]])
         if len(values) > self._room:
@@ -121,15 +163,28 @@ class Cursor:
             border = values[-self._room - 1]
             places = (values == border).arg_true()
             if forgotten := places[0] if border == values[-1] else places[-1] + 1:
-                self._floor = values[forgotten - 1]
+                self._behind.extend(values[forgotten - 1], forgotten)
                 batch = batch.slice(max(0, forgotten - self._newest.height))
                 self._newest = self._newest.slice(forgotten)
-        self._newest = self._newest.vstack(_fingerprinted(batch, self._names))
+        self._newest = self._newest.vstack(self._remembered(batch))
+
+    def _remembered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        keys, fingerprints = _digests(rows, self._keys), _digests(rows, [VALUE, *self._names])
+        return pl.DataFrame({"value": rows[VALUE], "key": keys, "fingerprint": fingerprints})
 
 
-def _fingerprinted(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _keys(known: dict[str, Column]) -> list[str]:
+    """What tells an edited row from one that has taken another's place. A view or a plain table only suggests it."""
+    keys = [name for name, column in known.items() if column.is_key]
+    ids = [name for name, column in known.items() if name.lower() == "id" and column.storage is not Storage.JSON]
+    first = [name for name in list(known)[:1] if known[name].storage in (Storage.INTEGER, Storage.UUID)]
+    return keys or ids or first
+
+
+def _digests(rows: pl.DataFrame, names: Sequence[str]) -> NDArray[np.uint64]:
     """Polars' own hashes may change with its version, and a mark outlives an upgrade."""
-    cells = pl.DataFrame({str(place): rows[name] for place, name in enumerate([VALUE, *names])})
+    if not names:
+        return np.zeros(rows.height, np.uint64)
+    cells = pl.DataFrame({str(place): rows[name] for place, name in enumerate(names)})
     lines = cells.select(pl.concat_str(pl.all().fill_null("\1"), separator="\0").cast(pl.Binary)).to_series()
-    digests = b"".join([hashlib.blake2b(line, digest_size=8).digest() for line in lines.to_list()])
-    return pl.DataFrame({"value": rows[VALUE], "fingerprint": np.frombuffer(digests, "<u8")})
+    return np.frombuffer(b"".join([hashlib.blake2b(line, digest_size=8).digest() for line in lines.to_list()]), "<u8")

@@ -1,5 +1,7 @@
 """What a database kind provides for reading."""
 
+import csv
+import io
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -27,6 +29,8 @@ class Column:
     """SQL that gives all of its value as text."""
     can_be_cursor: bool = True
     is_single_float: bool = False
+    is_key: bool = False
+    """It is of a table's primary key."""
 
     @property
     def spelt(self) -> str:
@@ -44,6 +48,7 @@ class Reader(ABC):
         self.table = request.table_name and with_variables(request.table_name, fetch.variables)
         self._deadline = time.monotonic() + request.timeout_seconds
         self._next_pause = 0.0
+        self._source, self._aliases = "", ""
 
     @abstractmethod
     def identifier(self, name: str) -> str: ...
@@ -56,16 +61,19 @@ class Reader(ABC):
         return self.literal(text)
 
     @abstractmethod
-    def describe(self, source: str) -> list[Column]:
+    def _describe(self, source: str) -> list[Column]:
         """Without running it. The server refuses all but one whole statement, which thus cannot leave parentheses."""
 
     @abstractmethod
-    def read(self, source: str, columns: list[Column], outputs: list[Column], rest: str) -> Iterator[bytes]:
+    def read(self, outputs: list[Column], rest: str) -> Iterator[bytes]:
         """Blocks of whole CSV rows, in which only null is empty and unquoted. `rest` follows the FROM clause."""
 
-    def open_writers(self) -> range:
-        """The numbers among which are those of all unfinished writing transactions, where the server tells them."""
-        return range(0)
+    @abstractmethod
+    def open_writers(self, cursor: Column, floor: str | None, newest: int) -> range:
+        """The numbers among which are those of all unfinished transactions that could add a row above `floor`.
+
+        One that writes only among the `newest` rows need not count.
+        """
 
     @abstractmethod
     def close(self) -> None: ...
@@ -73,7 +81,23 @@ class Reader(ABC):
     def query(self, query: Query) -> str:
         return query.filled(self._fetch.variables, self.literal)
 
-    def source(self) -> str:
+    def open(self) -> list[Column]:
+        self._source = self._table_or_query()
+        columns = self._describe(self._source)
+        self._aliases = ", ".join(each.alias for each in columns)
+        return columns
+
+    def values(self, outputs: list[Column], rest: str) -> list[list[str]]:
+        """A few rows, without nulls."""
+        return list(csv.reader(io.StringIO(b"".join(self.read(outputs, rest)).decode(), newline="")))
+
+    def within(self, column: Column, above: str | None, last: str | None = None) -> str:
+        """A condition, which no null meets."""
+        limits = [(">", above), ("<=", last)]
+        parts = [f"{column.alias} {sign} {self.value_of(column, text)}" for sign, text in limits if text is not None]
+        return " and ".join(parts) or f"not ({column.alias} {self.is_null})"
+
+    def _table_or_query(self) -> str:
         request = self.request
         if not self.table:
             return self.query(Query(request.query or "", request.dialect))

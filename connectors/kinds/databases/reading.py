@@ -14,15 +14,14 @@ from connectors.formats.cells import floats_as_text
 from connectors.formats.extract import ExtractWriter
 from connectors.formats.names import distinct_names
 from connectors.formats.refusals import naming
-from connectors.kinds.databases.cursors import PEERS, VALUE, Cursor
+from connectors.kinds.databases.cursors import PEERS, Cursor
 from connectors.kinds.databases.readers import Column, Reader
 from connectors.kinds.databases.requests import DatabaseRequest
-from connectors.kinds.fetches import Arrival, Fetch
+from connectors.kinds.fetches import Arrival, Fetch, Passed
 
 
-def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival | None:
-    source = reader.source()
-    columns = reader.describe(source)
+def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Iterator[Arrival | Passed]:
+    columns = reader.open()
     if not columns:
         raise HeadraceError("source_refused", "The table or query has no columns.", "Select at least one.")
     names = distinct_names(dict(enumerate(column.name for column in columns)))
@@ -31,10 +30,12 @@ def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival |
     # A row is never an empty line, since the count of peers always leads it.
     outputs, rest, cursor = {PEERS: Column(PEERS, "0", Storage.INTEGER)}, "", None
     if request.cursor_column:
-        cursor = Cursor(reader, known[_find(request.cursor_column, known)], list(chosen), fetch.marks)
+        cursor = Cursor(reader, known, _find(request.cursor_column, known), list(chosen), fetch.marks)
     if fetch.sample_rows is not None:
         rest, cursor = f"limit {fetch.sample_rows:d}", None
     elif cursor:
+        if missed := cursor.look_back(fetch):
+            yield Passed({}, missed)
         outputs, rest = cursor.outputs, cursor.clauses
     outputs |= chosen
     path, name = fetch.folder / "extract", f"{reader.table or 'query'}.parquet"
@@ -44,16 +45,17 @@ def extract(reader: Reader, request: DatabaseRequest, fetch: Fetch) -> Arrival |
         def store(block: bytes) -> None:
             batch = _batch(block, outputs)
             if (new := cursor.unseen(batch) if cursor else batch).height:
-                writer.write(new.drop(PEERS, VALUE, strict=False))
+                writer.write(pl.DataFrame([new[name] for name in chosen]))
 
-        _while_receiving(reader.read(source, columns, list(outputs.values()), rest), store)
+        _while_receiving(reader.read(list(outputs.values()), rest), store)
     if cursor and cursor.has_repeated:
         fetch.note("A column is gone, so rows that share a cursor value with a new row were read again.")
     if cursor and cursor.has_begun and not writer.rows:
-        return None
+        yield Passed(cursor.marks())
+        return
     if misfits := [name for name in chosen if name in writer.misfits]:
         fetch.note(f"Taken as text, for values such as infinity, a zero date or over 38 digits: {quoted(misfits)}.")
-    return Arrival(path, name, cursor.marks() if cursor else {})
+    yield Arrival(path, name, cursor.marks() if cursor else {})
 
 
 def _find(wanted: str, known: dict[str, Column]) -> str:

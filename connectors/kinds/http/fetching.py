@@ -122,6 +122,11 @@ def _pages(
             break
     if pager.pages != most_pages:
         pager.finish(repeats)
+    if pager.has_shrunk:
+        cause = "The API's total fell while its pages were read, so a record may have slipped between two of them."
+        if fetch.needs_all:
+            raise HeadraceError("not_whole", cause, "Its row would be removed. Fetch again.", retryable=True)
+        fetch.note(cause)
     if repeats:
         fetch.note(
             f"The API ended a page and began the next with the same {counted(repeats, 'record')}."

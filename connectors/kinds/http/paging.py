@@ -32,6 +32,8 @@ class Pager:
         self.call = call
         """The one to send next."""
         self.pages = self.largest = 0
+        self.has_shrunk = False
+        """Records went while it was read, so others may have moved up onto a page that had been read."""
         self._records = self._empty_pages = self._last_size = 0
 
     def advance(self, page: Page) -> bool:
@@ -156,6 +158,7 @@ class Counter(Pager):
             raise broken(f"The API refused page {self._refused_page}, but has pages after it.", "Try again.")
         total = self._number(page, paging.total_path) if self._is_from_the_start else None
         if total is not None and (page.records or self.pages == 1):
+            self.has_shrunk |= total < (self._total or 0)
             self._total = total
         last = self._number(page, paging.total_pages_path) if isinstance(paging, NumberPaging) else None
         self._is_more_promised = bool(has_more) or self._position - paging.first + 1 < (last or 0)

@@ -6,7 +6,8 @@ Packets are read directly: PyMySQL's cursors cannot describe a query without run
 import selectors
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -67,6 +68,7 @@ class MysqlRequest(DatabaseRequest):
 
 class MysqlReader(Reader):
     is_null = "<=> null"  # IS NULL also finds zero dates.
+    _isolation = "repeatable read"
 
     def __init__(self, config: MysqlConfig, site: Site, request: DatabaseRequest, fetch: Fetch) -> None:
         super().__init__(request, fetch, config.database)
@@ -89,12 +91,12 @@ class MysqlReader(Reader):
         # Without a limit, MariaDB drops the order of a subquery.
         return super().query(query) + (f" limit {_ALL_ROWS}" if query.sorts_all_rows else "")
 
-    def describe(self, source: str) -> list[Column]:
+    def _describe(self, source: str) -> list[Column]:
         connection = self._connection
         with self._reported():
             connection.query(_SETTINGS.format(self.request.timeout_seconds))
             connection.select_db(self.schema)
-            connection.query("set session transaction isolation level repeatable read, read only")
+            connection.query(f"set session transaction isolation level {self._isolation}, read only")
             connection.query("start transaction read only")
             self._send(COMMAND.COM_STMT_PREPARE, source)
             width, parameters = struct.unpack_from("<HH", connection._read_packet().get_all_data(), 5)
@@ -103,11 +105,14 @@ class MysqlReader(Reader):
             fields = [connection._read_packet(FieldDescriptorPacket) for _ in range(width)]
             if fields:
                 connection._read_packet()
-        return [_column(field, f"c{place}") for place, field in enumerate(fields)]
+        return [
+            replace(_column(field, f"c{place}"), is_key=bool(field.flags & FLAG.PRI_KEY))
+            for place, field in enumerate(fields)
+        ]
 
-    def read(self, source: str, columns: list[Column], outputs: list[Column], rest: str) -> Iterator[bytes]:
-        aliases, line = ", ".join(each.alias for each in columns), ", ',', ".join(map(_cell, outputs))
-        statement = f"with {_SOURCE} ({aliases}) as ({source}\n) select concat({line}, '\\n')"
+    def read(self, outputs: list[Column], rest: str) -> Iterator[bytes]:
+        line = ", ',', ".join(map(_cell, outputs))
+        statement = f"with {_SOURCE} ({self._aliases}) as ({self._source}\n) select concat({line}, '\\n')"
         block, read_packet = bytearray(), self._connection._read_packet
         self._is_reading = True
         with self._reported():
@@ -126,6 +131,21 @@ class MysqlReader(Reader):
         self._is_reading = False
         if block:
             yield _as_csv(block)
+
+    def open_writers(self, cursor: Column, floor: str | None, newest: int) -> range:
+        """Only an administrator is told of them, but their rows show in a dirty read. They all get the number 0."""
+        rest = f"where {self.within(cursor, floor)} order by {cursor.alias} desc limit 1 offset {newest}"
+        if not (border := self.values([Column("", cursor.alias, Storage.TEXT)], rest)):
+            return range(0)
+        try:
+            dirty = _DirtyReader(self._config, self._site, self.request, self._fetch)
+        except HeadraceError:  # The user may be allowed only one connection. Late rows are still counted.
+            return range(0)
+        sums = [Column("", each, Storage.INTEGER) for each in ("count(*)", f"sum(crc32({cursor.alias}))")]
+        rest = f"where {self.within(cursor, floor, border[0][0])}"
+        with closing(dirty):
+            dirty.open()
+            return range(dirty.values(sums, rest) != self.values(sums, rest))
 
     def close(self) -> None:
         if self._is_reading:
@@ -157,6 +177,10 @@ class MysqlReader(Reader):
             self.check_time()
             is_lost = error.args[0] in (CR.CR_SERVER_LOST, CR.CR_SERVER_GONE_ERROR)
             raise (interrupted if is_lost else refused)(str(error.args[-1])) from None
+
+
+class _DirtyReader(MysqlReader):
+    _isolation = "read uncommitted"
 
 
 def _column(field: Any, alias: str) -> Column:

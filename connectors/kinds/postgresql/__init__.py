@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 
 from connectors.kinds.base import Direction, Kind, kinds
 from connectors.kinds.databases.reading import extract
-from connectors.kinds.fetches import Arrival, Fetch
+from connectors.kinds.fetches import Arrival, Fetch, Passed
 from connectors.kinds.postgresql.connection import PostgresConfig, connect
 from connectors.kinds.postgresql.reading import PostgresReader, PostgresRequest
 from connectors.kinds.postgresql.session import PostgresSession
@@ -27,11 +27,10 @@ class Postgres(SqlOutput, Kind[PostgresConfig]):
     def test(self, direction: Direction) -> None:
         connect(self.config, self.site).close()
 
-    def fetch(self, request: PostgresRequest, fetch: Fetch) -> Generator[Arrival, None, None]:
+    def fetch(self, request: PostgresRequest, fetch: Fetch) -> Generator[Arrival | Passed, None, None]:
         with closing(PostgresReader(self.config, self.site, request, fetch)) as reader:
-            arrival = extract(reader, request, fetch)
-        if arrival:
-            yield arrival
+            results = list(extract(reader, request, fetch))
+        yield from results
 
     @contextmanager
     def session(self) -> Iterator[PostgresSession]:

@@ -41,6 +41,7 @@ _BEGIN = sql.SQL("""
         'search_path', concat_ws(', ', quote_ident({schema}), nullif(current_setting('search_path'), '')), true
     )
 """)
+_KEYS = "select conrelid, unnest(conkey) from pg_constraint where contype = 'p' and conrelid = any(%s::oid[])"
 _STORAGES = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), Storage.INTEGER),
     **dict.fromkeys(("numeric", "money"), Storage.DECIMAL),
@@ -73,7 +74,7 @@ class PostgresReader(Reader):
     def literal(self, text: str) -> str:
         return sql.Literal(text).as_string(self._connection)
 
-    def describe(self, source: str) -> list[Column]:
+    def _describe(self, source: str) -> list[Column]:
         limits = {"timeout": f"{self.request.timeout_seconds}s", "lock_timeout": f"{LOCK_SECONDS}s"}
         with self._reported():
             self._connection.execute(_BEGIN.format(schema=self.schema, **limits))
@@ -82,14 +83,16 @@ class PostgresReader(Reader):
             self._finish()
             self._link.send_describe_prepared(b"")
             described = self._finish()
+            origins = [(described.ftable(place), described.ftablecol(place)) for place in range(described.nfields)]
+            keys = self._connection.execute(_KEYS, [[table for table, _ in origins]]).fetchall()
         return [
-            _column((described.fname(place) or b"").decode(), f"c{place}", described.ftype(place))
-            for place in range(described.nfields)
+            _column((described.fname(place) or b"").decode(), f"c{place}", described.ftype(place), origin in keys)
+            for place, origin in enumerate(origins)
         ]
 
-    def read(self, source: str, columns: list[Column], outputs: list[Column], rest: str) -> Iterator[bytes]:
-        aliases, listed = ", ".join(each.alias for each in columns), ", ".join(each.spelt for each in outputs)
-        statement = f"copy (select {listed} from ({source}\n) as source ({aliases}) {rest}) to stdout (format csv)"
+    def read(self, outputs: list[Column], rest: str) -> Iterator[bytes]:
+        listed, source = ", ".join(each.spelt for each in outputs), f"({self._source}\n) as source ({self._aliases})"
+        statement = f"copy (select {listed} from {source} {rest}) to stdout (format csv)"
         block = bytearray()
         with self._reported():
             self._link.send_query_params(statement.encode(), None)
@@ -103,10 +106,11 @@ class PostgresReader(Reader):
                 if len(block) >= BLOCK_BYTES:
                     yield bytes(block)
                     block.clear()
+            self._next_result()  # libpq takes another statement only once it has said that none is left.
         if block:
             yield bytes(block)
 
-    def open_writers(self) -> range:
+    def open_writers(self, cursor: Column, floor: str | None, newest: int) -> range:
         query = "select txid_snapshot_xmin(s), txid_snapshot_xmax(s) from txid_current_snapshot() s"
         with self._reported():
             return range(*self._connection.execute(query).fetchall()[0])
@@ -145,8 +149,8 @@ class PostgresReader(Reader):
             raise (interrupted if isinstance(error, psycopg.OperationalError) else refused)(reason) from None
 
 
-def _column(name: str, alias: str, oid: int) -> Column:
+def _column(name: str, alias: str, oid: int, is_key: bool) -> Column:
     known = types.get(oid)
     type = known.name if known and known.oid == oid else "other"  # An array is found under the type of its items.
     spelling = "{}::numeric" if type == "money" else "{}"
-    return Column(name, alias, _STORAGES.get(type, Storage.TEXT), spelling, type not in _NO_CURSORS)
+    return Column(name, alias, _STORAGES.get(type, Storage.TEXT), spelling, type not in _NO_CURSORS, is_key=is_key)

@@ -7,7 +7,7 @@ from pathlib import Path
 from connectors.formats.reading import open_table
 from connectors.formats.sample import take_sample
 from connectors.kinds.base import kinds
-from connectors.kinds.fetches import Fetch
+from connectors.kinds.fetches import Fetch, Passed
 from connectors.kinds.site import Site
 
 
@@ -19,6 +19,7 @@ class Source:
     database: object
     marks: dict = field(default_factory=dict)
     notes: list = field(default_factory=list)
+    refusals: list = field(default_factory=list)
 
     def run(self, statements):
         return self.database.run(statements)
@@ -32,6 +33,9 @@ class Source:
             fetch = Fetch(Path(folder), marks=dict(self.marks), note=self.notes.append, **more)
             for arrival in opened.fetch(kind.request_model.parse(request), fetch):
                 self.marks |= arrival.marks
+                if isinstance(arrival, Passed):
+                    self.refusals += [str(arrival.refusal)] if arrival.refusal else []
+                    continue
                 with open_table(arrival.path, arrival.name) as table:
                     self.table = table
                     return take_sample(table, None).frame.select(table.columns).rows()

@@ -3,7 +3,7 @@
 import pytest
 
 from config.core.errors import HeadraceError, Invalid
-from connectors.kinds.databases import cursors
+from connectors.kinds.databases import cursors, stretches
 from connectors.kinds.mysql import reading as mysql_reading
 from connectors.kinds.postgresql import reading as postgres_reading
 from tests.connectors.kinds.databases import Source
@@ -32,8 +32,12 @@ def add(source, second, *ids):
     source.run("insert into orders values " + ", ".join(f"({id}, 'new', {changed})" for id in ids))
 
 
-def ids(source, request=BY_TIME):
-    rows = source.fetch(request)
+def add_each(source, seconds):
+    source.run("insert into orders values " + ", ".join(f"({n}, '', '2031-03-01 10:00:{n}')" for n in seconds))
+
+
+def ids(source, request=BY_TIME, **more):
+    rows = source.fetch(request, **more)
     return None if rows is None else sorted(int(row[0]) for row in rows)
 
 
@@ -220,25 +224,62 @@ def test_a_transaction_that_commits_late_with_an_older_value_is_taken(source):
     assert (ids(source), ids(source)) == ([2, 3], None)
 
 
-@pytest.mark.parametrize("source", ["postgresql"], indirect=True)
 def test_an_open_transaction_is_waited_for_however_many_rows_overtake_it(source, short_memory):
     with source.database.connect() as slow_one:
-        slow_one.execute("insert into orders values (1, '', '2031-03-01 10:00:01')")
+        slow_one.cursor().execute("insert into orders values (1, '', '2031-03-01 10:00:01')")
         for start in (10, 20, 30):
-            for second in range(start, start + 10):
-                add(source, second, second)
+            add_each(source, range(start, start + 10))
             assert ids(source) == list(range(start, start + 10))
-    assert (ids(source), ids(source)) == ([1], None)
+        slow_one.commit()
+    assert (ids(source), ids(source), source.refusals) == ([1], None, [])
     add(source, 2, 2)
     assert ids(source) is None, "Once it has ended, no more rows are read again than usual."
 
 
-def test_rows_behind_those_remembered_are_not_read_again(source, short_memory):
-    for second in range(10, 20):
-        add(source, second, second)
+def test_a_row_behind_those_remembered_is_reported_once_or_taken_with_its_neighbours(source, short_memory):
+    for seconds in (range(10, 30), range(30, 35)):
+        add_each(source, seconds)
+        ids(source)
+    source.run("delete from orders where id in (10, 11)")
+    add(source, 30, 99)
+    add(source, 35, 35)
+    assert (ids(source), ids(source)) == ([35], None)
+    (told,) = source.refusals
+    assert "1 row came late" in told and "above 2031-03-01 10:00:26 and up to 2031-03-01 10:00:31" in told
+    add(source, 29, 98)
+    assert (ids(source, may_repeat=True), ids(source)) == ([*range(27, 33), 98, 99], None)
+    assert (len(source.refusals), len(source.notes)) == (1, 1)
+
+
+def test_only_so_many_rows_are_counted_unless_a_transaction_is_open(source, short_memory, monkeypatch):
+    monkeypatch.setattr(stretches, "COUNTED_ROWS", 4)
+    monkeypatch.setattr(cursors, "MOST_REMEMBERED_ROWS", 5)
+    with source.database.connect() as slow_one:
+        slow_one.cursor().execute("insert into orders values (1, '', '2031-03-01 10:00:01')")
+        for start in (10, 20, 30):
+            add_each(source, range(start, start + 10))
+            ids(source)
+        slow_one.commit()
+    assert 1 in ids(source, may_repeat=True)
+    add_each(source, range(40, 50))
     ids(source)
-    add(source, 1, 1)
-    assert ids(source) is None
+    add(source, 2, 2)
+    assert ids(source, may_repeat=True) is None
+
+
+@pytest.mark.parametrize("columns", ["code varchar(9), id integer", "code varchar(9) primary key, size integer"])
+def test_a_late_row_is_told_from_an_edited_one_although_another_has_left_its_value(source, columns):
+    asked = {"tableName": "items", "cursorColumn": "day"}
+    source.run(
+        f"create table items (note text, {columns}, day date); insert into items values"
+        " ('', 'a', 1, '2031-03-01'), ('', 'b', 2, '2031-03-01'), ('', 'c', 3, '2031-03-02')"
+    )
+    source.fetch(asked)
+    source.run(
+        "delete from items where code = 'a'; update items set note = 'edited' where code = 'b';"
+        " insert into items values ('', 'd', 4, '2031-03-01')"
+    )
+    assert source.fetch(asked) == [(None, "d", "4", "2031-03-01")]
 
 
 def test_an_edit_is_news_where_it_could_not_have_moved_the_cursor(source):
@@ -262,7 +303,11 @@ def test_a_cursor_outlasts_columns_that_come_and_go(source):
     add(source, 2, 3)
     assert (ids(source, asked), source.notes) == ([3], [])
     source.run("alter table orders drop column note; insert into orders values (4, '2031-03-01 10:00:02')")
-    assert (ids(source, asked), len(source.notes)) == ([3, 4], 1)
+    assert (ids(source, asked), source.notes) == ([4], [])
+    source.run("alter table orders add column note text")
+    assert ids(source, asked) is None
+    source.run("alter table orders drop column id; insert into orders values ('2031-03-01 10:00:02', 'x')")
+    assert (len(source.fetch(asked)), len(source.notes)) == (3, 1), "Without a key, rows cannot be told apart."
 
 
 @pytest.mark.parametrize(
@@ -280,3 +325,4 @@ def test_a_cursor_tells_neighbouring_values_apart(source, short_memory, type, sp
     for numbers in ([1, 2, 3, 4, 5], [6], [7, 8]):
         source.run("insert into events values " + ", ".join(f"({n}, {spelling.format(n)})" for n in numbers))
         assert ids(source, {"tableName": "events", "cursorColumn": "mark"}) == numbers
+    assert source.refusals == []

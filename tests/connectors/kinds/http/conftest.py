@@ -28,8 +28,8 @@ class Puller:
     def pause(self, seconds):
         self.waits += [seconds] if seconds else []
 
-    def rows(self, **request):
-        fetch = Fetch(self._folder, self.variables, {}, self.sample_rows, self.notes.append, self.pause)
+    def rows(self, needs_all=False, **request):
+        fetch = Fetch(self._folder, self.variables, {}, self.sample_rows, self.notes.append, self.pause, needs_all)
         for arrival in self.kind.fetch(HttpRequest.parse({"endpoint": "/orders"} | request), fetch):
             if isinstance(arrival, Arrival):
                 with open_table(arrival.path, arrival.name) as table:

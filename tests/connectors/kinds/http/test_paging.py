@@ -239,3 +239,10 @@ def test_a_reply_that_announces_more_does_not_pass_for_all(web, pull, beside, he
 def test_a_file_that_links_to_a_next_page_does_not_pass_for_all(web, pull):
     web.answers(Answer("id,name\n1,Ada\n", headers={"Link": '</2>; rel="next"'}))
     assert "only the first page" in pull.failure()
+
+
+def test_pages_whose_total_falls_remove_no_rows(web, pull):
+    pages = {"0": {"data": records(1, 2), "n": 4}, "2": {"data": records(4), "n": 3}}
+    web.respond, paging = lambda asked: pages[asked.query["offset"]], OFFSET | {"totalPath": "n"}
+    assert (pull.ids(paging=paging), len(pull.notes)) == ([1, 2, 4], 1)
+    assert "total fell" in pull.failure(paging=paging, needs_all=True)
