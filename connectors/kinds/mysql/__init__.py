@@ -35,4 +35,4 @@ class Mysql(SqlOutput, Kind[MysqlConfig]):
     @contextmanager
     def session(self) -> Iterator[MysqlSession]:
         with closing(connect(self.config, self.site)) as connection:
-            yield MysqlSession(connection, self.config.database)
+            yield MysqlSession(connection, self.config.database, self.config.loose_keys)

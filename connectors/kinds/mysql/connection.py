@@ -28,6 +28,12 @@ _HOSTNAME_MISMATCH, _ADDRESS_MISMATCH = 62, 64
 
 class MysqlConfig(ServerConfig):
     port: int = Field(3306, title="Port", ge=1, le=65535)
+    loose_keys: bool = Field(
+        False,
+        title="Match keys loosely",
+        description="Where the table's collation takes a for A or ä, one updates the other. Else that is a bad cell.",
+        json_schema_extra={"advanced": True, "direction": "output"},
+    )
 
 
 def connect(config: MysqlConfig, site: Site, silence_seconds: float = 3600) -> "pymysql.Connection[Any]":

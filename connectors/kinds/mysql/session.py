@@ -62,8 +62,8 @@ def _reported() -> Iterator[None]:
 class MysqlSession(Session):
     checks_keys_row_by_row = True
 
-    def __init__(self, connection: "pymysql.Connection[Any]", database: str) -> None:
-        self._connection = connection
+    def __init__(self, connection: "pymysql.Connection[Any]", database: str, folds_on_purpose: bool) -> None:
+        self._connection, self.folds_on_purpose = connection, folds_on_purpose
         self._is_mariadb = "MariaDB" in self.rows("select version()")[0][0]
         super().__init__(database)
         self.run(f"set sql_mode = '{_MODES}', lock_wait_timeout = {_LOCK_SECONDS}, max_sort_length = 4096")

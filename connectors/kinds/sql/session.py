@@ -32,6 +32,8 @@ class Session(ABC):
     """What a temporary table is declared with."""
     checks_keys_row_by_row = False
     """Then one statement cannot delete a manager ahead of a report."""
+    folds_on_purpose = True
+    """Where a column takes different texts for equal, its maker chose that. So such keys are one."""
 
     def __init__(self, default_schema: str) -> None:
         self.default_schema = default_schema

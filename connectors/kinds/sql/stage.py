@@ -9,6 +9,7 @@ import polars as pl
 
 from config.core.destinations import Refusal
 from config.core.sources import ROW
+from config.core.storage_types import Storage
 from connectors.kinds.sql.catalog import Column, all_of, any_of, quote
 from connectors.kinds.sql.layout import Layout
 
@@ -134,6 +135,20 @@ class Stage:
         if len(places):
             self.refusals.append(Refusal(places, column, message, is_stored))
             self._refused.append(places)
+
+    def refuse_lookalikes(self) -> None:
+        """Rows whose key only the collation takes for a stored one."""
+        target = self.target
+        texts = [key for key in target.keys if key not in target.owner and target.columns[key] is Storage.TEXT]
+        if keys := [key for key in texts if self.column(key).folds]:
+            differs = any_of(self.session.differs(self.old(key), self.new(key), self.column(key)) for key in keys)
+            self.refuse(
+                f"select distinct s.place from {self.against_stored} where not {self.is_new} and {differs}",
+                keys[0],
+                "This would overwrite a row whose key differs in letter case, accents or trailing spaces. If they are"
+                " the same, spell it as the table does, or have the output connector match keys loosely (looseKeys).",
+            )
+            self.drop_refused()
 
     def drop_refused(self, *further: str) -> None:
         """From the stage, and from `further` tables."""

@@ -177,6 +177,8 @@ class StagedWriter(TableWriter):
 
     def _screen_keys(self) -> None:
         stage, keys = self._stage, self._target.keys
+        if not self._session.folds_on_purpose:
+            stage.refuse_lookalikes()
         if any(stage.column(key).folds or key in self._layout.links for key in keys):
             parts = ", ".join(map(stage.new, keys))
             rank = f"row_number() over (partition by {parts} order by s.place)"

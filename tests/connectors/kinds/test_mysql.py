@@ -42,7 +42,18 @@ def test_what_an_existing_column_would_cut_round_or_refuse_is_a_bad_cell(mysql_p
     ]
 
 
-def test_keys_match_as_the_table_matches_them_and_customers_exactly(mysql_place):
+def test_a_key_does_not_overwrite_one_that_only_the_collation_takes_for_the_same(mysql_place):
+    mysql_place.query(
+        "create table people (id varchar(9) primary key, plan text) collate utf8mb4_unicode_ci;"
+        "insert into people values ('a', 'x'), ('o', 'x'), ('u', 'x')"
+    )
+    content = {"id": ["A", "a", "ö", "b", "c"], "plan": list("yzyyy")}
+    outcome = mysql_place.load(content, UPSERT, columns=["id", "plan"])
+    assert (outcome.errors, mysql_place.rows()) == ([(2, "id", "A"), (4, "id", "ö")], "az by cy ox ux")
+
+
+def test_loose_keys_match_as_the_table_matches_them_and_customers_exactly(mysql_place):
+    mysql_place.destination.config = mysql_place.destination.config.model_copy(update={"loose_keys": True})
     mysql_place.query(
         "create table people (customer_id varchar(9), id varchar(9), plan text) collate utf8mb4_unicode_ci;"
         "insert into people values ('acme', 'a', 'x'), ('ACME', 'a', 'x'), ('ACME', 'b', 'x')"
