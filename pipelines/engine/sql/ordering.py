@@ -14,6 +14,7 @@ _DAY_FIRST_OR_SECOND = r"[0-9]{1,2}(?:[./-][0-9]{1,2}[./-][0-9]{4}|/[0-9]{1,2}/[
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?:{_DAY_FIRST_OR_SECOND % _MONTH}|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}|{_MONTH} [0-9]{{1,2}}, [0-9]{{4}})"
 _NUMBER = r"[-+]?(?:[0-9]+,[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+)"
+_AMOUNT = "-?[$€£] ?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?[$€£%]"
 _NO_ORDER = (
     "A date or a number that is written so would be ordered by its characters."
     " Convert it first, as with to_date(day, 'dd.MM.yyyy')."
@@ -30,7 +31,7 @@ def unordered(values: pl.Series) -> list[Problem]:
     """Texts whose characters give another order than what they mean."""
     if values.dtype != pl.String:
         return []
-    return [Problem(values.str.contains(rf"^\s*(?:{_DATE}(?:[ T][0-9].*)?|{_NUMBER})\s*$"), _NO_ORDER)]
+    return [Problem(values.str.contains(rf"^\s*(?:{_DATE}(?:[ T][0-9].*)?|{_NUMBER}|{_AMOUNT})\s*$"), _NO_ORDER)]
 
 
 def sizes_among(text: pl.Series) -> pl.Series:

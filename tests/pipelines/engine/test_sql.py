@@ -39,6 +39,7 @@ CASES = {
     "coalesce(split(none, ','), split(name, ' ')[7], split('a,', ',')[1] || '!')": "!",
     "date_format(day, 'dd.MM.yyyy') < name": BAD,
     "concat(age, ',5') < zip": BAD,
+    "concat('$', age) < zip": BAD,
     "time < concat(day, ' 12:30')": "true",
     "none > 3": None,
     "none = none": None,
