@@ -73,4 +73,6 @@ class News:
                 noting(self._claim)(f'"{name}" has grown, and was appended up to row {row:,} before.')
             elif not own[0].is_packed:
                 noting(self._claim)(f'"{name}" was appended before.')
-        return [file for file in own if last_rows.get(file.name) != files.ALL_ROWS]
+        for file in own:
+            file.passed_rows = last_rows.get(file.name, 0)
+        return [file for file in own if file.passed_rows != files.ALL_ROWS]

@@ -21,6 +21,7 @@ class TakenFile(models.Model):
     sha256 = models.CharField("SHA-256", max_length=64)
     stored_as = models.CharField(max_length=255, help_text="The file, or the archive that it is in.")
     is_packed = models.BooleanField(default=False, help_text="It is in an archive of files that are read as one.")
+    passed_rows = models.PositiveIntegerField(default=0, help_text="It has grown, and was appended up to this row.")
     places = models.JSONField(default=list, help_text="A digest of each table, file or address that it went to.")
     fetched_at = models.DateTimeField(null=True, help_text="None if it was brought.")
     taken_at = models.DateTimeField()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 import polars as pl
+from django.db.models import F
 from pydantic import Field
 
 from config.core.options import Options
@@ -50,6 +51,9 @@ def fates_of(execution: Execution | None, rows: list[int]) -> dict[int, RowFate]
     errors, drops = _recorded(execution, records.ERRORS, rows), _recorded(execution, records.DROPPED, rows)
     own = _added_rows(execution)
     fates = {row: _fate(execution, errors[row], drops[row], row in own) for row in rows}
+    grown = execution.taken_files.filter(stored_as=F("execution__delivery__stored_as"), is_packed=False).first()
+    passed = RowFate(fate="duplicate", message="Passed over: an earlier delivery had it.", execution_id=execution.pk)
+    fates |= {row: passed for row in rows if execution.is_nothing_new or (grown and row <= grown.passed_rows)}
     if execution.status == Status.SUCCEEDED and (child := successor_of(execution)):
         added = _added_rows(line_from(child)[-1]) - own
         if passed_on := [row for row in rows if fates[row].fate == "rejected" or row in added]:

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from pipelines.appending import history
 from pipelines.models import Execution, Mark, Pipeline
+from pipelines.tracing.fates import fates_of
 from tests.pipelines.fetching.conftest import Feeds
 from tests.pipelines.test_repeats import retry
 
@@ -102,6 +103,8 @@ def test_a_row_that_was_loaded_cut_off_is_shown_to_a_person(files, put, api):
     assert (held["code"], "row 3 of" in held["message"]) == ("cut_row", True)
     retry(api, held, confirmCut=True)
     assert files.rows("a") == ["11", "2", "22", "33"]
+    fates = fates_of(Execution.unscoped.latest("number"), [2, 3])
+    assert (fates[2].fate, fates[3].fate) == ("duplicate", "loaded")
 
 
 def test_an_upload_that_broke_off_waits_and_adds_nothing_once_the_whole_has_loaded(
