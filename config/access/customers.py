@@ -19,7 +19,6 @@ class CustomerDocument(Options):
         False,
         title="Take over the rows of a deleted customer with this external id",
         description="Only if it is the same customer, or if you have removed those rows.",
-        json_schema_extra={"advanced": True},
     )
 
 
@@ -35,12 +34,16 @@ def save_customer(actor: Actor, document: CustomerDocument, customer: Customer |
         raise Invalid.at("externalId", "This cannot change: the customer's rows in shared tables carry it.")
     if Customer.unscoped.filter(external_id=customer.external_id).exclude(pk=customer.pk).exists():
         raise Invalid.at("externalId", "Another customer has this external id.")
-    if retired := RetiredId.objects.filter(digest=RetiredId.digest_of(customer.external_id)).first():
+    if retired := retired_id(customer.external_id):
         _require_takeover(retired, document)
         customer.has_stamped_rows = customer.has_rows_outside = True
         retired.delete()
     customer.save()
     return customer
+
+
+def retired_id(external_id: str) -> RetiredId | None:
+    return RetiredId.objects.filter(digest=RetiredId.digest_of(external_id)).first()
 
 
 def _require_takeover(retired: RetiredId, document: CustomerDocument) -> None:

@@ -37,6 +37,14 @@ def test_an_id_that_rows_outside_carry_is_given_again_only_when_confirmed(api, p
     assert "takesOverRows" in refusal(api)
 
 
+def test_the_page_offers_a_takeover_only_for_such_an_id(api, staff, postgres):
+    load_and_delete(api, api.connector("output", "postgresql", postgres.config, shared=True))
+    entered = {"name": "Acme", "externalId": "17", "timezone": "UTC"}
+    assert 'name="takesOverRows"' not in staff.get("/customers/new").text
+    assert 'name="takesOverRows"' in staff.post("/customers/new", entered).text
+    assert staff.post("/customers/new", entered | {"takesOverRows": "on"}).status_code == 302
+
+
 def test_an_id_of_built_in_rows_is_free_once_they_are_erased(api, monkeypatch):
     def locked(*_):
         raise sqlite3.OperationalError("database is locked")

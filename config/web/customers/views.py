@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from config.access import tokens
-from config.access.customers import CustomerDocument, save_customer
+from config.access.customers import CustomerDocument, retired_id, save_customer
 from config.access.models import Customer
 from config.core.words import counted
 from config.web.forms import DocumentForm
@@ -26,7 +26,8 @@ def customer_list(request: PageRequest) -> HttpResponse:
 def customer_form(request: PageRequest, pk: str | None = None) -> HttpResponse:
     customer = editable(request, Customer, pk) if pk else None
     form = DocumentForm(request.POST or None)
-    form.add_options(CustomerDocument)
+    takeover = ["takes_over_rows"] if retired_id(request.POST.get("externalId", "").strip()) else []
+    form.add_options(CustomerDocument, only=["name", "external_id", "timezone", *takeover])
     if customer:
         form.show(CustomerDocument.model_validate(customer, from_attributes=True).as_json())
     if form.is_valid():

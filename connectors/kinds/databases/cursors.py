@@ -68,7 +68,7 @@ class Cursor:
         grown = self._behind.grown()
         if grown and fetch.may_repeat:
             self._behind.go_back_to(grown[0])
-            fetch.note(f"{self._turned_up(grown)} All rows from there on were taken again.")
+            fetch.note(f"{self._turned_up(grown)} So rows from there on were taken again.")
         # One that was open last time may have its rows behind the floor by now.
         next_writer, behind = self._mark.get("nextWriter", 0), self._behind
         floor = behind.all[0].above if next_writer and behind.all else behind.floor
@@ -77,8 +77,8 @@ class Cursor:
             self._room = max(self._room, int(self._unmatched.sum()))
         if not grown or fetch.may_repeat:
             return None
-        cause = f"{self._turned_up(grown)} They cannot be told from those, and were not taken."
-        fix = 'Load them by hand. Or change the mode to upsert, which takes such rows by itself, and "Start over".'
+        cause = f"{self._turned_up(grown)} It is not known which, so nothing from there was taken."
+        fix = 'Load what is missing by hand. Or switch to upsert, which takes late rows by itself, and "Start over".'
         return HeadraceError("late_rows", cause, fix)
 
     @property
