@@ -68,4 +68,4 @@ def _shape(character: str) -> str:
         return "-" if character >= "\u3000" else "*"
     if name.startswith("LATIN"):
         return "É" if character.isupper() else "é"
-    return "Ж" if character.isupper() else "ж" if character.islower() or "HALFWIDTH" in name else "字"
+    return "Ж" if character.isupper() else "ж" if character < "\u3000" or "HALFWIDTH" in name else "字"

@@ -51,8 +51,10 @@ def test_a_name_is_enough_where_only_one_reading_makes_sense(surely, encoding, n
 def test_a_doubt_shows_each_reading_and_is_ended_by_the_answer(surely, read, small_blocks, content):
     with pytest.raises(CodePageInDoubt) as doubt:
         surely(content)
-    assert doubt.value.choices["cp1252"] == "Western (Windows): Giosuè"
-    assert doubt.value.choices["cp1250"] == "Central European (Windows): Giosuč"
+    assert doubt.value.choices == {
+        "cp1252": "Western (Windows): Giosuè",
+        "cp1250": "Central European (Windows): Giosuč",
+    }
     names, settled = surely(content, answers={"people": "cp1250"})
     assert (names[-1], settled) == ("Giosuč", "cp1250")
     assert read(content).rows[-1] == ["Giosuè"]
