@@ -58,7 +58,7 @@ class Environment:
     """A person has agreed that a replace or a sync leaves fewer than half of the rows."""
     only_rows: pl.Series | None = None
     """In a child execution, the rows of the first source that its parent rejected. Only these are counted, reported
-    and loaded, and nothing is deleted. The other rows are loaded already, so they win wherever keys are the same."""
+    and loaded, and nothing is deleted. The other rows are loaded already, so they keep their unique keys."""
     earlier_fixes: Fixes = field(default_factory=Fixes)
     """In a child execution, the parent's: the other rows are seen with these."""
     earlier_dropped_rows: pl.Series | None = None
