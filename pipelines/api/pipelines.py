@@ -18,12 +18,13 @@ from pipelines.api.deliveries import Accepted, accepted, multipart
 from pipelines.api.executions import ExecutionResource, present_execution
 from pipelines.dialects.base import ErrorConfig, Guards
 from pipelines.dialects.mapped import MappedPipeline
+from pipelines.drift.keeping import deploy
 from pipelines.executions import queueing, reviewing
 from pipelines.executions.screen_maps import WithScreenMap, give_screen_map, read_screen_map
 from pipelines.fetching.marks import start_over
 from pipelines.intake.deliveries import receive_upload, uploaded_file
 from pipelines.models import Pipeline
-from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, pipeline_named, save_pipeline
+from pipelines.saving import change_pipeline, checked_against_tables, delete_pipeline, pipeline_named
 from pipelines.schedules import Schedule
 from pipelines.templating.enforcing import filled_in
 from pipelines.variables import Variable
@@ -135,7 +136,7 @@ class Pipelines(Collection[Pipeline]):
                 known = pipeline_named(self.actor, named.name, named.customer_id)
             # Or its template would give it a new input each time.
             kept = {"inputConnectorId": known.input_connector_id} if known and known.template_id else {}
-            return save_pipeline(self.actor, filled_in(self.actor, kept | data), known)
+            return deploy(self.actor, filled_in(self.actor, kept | data), known)
 
         pipeline = checked_against_tables(self.actor, save)
         return answer(self.present(pipeline), 200 if known else 201)

@@ -19,8 +19,9 @@ from config.web.api.parsers import json_body, storable_object
 from config.web.api.problems import FaultView, problem_of, respond
 from pipelines.dialects.import_json import ImportPayload
 from pipelines.dialects.imported.parts import ImportStep
+from pipelines.drift.keeping import deploy
 from pipelines.models import Pipeline
-from pipelines.saving import pipeline_named, save_pipeline
+from pipelines.saving import pipeline_named
 
 
 class ImportedStep(Options):
@@ -85,7 +86,7 @@ def _parsed(actor: Actor, body: dict[str, Any], query: _Query) -> ImportPayload:
 def _save(actor: Actor, payload: ImportPayload, query: _Query) -> tuple[Pipeline, bool]:
     """Also says whether the pipeline is new."""
     known = pipeline_named(actor, payload.name, payload.customer_id) if query.upsert else None
-    pipeline = save_pipeline(actor, payload, known)
+    pipeline = deploy(actor, payload, known)
     if query.dry_run:
         transaction.set_rollback(True)
     return pipeline, known is None

@@ -13,6 +13,7 @@ from config.core.errors import Conflict, Invalid
 from config.core.options import Options
 from pipelines.corrections.rules import rename_column
 from pipelines.dialects.mapped import fixes_columns
+from pipelines.drift.keeping import remember
 from pipelines.drift.proposing import awaiting_repair
 from pipelines.drift.rewriting import has_own_mappings, keyed_anew, repaired
 from pipelines.engine.report import Repair
@@ -105,6 +106,7 @@ def _save_reading(actor: Actor, pipeline: Pipeline, repair: Repair, wanted: Acce
     if wanted.file_options is None or wanted.file_options not in [each.file_options for each in repair.readings]:
         raise Invalid.at("fileOptions", "Choose those of one of the repair's readings.")
     before = pipeline.version.document.get("fileOptions") or {}
+    remember(pipeline, "fileOptions", wanted.file_options)
     change_pipeline(actor, pipeline, {"fileOptions": before | wanted.file_options})
 
 
@@ -130,6 +132,8 @@ def _save(actor: Actor, pipeline: Pipeline, headers: dict[str, str], spellings: 
     renamed = headers if has_own_mappings(pipeline) else {}
     # Saving unpins a column whose mapping has changed, but this is still the same column.
     pinned = keyed_anew(pipeline.pinned_formats, renamed)
+    remember(pipeline, "renamedColumns", headers)
+    remember(pipeline, "formats", spellings)
     change_pipeline(actor, pipeline, repaired(pipeline, headers, spellings))
     pipeline.pinned_formats = pinned | {column: spellings[column] for column in spellings.keys() & pinned.keys()}
     pipeline.save(update_fields=["pinned_formats"])

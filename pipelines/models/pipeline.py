@@ -39,6 +39,7 @@ class Pipeline(Owned):
     stale_reason = models.TextField(help_text="Why it could not follow the last change of its model or template.")
     schedule = models.JSONField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
+    repaired_places = models.JSONField(default=dict, help_text="By part and name, the version before its first repair.")
     pinned_formats = models.JSONField(default=dict, help_text="By column, how its dates or numbers are written.")
     last_success = models.DateTimeField(null=True, help_text="When the last fetch that was loaded began.")
     started_over_at = models.DateTimeField(null=True, help_text="What it had loaded by then, it may append again.")

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field
-from pydantic.alias_generators import to_camel
 
 from config.core.errors import Invalid
 from connectors.formats.base import ReadOptions as FileOptions
@@ -15,6 +14,8 @@ from pipelines.dialects.yaml.text import YamlText
 from pipelines.engine.load_settings import LoadOptions
 from pipelines.engine.steps.read import ReadOptions
 from pipelines.schedules import Schedule
+
+_REPAIRS = ("renamed_columns", "formats", "file_options")
 
 
 class YamlPipeline(Document):
@@ -43,23 +44,15 @@ class YamlPipeline(Document):
         }
         return cls.parse({"name": outline.name, "customerId": customer_id, "text": text, "env": env} | copied | repairs)
 
-    def keeping_repairs(self, previous: Mapping[str, Any]) -> Self:
-        """A file from before a repair says nothing of it, and would bring the trouble back with each deployment."""
-        if "text" not in previous:
-            return self
-        said, stored = YamlText(self.text).data, settings_of(previous)
-        kept = stored.keys() & {"renamed_columns", "formats", "file_options"} - said.keys()
-        return self.parse(self.as_json() | {to_camel(name): stored[name] for name in kept})
-
     @property
     def settings(self) -> dict[str, Any]:
         """As they stand in a file."""
         return settings_of(self.as_json())
 
     def translate(self, resolver: Resolver) -> Translation:
-        previous = resolver.previous
-        is_new = self.text != previous.get("text")
-        if is_new and self.settings != self.of(self.text, self.env).keeping_repairs(previous).settings:
+        repairs = {name: value for name, value in self.settings.items() if name in _REPAIRS}
+        is_new = self.text != resolver.previous.get("text")
+        if is_new and self.settings != repairs | self.of(self.text, self.env).settings:
             raise Invalid.at("text", "This text has another name, schedule, threshold, guards or variables. Import it.")
         graph = Graph(YamlText(self.text), self.env)
         definition = self.repaired(graph.definition(Places(resolver), self.error_threshold))

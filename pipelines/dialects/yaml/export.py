@@ -48,7 +48,7 @@ def _as_written(document: YamlPipeline) -> str:
     in_text = YamlPipeline.of(document.text, {}).settings
     if not document.env and document.settings == in_text:
         return document.text
-    data = {key: value for key, value in YamlText(document.text).data.items() if key not in in_text}
+    data = {key: value for key, value in YamlText(document.text).data.items() if key not in in_text | document.settings}
     env = (data.pop("env", None) or {}) | document.env
     return dumped(document.settings | ({"env": env} if env else {}) | data)
 

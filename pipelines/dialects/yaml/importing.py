@@ -8,6 +8,7 @@ from pipelines.dialects.yaml.document import YamlPipeline
 from pipelines.dialects.yaml.export import exported
 from pipelines.dialects.yaml.outline import Outline
 from pipelines.dialects.yaml.text import YamlText
+from pipelines.drift.keeping import deploy
 from pipelines.models import Pipeline
 from pipelines.saving import checked_against_tables, pipeline_named, save_pipeline
 
@@ -25,7 +26,8 @@ def import_yaml(
         # Its own export leaves a pipeline in the wizard, with its model and its template.
         if known and not env and text == exported(known):
             return known
-        saved = save_pipeline(actor, document.keeping_repairs(known.version.document if known else {}), known)
+        # An editor has shown the repairs, so a text that comes back without one means it.
+        saved = (save_pipeline if pipeline else deploy)(actor, document, known)
         if not known:
             saved.pinned_formats = Outline.parse(YamlText(text).data).pinned_formats
             saved.save()

@@ -81,18 +81,6 @@ def test_a_repair_that_is_taken_out_is_proposed_again(api, pipeline, accept, who
     assert whole_rows() == 6
 
 
-@pytest.mark.parametrize("pipeline", ["yaml"], indirect=True)
-def test_a_file_from_before_a_repair_keeps_it_unless_it_says_otherwise(api, pipeline, accept, whole_rows):
-    accept(api.deliver(pipeline, file("id,contact,x7", 20)))
-    for first, text in [(30, YAML), (40, f"{YAML}# Edited\n")]:
-        api.post("/v1/yaml-imports", yaml=text)
-        api.deliver(pipeline, file("id,contact,x7", first))
-    assert (whole_rows(), now(api, pipeline)["version"]) == (12, 3)
-    for text, left in [("renamed_columns: {}", {}), ("renamed_columns: {id: [key]}", {"id": ["key"]})]:
-        api.post("/v1/yaml-imports", yaml=YAML + text)
-        assert now(api, pipeline)["renamedColumns"] == left
-
-
 def test_a_column_that_no_step_needs_may_be_given_up(api, pipeline):
     waiting = api.deliver(pipeline, file("id,email,x7", 20))
     assert waiting["code"] == "missing_column"
