@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.db.models.manager
+import django.utils.timezone
 from django.db import migrations, models
 
 import config.access.ordered_json
@@ -43,6 +44,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "cut_file",
+                    models.TextField(blank=True, help_text="The name of a file in it that seems to be cut off."),
+                ),
+                (
                     "expired_at",
                     models.DateTimeField(help_text="When its file and its rejected rows were removed.", null=True),
                 ),
@@ -74,7 +79,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
-                ("report", models.JSONField(null=True)),
+                ("report", config.access.ordered_json.OrderedJSONField(null=True)),
                 ("pending_fixes", models.JSONField(default=dict, help_text="The hand edits for its next run.")),
                 ("number", models.PositiveIntegerField(help_text="Its place in the pipeline's queue.")),
                 (
@@ -122,6 +127,12 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="A person waived the error threshold."),
                 ),
                 ("developer_mode", models.BooleanField(default=False)),
+                (
+                    "trial_rows",
+                    models.JSONField(
+                        help_text="Those that it loaded in developer mode, until a full load has.", null=True
+                    ),
+                ),
                 ("answers", models.JSONField(default=dict, help_text="By column, the spelling that a person chose.")),
                 (
                     "confirmed",
@@ -133,11 +144,18 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "variables",
-                    models.JSONField(default=dict, help_text="The pipeline's, as they were resolved for it."),
+                    config.access.ordered_json.OrderedJSONField(
+                        default=dict, help_text="The pipeline's, as they were resolved for it."
+                    ),
                 ),
                 ("resolved_at", models.DateTimeField(help_text="What its variables take for now.", null=True)),
                 ("notes", models.JSONField(default=list, help_text="What the input had to say, in sentences.")),
-                ("screen_map", models.JSONField(help_text="The mapping file that came with it.", null=True)),
+                (
+                    "screen_map",
+                    config.access.ordered_json.OrderedJSONField(
+                        help_text="The mapping file that came with it.", null=True
+                    ),
+                ),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 (
                     "deaths",
@@ -239,6 +257,10 @@ class Migration(migrations.Migration):
                 ("schedule", models.JSONField(null=True)),
                 ("next_run_at", models.DateTimeField(db_index=True, null=True)),
                 (
+                    "repaired_places",
+                    models.JSONField(default=dict, help_text="By part and name, the version before its first repair."),
+                ),
+                (
                     "pinned_formats",
                     models.JSONField(default=dict, help_text="By column, how its dates or numbers are written."),
                 ),
@@ -249,6 +271,13 @@ class Migration(migrations.Migration):
                 (
                     "started_over_at",
                     models.DateTimeField(help_text="What it had loaded by then, it may append again.", null=True),
+                ),
+                (
+                    "ledgers_read_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now,
+                        help_text="Until then, its destinations had no load that it does not know of.",
+                    ),
                 ),
                 (
                     "connectors",
@@ -336,10 +365,20 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
-                ("report", models.JSONField(null=True)),
+                ("report", config.access.ordered_json.OrderedJSONField(null=True)),
                 ("pending_fixes", models.JSONField(default=dict, help_text="The hand edits for its next run.")),
-                ("document", models.JSONField(default=dict, help_text="As much of the pipeline as is chosen.")),
-                ("state", models.JSONField(default=dict, help_text="What the screens remember beside the document.")),
+                (
+                    "document",
+                    config.access.ordered_json.OrderedJSONField(
+                        default=dict, help_text="As much of the pipeline as is chosen."
+                    ),
+                ),
+                (
+                    "state",
+                    config.access.ordered_json.OrderedJSONField(
+                        default=dict, help_text="What the screens remember beside the document."
+                    ),
+                ),
                 ("upload", models.JSONField(help_text="The file that was uploaded as its sample.", null=True)),
                 ("setup", models.JSONField(default=dict, help_text="What its host fixed and allowed.")),
                 (
@@ -450,6 +489,49 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="TakenFile",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("load_id", models.CharField(max_length=80)),
+                ("name", models.TextField()),
+                ("size", models.BigIntegerField()),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("stored_as", models.CharField(help_text="The file, or the archive that it is in.", max_length=255)),
+                (
+                    "is_packed",
+                    models.BooleanField(default=False, help_text="It is in an archive of files that are read as one."),
+                ),
+                (
+                    "passed_rows",
+                    models.PositiveIntegerField(default=0, help_text="It has grown, and was appended up to this row."),
+                ),
+                (
+                    "places",
+                    models.JSONField(
+                        default=list, help_text="A digest of each table, file or address that it went to."
+                    ),
+                ),
+                ("fetched_at", models.DateTimeField(help_text="None if it was brought.", null=True)),
+                ("taken_at", models.DateTimeField()),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        help_text="None where only a destination's ledger knows of it, as after a restore.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="taken_files",
+                        to="pipelines.execution",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="taken_files", to="pipelines.pipeline"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Template",
             fields=[
                 ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
@@ -461,7 +543,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "fixed",
-                    models.JSONField(
+                    config.access.ordered_json.OrderedJSONField(
                         blank=True, default=dict, help_text="Fields of a pipeline, as the API takes them."
                     ),
                 ),
@@ -532,7 +614,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("document", models.JSONField()),
+                ("document", config.access.ordered_json.OrderedJSONField()),
                 ("definition", config.access.ordered_json.OrderedJSONField()),
                 ("created_by", models.CharField(max_length=250)),
                 (
@@ -579,6 +661,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("pipeline", "connector", "developer_mode", "digest"), name="mark_key"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="takenfile",
+            index=models.Index(fields=["pipeline", "sha256"], name="pipelines_t_pipelin_895013_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="takenfile",
+            index=models.Index(fields=["pipeline", "taken_at"], name="pipelines_t_pipelin_a90f34_idx"),
         ),
         migrations.AddConstraint(
             model_name="version",

@@ -2,6 +2,8 @@ import django.db.models.deletion
 import django.db.models.manager
 from django.db import migrations, models
 
+import config.access.ordered_json
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -21,7 +23,7 @@ class Migration(migrations.Migration):
                     "shared",
                     models.BooleanField(default=False, help_text="Every customer can use it, and none can change it."),
                 ),
-                ("columns", models.JSONField()),
+                ("columns", config.access.ordered_json.OrderedJSONField()),
                 (
                     "customer",
                     models.ForeignKey(

@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.db.models.manager
 from django.db import migrations, models
@@ -30,12 +32,24 @@ class Migration(migrations.Migration):
                     models.DateTimeField(editable=False, help_text="When a worker last took its turn.", null=True),
                 ),
                 ("has_stamped_rows", models.BooleanField(default=False, editable=False)),
+                (
+                    "has_rows_outside",
+                    models.BooleanField(default=False, editable=False, help_text="Stamped, where none are erased."),
+                ),
             ],
             options={
                 "ordering": ["name"],
             },
             managers=[
                 ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RetiredId",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("former_owner", models.CharField(max_length=32)),
+                ("has_rows_outside", models.BooleanField()),
             ],
         ),
         migrations.CreateModel(
@@ -54,8 +68,9 @@ class Migration(migrations.Migration):
                             ("api", "API"),
                             ("push", "Push"),
                             ("admin", "Admin"),
+                            ("command", "Command"),
                         ],
-                        max_length=5,
+                        max_length=7,
                     ),
                 ),
                 ("address", models.CharField(max_length=45)),
@@ -122,6 +137,29 @@ class Migration(migrations.Migration):
             },
             managers=[
                 ("unscoped", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="EmbedToken",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("user", models.CharField(max_length=200)),
+                ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="embed_tokens", to="access.customer"
+                    ),
+                ),
+                (
+                    "key",
+                    models.ForeignKey(
+                        help_text="The one that minted it.",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="access.apikey",
+                    ),
+                ),
             ],
         ),
     ]

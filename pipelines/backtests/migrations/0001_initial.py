@@ -21,7 +21,10 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.CharField(editable=False, max_length=32, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
-                ("columns", models.JSONField(help_text="The model's, as edited.", null=True)),
+                (
+                    "columns",
+                    config.access.ordered_json.OrderedJSONField(help_text="The model's, as edited.", null=True),
+                ),
                 ("deliveries", models.PositiveSmallIntegerField(help_text="How many of each pipeline's latest.")),
                 ("created_by", models.CharField(max_length=250)),
                 (
@@ -103,7 +106,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("result", models.JSONField(null=True)),
+                ("result", config.access.ordered_json.OrderedJSONField(null=True)),
                 (
                     "candidate",
                     models.ForeignKey(
