@@ -14,6 +14,7 @@ from tdm.types.base import column_types
 _MODULES = [
     "connectors.kinds.sqlite.session",
     "notifications.sending",
+    "numpy.ma",
     "pipelines.backtests.working",
     "pipelines.executions.running",
     "pipelines.executions.ticking",
