@@ -5,11 +5,25 @@ import re
 from connectors.formats.base import Row
 
 PERIOD = re.compile(r"\b(19|20)\d\d\b")
+DATE = re.compile(r"\d[-/]\w|\d\.\d\d?\.\d|\d [^\W\d]+ \d")
+"""Found in a date, and in no amount."""
 _COMMENT = re.compile(r"//|#(?!\w| of )")  # But `#id` and `# of items` are names.
 _VALUE = re.compile(
     r"[-+(]?[$€£¥]? ?[.,]?\d[\d\s.,:/'TZ+-]*[%€)]?|\d{1,2}[ -]\w{3,9}[ -]\d{2,4}|\S+@\S+\.\w+|true|false|n/?a|null",
     re.IGNORECASE,
 )
+_NO_VALUE = re.compile(r"[-–—?.]+|none|unknown|missing|pending|tb[acd]|nan|#n/a", re.IGNORECASE)
+_TOTALS_WORD = (
+    r"(?:(?:grand|sub)[ -]?)?totals?|\w*summen?|(?:ins)?gesamt(?:betrag|ergebnis)?|sum|somme|suma|summa|soma|totaal"
+    r"|totale|totalt|i alt|razem|celkem|yhteensä|összesen|toplam|итого|всего|合计|总计|合計|총계|합계"
+)
+MENTIONS_TOTALS = re.compile(rf"(?i)\b(?:{_TOTALS_WORD})\b")
+SAYS_TOTALS = re.compile(rf"\W*(?:{_TOTALS_WORD})\W*", re.IGNORECASE)
+
+
+def is_placeholder(cell: str) -> bool:
+    """What people write where they have no number or date."""
+    return bool(_NO_VALUE.fullmatch(cell))
 
 
 def is_label(cell: str) -> bool:

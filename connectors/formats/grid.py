@@ -12,10 +12,11 @@ import polars as pl
 
 from config.core.sources import FAULT, FAULT_VALUE, ROW, native_mask
 from connectors.formats.base import TOP_ROWS, Batches, File, FileTable, ReadOptions, Row
-from connectors.formats.header import choose_header, filled, rows_with_text, strays_above
+from connectors.formats.header import choose_header, filled, rows_with_text
 from connectors.formats.limits import MAX_COLUMNS
 from connectors.formats.names import distinct_names
 from connectors.formats.refusals import empty, too_wide
+from connectors.formats.strays import strays_above
 from connectors.formats.totals import marking_totals
 
 SURPLUS = "This row has more values than the header has columns. Look for a separator in a value that has no quotes."

@@ -15,13 +15,14 @@ from connectors.formats.captions import (
     is_label,
     is_note,
     is_one_line,
+    is_placeholder,
     is_title_in_cells,
 )
 from connectors.formats.names import tidy_name
 from connectors.formats.refusals import Refusal
 
 SEARCHED_ROWS = 100
-_ROWS_COMPARED = 20
+ROWS_COMPARED = 20
 _USUAL_PREAMBLE = 10
 
 
@@ -65,29 +66,12 @@ def find_header(rows: list[Row], expected_columns: list[str]) -> int:
 def heads_values(rows: list[Row], index: int) -> bool:
     """Whether the row has words above a column of numbers or dates."""
     names = filled(rows[index][1])
-    return any(is_label(names[column]) for column in _value_columns(rows, index))
+    return any(is_label(names[column]) for column in value_columns(rows, index))
 
 
-def strays_above(rows: list[Row], header: int) -> list[Row]:
-    """The rows right above the header that look like those below it, as after sorting a whole sheet."""
-    names, typed = filled(rows[header][1]), set(_value_columns(rows, header))
-    below = [filled(cells).keys() for _, cells in rows[header + 1 : header + 1 + _ROWS_COMPARED]]
-    always = set(names).intersection(*below)
-
-    def is_like_data(index: int) -> bool:
-        cells = filled(rows[index][1])
-        fits = always <= cells.keys() <= names.keys() and not any(is_label(cells[each]) for each in typed & always)
-        return fits and rows[index][0] + 1 == rows[index + 1][0] and not is_caption(cells)
-
-    count = len(list(takewhile(is_like_data, reversed(range(header)))))
-    # The less there is to compare, the more rows it takes to tell them from a title.
-    least = (1 if len(always) > 2 else 2) if typed & always else 3
-    return rows[header - count : header] if count >= least and len(names) > 1 else []
-
-
-def _value_columns(rows: list[Row], index: int) -> Iterator[int]:
+def value_columns(rows: list[Row], index: int) -> Iterator[int]:
     """Those of the row's that have numbers or dates below it."""
-    below = [filled(cells) for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
+    below = [filled(cells) for _, cells in rows[index + 1 : index + 1 + ROWS_COMPARED]]
     for column in filled(rows[index][1]):
         values = [cells[column] for cells in below if column in cells]
         if values and sum(map(is_label, values)) <= len(values) // 5:
@@ -113,7 +97,7 @@ def _heads_table_as_wide(rows: list[Row], index: int) -> bool:
     old, names = filled(rows[index - 1][1]), filled(rows[index][1])
     if len(set(names.values())) < len(old) or len(rows) < index + 3 or _follows_gap(rows, index + 1):
         return False
-    typed = len(list(_value_columns(rows, index)))
+    typed = sum(not is_placeholder(names[column]) for column in value_columns(rows, index))
     if _follows_gap(rows, index) or any(": " in cell for cell in old.values()):
         return typed > 0
     # One word in a column of numbers may be a bad cell. Several may be units, but not under a title.
@@ -158,7 +142,7 @@ def _displaces(rows: list[Row], index: int, current: int) -> bool:
         is_aside = (len(old) == 1 or is_note(old)) and not heads_values(rows, current)
         return is_aside and index <= _USUAL_PREAMBLE and all_labels and heads_values(rows, index)
 
-    below = [filled(cells).keys() for _, cells in rows[index + 1 : index + 1 + _ROWS_COMPARED]]
+    below = [filled(cells).keys() for _, cells in rows[index + 1 : index + 1 + ROWS_COMPARED]]
     outgrown = bool(below) and 2 * sum(bool(columns - old.keys()) for columns in below) >= len(below)
     # `,value` is no title, but a header whose first column has no name.
     if len(old) == 1 and not (len(new) == 2 and max(new) in old and not after_gap):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from connectors.formats.base import Evidence, File, FileTable, formats
 from connectors.formats.limits import MAX_HTML_BYTES
 from connectors.formats.refusals import damaged, no_table, over_limit, size_in_words
-from connectors.formats.sheets import Sheet, SheetBuilder, sheet_table
+from connectors.formats.sheets import Sheet, SheetBuilder, sheet_table, top_height
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -38,7 +38,13 @@ class Html:
             raise no_table("is a web page with no table in it")
         # Small tables hold the title, or lay out the page.
         largest_first = sorted(tables, key=lambda name: -sum(map(len, tables[name])))
-        return sheet_table(file, list(tables), largest_first, lambda name: _sheet(tables[name]))
+        return sheet_table(
+            file,
+            list(tables),
+            largest_first,
+            load=lambda name: _sheet(tables[name]),
+            peek=lambda name: _sheet(tables[name][: top_height(file)]),
+        )
 
 
 def _tables(page: bytes) -> list[list["Element"]]:

@@ -130,7 +130,13 @@ def _fields(records: list[Any]) -> set[str]:
     """A list of lists has them in its first row."""
     if records and isinstance(records[0], list):
         return {cell if isinstance(cell, str) else str(place) for place, cell in enumerate(records[0])}
-    return {name for record in records[:SEARCHED_ROWS] if isinstance(record, dict) for name in record}
+    return {name for record in records[:SEARCHED_ROWS] if isinstance(record, dict) for name in _field_names(record)}
+
+
+def _field_names(record: dict[str, Any]) -> Iterator[str]:
+    """With those one level down, since lists of different things may share an envelope: `id, type, attributes`."""
+    for name, value in record.items():
+        yield from (f"{name}.{inner}" for inner in value) if isinstance(value, dict) else [name]
 
 
 def _table(file: File, runs: Iterator[Run], names: list[object] | None = None) -> FileTable:

@@ -32,6 +32,9 @@ class Sheet:
     """A formula without a result, by row number."""
 
 
+Load = Callable[[str], Sheet]
+
+
 class SheetBuilder:
     """Lays out cells that come one by one, and may span several rows and columns."""
 
@@ -81,8 +84,16 @@ def too_many_cells() -> Refusal:
     )
 
 
-def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callable[[str], Sheet]) -> FileTable:
-    """The chosen sheet, or else the first of `defaults` that has more in it than a few words."""
+def top_height(file: File) -> int:
+    """How many of a sheet's rows settle its header."""
+    return 2 * SEARCHED_ROWS + (file.options.header_row or 0)
+
+
+def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Load, peek: Load | None = None) -> FileTable:
+    """The chosen sheet, or else the first of `defaults` that has more in it than a few words.
+
+    `peek` is a cheaper `load` that may leave out what is below `top_height`.
+    """
     wanted = file.options.sheet
     cover = None
     for name in defaults if wanted is None else [find_sheet(wanted, sheets)]:
@@ -92,7 +103,8 @@ def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callab
             table.sheets, table.sheet = sheets, name
             if not _is_cover(table):
                 others = [other for other in defaults if other != name and wanted is None]
-                headers = {other: header for other in others if (header := _header(file, load, other)) is not None}
+                found = ((other, _header(file, peek or load, other)) for other in others)
+                headers = {other: header for other, header in found if header is not None}
                 table.unread = unread_sheets(file.options, name, {name: table.columns} | headers)
                 return table
             cover = cover or table
@@ -103,11 +115,11 @@ def sheet_table(file: File, sheets: list[str], defaults: list[str], load: Callab
     raise Refusal("empty_file", f'has nothing in the sheet "{wanted}"', "Choose another sheet.", sheets)
 
 
-def _header(file: File, load: Callable[[str], Sheet], name: str) -> list[str] | None:
+def _header(file: File, load: Load, name: str) -> list[str] | None:
     """Of a sheet that is not read. None if it has no rows."""
     try:
         sheet = load(name)
-        sheet.rows = islice(sheet.rows, 2 * SEARCHED_ROWS + (file.options.header_row or 0))
+        sheet.rows = islice(sheet.rows, top_height(file))
         table = _table(file, sheet, blocks) if (blocks := _blocks(sheet)) else None
     except Refusal:  # Its faults must not stop the sheet that is wanted.
         return []
@@ -148,7 +160,7 @@ def _table(file: File, sheet: Sheet, blocks: list[pl.DataFrame]) -> FileTable:
     def read() -> Batches:
         return ((block, done / len(blocks)) for done, block in enumerate(blocks, 1))
 
-    wanted = 2 * SEARCHED_ROWS + (file.options.header_row or 0)
+    wanted = top_height(file)
     keys = [column_key(position) for position in range(sheet.first_column + sheet.width)]
     first = (row for block in blocks for row in block.head(wanted).iter_rows(named=True))
     rows: list[Row] = [(row[ROW], [row.get(key) for key in keys]) for row in islice(first, wanted)]

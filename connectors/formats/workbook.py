@@ -3,19 +3,21 @@
 import mmap
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 from python_calamine import SheetVisibleEnum as Visibility
 
-from connectors.formats import ods_details, xls_details, xlsb_details, xlsx_details
+from connectors.formats import ods_details, xls_details, xlsb_details, xlsx_details, xlsx_tops
 from connectors.formats.base import Evidence, File, FileTable, formats
 from connectors.formats.grid import Merge
 from connectors.formats.limits import MAX_WORKBOOK_BYTES
 from connectors.formats.packages import ZIP_SIGNATURES, check_unpacked_size, open_zip
 from connectors.formats.refusals import damaged, no_table, password_protected
-from connectors.formats.sheets import Sheet, check_extent, sheet_table, too_many_cells
+from connectors.formats.sheets import Sheet, check_extent, sheet_table, too_many_cells, top_height
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
@@ -30,25 +32,38 @@ class Workbook:
     def read(self, file: File) -> FileTable:
         kind = _kind(file)
         path = _prepared(file, kind)
-        with _calamine_errors(), CalamineWorkbook.from_path(path) as book:
+        with _calamine_errors(), ExitStack() as stack:
+            book = stack.enter_context(CalamineWorkbook.from_path(path))
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             visible = [sheet.name for sheet in sheets if sheet.visible == Visibility.Visible]
+            not_loaded = set(visible)
 
             @_calamine_errors()
             def load(name: str) -> Sheet:
+                not_loaded.discard(name)
                 if kind == "xlsx":
                     return _xlsx_sheet(file, book, name)
-                cells = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
-                sheet = _sheet(cells)
-                sheet.merges = [
-                    Merge(range(top + 1, bottom + 2), range(left, right + 1))
-                    for (top, left), (bottom, right) in (cells.merged_cell_ranges if kind != "ods" else [])
-                ]
+                sheet = _other_sheet(book, name, kind)
                 if kind == "xlsb":
                     return xlsb_details.with_leading_zeros(sheet, path, name)
                 return xls_details.with_leading_zeros(sheet, path, name) if kind == "xls" else sheet
 
-            return sheet_table(file, [sheet.name for sheet in sheets], visible, load)
+            @cache
+            def tops() -> tuple[File, CalamineWorkbook]:
+                copy = replace(file, path=file.scratch / "tops.xlsx")
+                with open_zip(file) as package:
+                    xlsx_tops.copy_tops(package, not_loaded, top_height(file), copy.path)
+                return copy, stack.enter_context(CalamineWorkbook.from_path(copy.path))
+
+            @_calamine_errors()
+            def peek(name: str) -> Sheet:
+                if kind != "xlsx":
+                    return _other_sheet(book, name, kind)
+                with open_zip(file) as package:
+                    is_cut = name in not_loaded and xlsx_tops.is_long(package, name)
+                return _xlsx_sheet(*(tops() if is_cut else (file, book)), name)
+
+            return sheet_table(file, [sheet.name for sheet in sheets], visible, load, peek)
 
 
 def _kind(file: File) -> str | None:
@@ -113,6 +128,16 @@ def _sheet(cells: CalamineSheet) -> Sheet:
         return Sheet([], 0)
     check_extent(cells.height, cells.width)
     return Sheet(cells.iter_rows(preserve_errors=True, empty_as_none=True), cells.width, first_column=cells.start[1])
+
+
+def _other_sheet(book: CalamineWorkbook, name: str, kind: str | None) -> Sheet:
+    cells = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
+    sheet = _sheet(cells)
+    sheet.merges = [
+        Merge(range(top + 1, bottom + 2), range(left, right + 1))
+        for (top, left), (bottom, right) in (cells.merged_cell_ranges if kind != "ods" else [])
+    ]
+    return sheet
 
 
 def _xlsx_sheet(file: File, book: CalamineWorkbook, name: str) -> Sheet:

@@ -95,19 +95,28 @@ class _Elements(Handler):
 
 def scan(package: zipfile.ZipFile, sheet_name: str) -> Details:
     book = _Elements(package, "xl/workbook.xml").found
-    ids = [sheet.get("id") for sheet in book["sheets/sheet"] if sheet.get("name") == sheet_name]
     is_1904 = any(settings.get("date1904") in ("1", "true") for settings in book["workbook/workbookPr"])
     details = Details(datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))
     if any(name.lower() == _STYLES for name in package.namelist()):
         details.padded_styles = _padded_styles(_Elements(package, _STYLES).found)
-    part = linked_part(package, "workbook.xml", ids)
-    with package.open(part) as stream:
-        root = re.search(rb"<([\w.-]+:|)worksheet\b", stream.read(4096))
-    prefix = root[1] if root else b""
+    part = sheet_parts(package, [sheet_name])[0]
+    prefix = tag_prefix(package, part)
     with package.open(part) as stream:
         for xml in whole_elements(stream, b"</%brow>" % prefix):
             _search(xml, prefix, details)
     return details
+
+
+def sheet_parts(package: zipfile.ZipFile, names: Collection[str]) -> list[str]:
+    sheets = _Elements(package, "xl/workbook.xml").found["sheets/sheet"]
+    ids = {sheet.get("name"): sheet.get("id") for sheet in sheets}
+    return [linked_part(package, "workbook.xml", [ids.get(name)]) for name in names]
+
+
+def tag_prefix(package: zipfile.ZipFile, part: str) -> bytes:
+    with package.open(part) as stream:
+        root = re.search(rb"<([\w.-]+:|)worksheet\b", stream.read(4096))
+    return root[1] if root else b""
 
 
 def linked_part(package: zipfile.ZipFile, book: str, ids: Collection[str | None]) -> str:

@@ -51,6 +51,8 @@ from connectors.formats.grid import STRAY
         ("Acme Ltd,Customers\n\nname,age\nAnn,31\nBo,42\n", 3),
         ("Acme Ltd,Printed by: Bo\nname,age\nAnn,31\nBo,42\n", 2),
         ("Acme Ltd,Sales,March 2024\nid,name,total\n1,Ann,31\n2,Bo,42\n", 2),
+        ("Contact: Name,Contact: Age\nAnn,-\nBo,5\nCy,6\n", 1),
+        ("name,age\n\nAnn,unknown\nBo,5\nCy,6\n", 1),
         ("name,Sales 2024\nAnn,unknown\nBo,5\nCy,6\n", 1),
         ("name,Sales 2023,Sales 2024\nAnn,unknown,unknown\nBo,5,6\nCy,6,7\n", 1),
         ("name,weight,height\ntext,kg,cm\nBo,5,6\nCy,6,7\n", 1),
@@ -104,11 +106,28 @@ def test_rows_that_were_sorted_above_the_header_are_rejected_rather_than_lost(re
     assert read(text, header_row=count + 1).numbers[0] == count + 2
 
 
-@pytest.mark.parametrize("title", ["Acme,Customers,March\n", "Exported,by Bo,2024\n\n", "Rows:,all,2\n", "Total,,2\n"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Acme,Customers,March\n",
+        "Exported,by Bo,2024\n\n",
+        "Rows:,all,2\n",
+        "Total,,2\n",
+        "Total,1,31\n",
+        "1,2,3\n",
+        "Acme,Customers,2024-03-01\n",
+        "Acme,By: Bo,1\n",
+        "# a,b,1\n",
+    ],
+)
 def test_a_title_is_no_row(read, title):
     assert read(f"{title}name,city,age\nAnn,Oslo,31\n", expected_columns=["name", "age"]).rows == [
         ["Ann", "Oslo", "31"]
     ]
+
+
+def test_lines_of_a_title_are_no_rows_of_a_table_with_gaps(read):
+    assert read("Acme\nCustomers\nMarch\nname,city,age\nAnn,,31\nBo,Oslo,\n").numbers == [5, 6]
 
 
 def test_an_empty_chosen_row_is_refused(refused):

@@ -49,6 +49,7 @@ def test_totals_that_add_up_are_certain(marks, content, rows):
         (SMALL + "Total;all;3", 4),
         (SMALL + ";TOTAL;9", 4),
         (SMALL + "Total;;3\nc;z;5", 4),
+        ("name;city;seats\nAcme;Oslo;5\nTotal Energies;;5", 3),
         (ORDERS + "Jumlah;;;16;1.411,25", 5),
         (ORDERS + "4;Total;;;1.411,25", 5),
     ],
@@ -63,6 +64,10 @@ def test_leaving_out_the_last_of_several_subtotals_would_not_do(marks, last):
     assert marks(GROUPS + last) == marks(GROUPS + last, totals="leave_out") == {7: "subtotal"}
 
 
+def test_a_last_group_of_one_row_is_told_by_the_subtotals_before_it(marks):
+    assert marks(PAIR + "North total;300\nCore;40\nSouth total;40") == {6: "subtotal"}
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -72,6 +77,9 @@ def test_leaving_out_the_last_of_several_subtotals_would_not_do(marks, last):
         ORDERS + "4;Total;EUR;2;80,00",
         ORDERS + "4;Total;;2;",
         "name;amount\nAcme;100\n;100",
+        "item;qty\nSoap;5\nColgate Total;2\nBrush;1\nDim sum;1",
+        "station;date;paid\nEsso;01.03.2024;31\nTOTAL;01.03.2024;44\nAral;02.03.2024;50\nTOTAL;02.03.2024;61",
+        "name;year;seats\nAcme;2024;5\nTotal;2024;9",
         "id;name;amount\n1;Acme;100\n2;Beta;200\n3;Total;300",
         "id;name;flag\n1;a;0\n2;b;0\n3;c;1\n4;d;0\n5;Total;1",
         '[{"name": "a", "n": 1}, {"name": "b", "n": 2}, {"name": "Total", "n": 3}]',
@@ -79,6 +87,14 @@ def test_leaving_out_the_last_of_several_subtotals_would_not_do(marks, last):
 )
 def test_a_record_is_not_taken_for_totals(marks, content):
     assert marks(content) == {}
+
+
+@pytest.mark.parametrize(("first", "amount"), [("Ann", "7"), ("2024-03-01", "-7"), ("12", "-7")])
+def test_a_last_record_with_an_empty_cell_costs_no_second_reading(first, amount):
+    frame = pl.DataFrame({"id": first, "a": amount, "b": [*"1111", None]}).with_row_index(ROW, 2)
+    readings = iter([[(frame, 1.0)]])
+    ((batch, _),) = marking_totals(lambda: next(readings), ["id", "a", "b"], None)
+    assert batch.equals(frame)
 
 
 @pytest.mark.parametrize("size", [1, 3, 100])
