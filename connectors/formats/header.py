@@ -98,7 +98,9 @@ def _heads_table_as_wide(rows: list[Row], index: int) -> bool:
     if len(set(names.values())) < len(old) or len(rows) < index + 3 or _follows_gap(rows, index + 1):
         return False
     typed = sum(not is_placeholder(names[column]) for column in value_columns(rows, index))
-    if _follows_gap(rows, index) or any(": " in cell for cell in old.values()):
+    captions = [cell.partition(": ")[0] for cell in old.values() if ": " in cell]
+    # `Account: Name, Account: City` is a header.
+    if _follows_gap(rows, index) or len(set(captions)) == len(captions) > 0:
         return typed > 0
     # One word in a column of numbers may be a bad cell. Several may be units, but not under a title.
     return typed > 1 and is_title_in_cells(old)

@@ -67,14 +67,17 @@ class Above:
     def add(self, batch: pl.DataFrame, columns: Sequence[str]) -> None:
         self.rows += batch.height
         self.filled.update({name: batch[name].count() for name in columns})
-        self.repeated.update({name: int((batch[name] == text).sum()) for name, text in self.line.cells.items()})
+        self.repeated.update(
+            {name: int((column_of(batch, name) == text).sum()) for name, text in self.line.cells.items()}
+        )
         for name in self.line.figures:
-            self.terms[name] += int(batch[name].str.contains("[1-9]").sum())
+            cells = column_of(batch, name)
+            self.terms[name] += int(cells.str.contains("[1-9]").sum())
             is_native = batch.get_column(native_mask(name), default=pl.repeat(False, batch.height, eager=True))
             # A workbook's own numbers always have the point.
-            native = float(batch[name].filter(is_native).cast(pl.Float64, strict=False).sum())
+            native = float(cells.filter(is_native).cast(pl.Float64, strict=False).sum())
             for mark in ".,":
-                written = float(_numbers(batch[name].filter(~is_native), mark).sum())
+                written = float(_numbers(cells.filter(~is_native), mark).sum())
                 self.sums[name, mark] = self.sums.get((name, mark), 0) + native + written
 
     def adds_up(self, name: str) -> bool:
@@ -143,6 +146,11 @@ def is_subtotal(whole: Above, group: Above, labelled: Above) -> bool:
         for (name, mark), part in labelled.sums.items()
         if name in sums
     )
+
+
+def column_of(batch: pl.DataFrame, name: str) -> pl.Series:
+    """Renamed, since Polars would take a name such as ^a$ for a choice of columns."""
+    return batch[name].alias("cells")
 
 
 def _numbers(cells: pl.Series, mark: str) -> pl.Series:

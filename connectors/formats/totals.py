@@ -11,7 +11,7 @@ from config.core.sources import ROW, TOTALS
 from connectors.formats.base import Batches, TotalsRule
 from connectors.formats.batching import joined
 from connectors.formats.captions import MENTIONS_TOTALS
-from connectors.formats.summing import Above, Line, is_subtotal
+from connectors.formats.summing import Above, Line, column_of, is_subtotal
 
 _END_ROWS = 5
 """Notes may follow the line."""
@@ -46,7 +46,7 @@ def _may_be_sum(line: Line, batch: pl.DataFrame) -> bool:
     rows, near = batch.filter(pl.col(ROW) < line.number).tail(_NEAR_ROWS), Above(line)
     near.add(rows, [])
     return any(
-        rows[name].str.contains("[-−(]").any() or 1.01 * abs(line.amount(name, mark)) > total
+        column_of(rows, name).str.contains("[-−(]").any() or 1.01 * abs(line.amount(name, mark)) > total
         for (name, mark), total in near.sums.items()
     )
 
@@ -64,7 +64,9 @@ def _marks(
         for place, line in enumerate(suspects):
             rows = batch.head(batch[ROW].search_sorted(line.number, "left"))
             wholes[place].add(rows, columns)
-            if line.label and len(found := rows[line.label].str.contains(MENTIONS_TOTALS.pattern).arg_true()):
+            if not line.label:
+                continue
+            if len(found := column_of(rows, line.label).str.contains(MENTIONS_TOTALS.pattern).arg_true()):
                 labelled[place].add(rows[found], columns)
                 groups[place], rows = Above(line), rows.slice(found[-1] + 1)
             if labelled[place].rows:

@@ -51,7 +51,7 @@ from connectors.formats.grid import STRAY
         ("Acme Ltd,Customers\n\nname,age\nAnn,31\nBo,42\n", 3),
         ("Acme Ltd,Printed by: Bo\nname,age\nAnn,31\nBo,42\n", 2),
         ("Acme Ltd,Sales,March 2024\nid,name,total\n1,Ann,31\n2,Bo,42\n", 2),
-        ("Contact: Name,Contact: Age\nAnn,-\nBo,5\nCy,6\n", 1),
+        ("Contact: Name,Contact: Age\nAnn,old\nBo,5\nCy,6\n", 1),
         ("name,age\n\nAnn,unknown\nBo,5\nCy,6\n", 1),
         ("name,Sales 2024\nAnn,unknown\nBo,5\nCy,6\n", 1),
         ("name,Sales 2023,Sales 2024\nAnn,unknown,unknown\nBo,5,6\nCy,6,7\n", 1),

@@ -30,6 +30,7 @@ def marks(tmp_path):
         (SMALL + "Summe KW 7;;3\n\nPrinted on Monday", [4, 6]),
         (SMALL + "Subtotal;;3\nTotal;;3", [4, 5]),
         (PAIR + "TOTAL;300", [4]),
+        ("^a$;^b$\nAcme;100\nBeta;200\nTotal;300", [4]),
         (ORDERS + ";Total;EUR;16;1.411,25 €", [5]),
         (ORDERS + "Total;;;5,33;1.411,25", [5]),
         (ORDERS + "Total;-;-;-;1.411,26", [5]),
