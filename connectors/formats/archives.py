@@ -77,12 +77,15 @@ def is_stacked(file: File) -> bool:
         return archive.comment == COMBINED or file.options.stack is not None
 
 
+def data_members(archive: zipfile.ZipFile, stack: Stack | None) -> list[zipfile.ZipInfo]:
+    members = [member for member in archive.infolist() if not _NOT_DATA.search(member.filename)]
+    return [member for member in members if not stack or stack.takes(member.filename)]
+
+
 def _data_files(archive: zipfile.ZipFile, stack: Stack | None = None) -> dict[str, zipfile.ZipInfo]:
     if _OFFICE_DOCUMENT_PARTS & set(archive.namelist()):
         raise no_table("is a document, and not a workbook that can be read")
-    members = [member for member in archive.infolist() if not _NOT_DATA.search(member.filename)]
-    members = [member for member in members if not stack or stack.takes(member.filename)]
-    if not members:
+    if not (members := data_members(archive, stack)):
         kind = f".{stack.extension}" if stack and stack.extension else "data"
         raise no_table(f"is a zip archive with no {kind} file in it")
     if len(members) > MAX_ARCHIVE_MEMBERS:

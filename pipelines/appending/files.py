@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -14,12 +15,13 @@ from django.core.files.storage import default_storage
 
 from config.core.sources import ROW
 from config.web.storage import local_path
-from connectors.formats.archives import COMBINED
+from connectors.formats.archives import COMBINED, data_members
 from connectors.formats.base import Batches, FileTable, ReadOptions
 from connectors.formats.reading import open_table
 from connectors.formats.stacking import FILE_COLUMN, ROW_COLUMN
+from pipelines.appending.places import takes_only_new_files
 from pipelines.engine.steps.read import ReadOptions as Read
-from pipelines.models import Attachment, Delivery, TakenFile
+from pipelines.models import Attachment, Delivery, Execution, TakenFile
 
 ALL_ROWS = 2**32 - 1
 _BLOCK_BYTES = 2**20
@@ -35,13 +37,20 @@ def files_in(stored: Delivery | Attachment, read: Read) -> list[TakenFile]:
         with zipfile.ZipFile(path) as archive:
             if archive.comment != COMBINED:
                 return [whole]
-            return [_member(archive, member, stored.stored_as) for member in archive.infolist()]
+            return [_member(archive, member, stored.stored_as) for member in data_members(archive, read.file.stack)]
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stored_as: str) -> TakenFile:
     with archive.open(member) as content:
-        digest = _digest(content, member.file_size)
+        (digest,) = _digests(content, [member.file_size])
     return TakenFile(name=member.filename, size=member.file_size, sha256=digest, stored_as=stored_as, is_packed=True)
+
+
+def brings_no_data_file(execution: Execution) -> bool:
+    """All that is new in a folder that has loaded before is a read-me, a checksum or the like."""
+    assert execution.delivery
+    version, has_loaded = execution.version, bool(execution.pipeline.last_success)
+    return has_loaded and takes_only_new_files(version) and not files_in(execution.delivery, version.first_read)
 
 
 def is_kept(file: TakenFile) -> bool:
@@ -59,18 +68,23 @@ def _opened(file: TakenFile) -> Iterator[IO[bytes]]:
                 yield content
 
 
-def _digest(content: IO[bytes], size: int) -> str:
+def _digests(content: IO[bytes], sizes: list[int]) -> Iterator[str]:
+    """Of its first so many bytes, in one pass."""
     digest = hashlib.sha256()
-    for start in range(0, size, _BLOCK_BYTES):
-        digest.update(content.read(min(_BLOCK_BYTES, size - start)))
-    return digest.hexdigest()
+    for done, size in pairwise([0, *sizes]):
+        for start in range(done, size, _BLOCK_BYTES):
+            digest.update(content.read(min(_BLOCK_BYTES, size - start)))
+        yield digest.hexdigest()
 
 
-def begins_with(file: TakenFile, other: TakenFile) -> bool:
-    if other.size >= file.size or not is_kept(file):
-        return False
+def beginnings(file: TakenFile, others: list[TakenFile]) -> list[TakenFile]:
+    """Those that it begins with, the longest first."""
+    shorter = sorted((other for other in others if other.size < file.size), key=lambda other: other.size)
+    if not shorter or not is_kept(file):
+        return []
     with _opened(file) as content:
-        return _digest(content, other.size) == other.sha256
+        digests = _digests(content, [other.size for other in shorter])
+        return [other for other, digest in zip(shorter, digests, strict=True) if other.sha256 == digest][::-1]
 
 
 def is_within_a_line(file: TakenFile, size: int) -> bool:

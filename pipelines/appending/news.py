@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from config.core.destinations import Database, Destination
+from config.core.errors import ReviewNeeded
 from connectors.formats.base import FileTable
 from pipelines.appending import files, history, restores
 from pipelines.appending.places import appending_loads, feeding_reads
@@ -15,7 +16,7 @@ from pipelines.engine.steps.load import TRIAL
 from pipelines.executions import guards
 from pipelines.executions.claims import Claim
 from pipelines.fetching.asking import noting
-from pipelines.models import TakenFile
+from pipelines.models import Execution, TakenFile
 
 
 class News:
@@ -38,6 +39,7 @@ class News:
         repeats = Repeats(execution) if loads and not guards.is_waived(execution, guards.REPEAT) else None
         new = [file for step in feeding_reads(execution.version) for file in self._new_files(step, repeats)]
         if not new:
+            _refuse_unused_news(execution)
             self.is_empty = True
             return
         if repeats:
@@ -76,3 +78,20 @@ class News:
         for file in own:
             file.passed_rows = last_rows.get(file.name, 0)
         return [file for file in own if file.passed_rows != files.ALL_ROWS]
+
+
+def _refuse_unused_news(execution: Execution) -> None:
+    """Where the delivery is the right side of a join, its new files would pass for nothing new."""
+    assert execution.delivery
+    first, read = next(iter(execution.version.reads.items()))
+    succeeded = execution.pipeline.executions.filter(status=Execution.Status.SUCCEEDED, delivery__isnull=False)
+    last = succeeded.filter(parent=None).order_by("number").last()
+    if first in feeding_reads(execution.version) or not last or not last.delivery or last.is_expired:
+        return
+    had = {file.sha256 for file in files.files_in(last.delivery, read)}
+    if changed := [file.name for file in files.files_in(execution.delivery, read) if file.sha256 not in had]:
+        raise ReviewNeeded(
+            guards.REPEAT,
+            f'Nothing was loaded: "{changed[0]}" is new, but all rows that it is joined to were appended before.',
+            f'To append the new rows of "{first}", make it the left side of the join. Or discard this.',
+        )

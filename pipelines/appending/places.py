@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable
 
 from config.core.placeholders import placeholders_in
-from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.load import LoadOptions
+from pipelines.engine.steps.union import UnionOptions
 from pipelines.models import Version
 
 
@@ -33,17 +33,22 @@ def only_appends(version: Version) -> bool:
 
 
 def feeding_reads(version: Version) -> list[str]:
-    """The steps whose rows go on as rows. A table that those are joined with, or look up, is needed whole."""
+    """The steps whose rows go on as rows. A table that those are joined or compared with is needed whole."""
     definition = version.parsed_definition
     found = {name for name, load in definition.options_of(LoadOptions).items() if not load.is_stage}
     for step in reversed(definition.steps):
         if step.name in found:
-            found.update(step.inputs[:1] if steps[step.type].awaits_other_inputs else step.inputs)
-    return [name for name in version.reads if name in found]
+            found.update(step.inputs if isinstance(step.options, UnionOptions) else step.inputs[:1])
+    first, feeding = next(iter(version.reads)), [name for name in version.reads if name in found]
+    # A delivery that comes only once is the news, on whichever side of a join it stands.
+    return feeding if first in feeding or (feeding and combines(version)) else [first]
+
+
+def combines(version: Version) -> bool:
+    return bool((version.first_read.request or {}).get("combine"))
 
 
 def takes_only_new_files(version: Version) -> bool:
     """Of those that it combines. With a second feed, a fetch without new files must still lead to an execution."""
     is_alone = feeding_reads(version) == list(version.reads)[:1]
-    combines = (version.first_read.request or {}).get("combine")
-    return bool(combines) and is_alone and version.guards.repeats and only_appends(version)
+    return combines(version) and is_alone and version.guards.repeats and only_appends(version)

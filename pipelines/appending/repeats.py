@@ -1,21 +1,28 @@
 """The ways in which a file brings rows that the pipeline has appended already."""
 
+import re
 from contextlib import suppress
 
 from django.db.models import Max
 
 from config.core.errors import HeadraceError, ReviewNeeded
 from connectors.formats.base import ReadOptions
+from connectors.kinds.stores.marks import Mark
 from pipelines.appending import files
 from pipelines.appending.history import appended_before, described, is_certain
-from pipelines.appending.places import only_appends
+from pipelines.appending.places import combines, only_appends
 from pipelines.corrections.pairing import contents
 from pipelines.executions import guards
+from pipelines.fetching.marks import marks_of
 from pipelines.models import Execution, TakenFile
 from pipelines.variables import uses_last_success
 
 _NAMESAKES = 3
 """How many earlier files of one name are compared: reviews can load them out of order."""
+_NAMESAKES_IN_FOLDERS = 1000
+_MATCHES_FOLDERS = re.compile(r"\*\*|[*?}].*/")
+_FEW_ROWS = 10
+"""Two files may begin with so many equal rows by chance."""
 _SHA256S_AT_ONCE = 500
 
 
@@ -23,6 +30,9 @@ class Repeats:
     def __init__(self, execution: Execution) -> None:
         self._execution, self._earlier = execution, appended_before(execution)
         self._can_pass_over = only_appends(execution.version)
+        path = (execution.version.first_read.request or {}).get("path", "")
+        self._names_recur = bool(_MATCHES_FOLDERS.search(path)) and not combines(execution.version)
+        """Several folders may each have a file of one name. Only a combined file is known by its path."""
 
     def last_rows(self, own: list[TakenFile], options: ReadOptions, is_first: bool) -> dict[str, int]:
         """By file, the row up to which it has been appended. Raises where only a person can tell."""
@@ -63,7 +73,8 @@ class Repeats:
         is_sent = not is_read_each_time and not self._execution.delivery.fetched_at
         for twin in filter(is_certain, twins) if self._can_pass_over and not is_sent else ():
             # It is the same file, and no second sending: one that came by hand, or whose mark went with a restore.
-            if not twin.fetched_at or (twin.name == file.name and (is_read_each_time or not twin.execution)):
+            is_by_hand = not twin.fetched_at and (is_read_each_time or not self._was_passed_over(twin))
+            if is_by_hand or (twin.name == file.name and (is_read_each_time or not twin.execution)):
                 return files.ALL_ROWS
         twin = max(twins, key=lambda twin: (is_certain(twin), bool(twin.execution)))
         remedy = "Discard it" if self._can_pass_over else "Have the pipeline upsert, discard it"
@@ -71,21 +82,42 @@ class Repeats:
             f'"{file.name}" is byte for byte in' if file.is_packed else "this is byte for byte", twin, remedy
         )
 
+    def _was_passed_over(self, twin: TakenFile) -> bool:
+        """A file by hand stands for one that is fetched, and not for all that follow."""
+        later = self._execution.pipeline.executions.filter(created_at__gt=twin.taken_at, delivery__sha256=twin.sha256)
+        return later.filter(report__code="nothing_new").exists()
+
     def _changed(self, file: TakenFile, options: ReadOptions) -> int:
-        namesakes = list(self._earlier.filter(name=file.name)[:_NAMESAKES])
-        for other in sorted(namesakes, key=lambda other: -other.size):
-            is_part, has_grown = files.begins_with(other, file), files.begins_with(file, other)
-            if (is_part or has_grown) and not (self._can_pass_over and is_certain(other)):
+        most = _NAMESAKES_IN_FOLDERS if self._names_recur else _NAMESAKES
+        namesakes = list(self._earlier.filter(name=file.name).select_related(None)[:most])
+        longer = [other for other in namesakes[:_NAMESAKES] if files.beginnings(other, [file])]
+        for other in [*longer, *files.beginnings(file, namesakes)]:
+            row = files.last_row(file, options, min(file.size, other.size))
+            is_part = other in longer
+            is_sure = row > _FEW_ROWS or (is_part and self._came_later(other))
+            if not row or not (is_sure or self._is_in_place_of(other, namesakes)):
+                continue
+            if not (self._can_pass_over and is_certain(other)) or (is_part and not is_sure):
                 raise self._held(f'"{file.name}" begins like', other, "Have the pipeline upsert, discard it")
-            if is_part or has_grown:
-                return files.ALL_ROWS if is_part else self._last_whole_row(file, other, options)
+            return files.ALL_ROWS if is_part else self._last_whole_row(file, other, row)
         if namesakes and not self._execution.version.is_incremental and _has_most_rows(file, namesakes[0], options):
             remedy = "Have the pipeline upsert if rows get edited, send only the new rows"
             raise self._held(f'"{file.name}" has most of the rows of', namesakes[0], remedy)
         return 0
 
-    def _last_whole_row(self, file: TakenFile, earlier: TakenFile, options: ReadOptions) -> int:
-        row = files.last_row(file, options, earlier.size)
+    def _came_later(self, other: TakenFile) -> bool:
+        assert self._execution.delivery
+        return (other.fetched_at or other.taken_at) > self._execution.delivery.created_at
+
+    def _is_in_place_of(self, other: TakenFile, namesakes: list[TakenFile]) -> bool:
+        """Neither a file from days ago, nor one that still lies in another folder."""
+        execution = self._execution
+        if not self._names_recur:
+            return other == namesakes[0]
+        marks = marks_of(execution.pipeline, execution.version.first_read.connector, execution.developer_mode)
+        return other.sha256 not in Mark.digests(marks)
+
+    def _last_whole_row(self, file: TakenFile, earlier: TakenFile, row: int) -> int:
         if not files.is_within_a_line(file, earlier.size):
             return row
         if guards.is_waived(self._execution, guards.CUT_ROW):
@@ -104,14 +136,15 @@ class Repeats:
 
 
 def _has_most_rows(file: TakenFile, earlier: TakenFile, options: ReadOptions) -> bool:
-    """Judged by the earlier one's first batch."""
+    """Judged by the earlier one's first batch. A row that it has twice says nothing, nor does a single one."""
     if not files.is_kept(earlier):
         return False
     # The engine has the words for a file that cannot be read, and an earlier one may not suit today's options.
     with suppress(HeadraceError), files.table_of(earlier, options) as old, files.table_of(file, options) as new:
         if set(old.columns) <= set(new.columns) and (head := next(old.batches(), None)) is not None:
-            missing = sample = contents(head[old.columns]).unique()
+            rows = contents(head[old.columns])
+            missing = sample = rows.filter(rows.is_unique())
             for batch in new.batches():
                 missing = missing.filter(~missing.is_in(contents(batch[old.columns]).implode()))
-            return 2 * len(missing) < len(sample)
+            return 2 * (len(sample) - len(missing)) > max(2, rows.n_unique())
     return False

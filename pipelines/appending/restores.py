@@ -37,7 +37,9 @@ def refuse_first_fetch(execution: Execution) -> None:
     if not backup or not fetched_at or not (pipeline.started_over_at or pipeline.created_at) < backup < fetched_at:
         return
     has_fetched = Q(delivery__fetched_at__gt=backup) | Q(delivery=None, status=Execution.Status.SUCCEEDED)
-    if not pipeline.executions.filter(has_fetched, resolved_at__gt=backup, resolved_at__lt=fetched_at).exists():
+    # Each fetch for a day that was missed is for a time before any of them was queued.
+    before = pipeline.executions.filter(resolved_at__gt=backup, resolved_at__lt=fetched_at, created_at__lt=fetched_at)
+    if not before.filter(has_fetched).exists():
         moment = f"{backup.astimezone(pipeline.time_zone):%Y-%m-%d %H:%M}"
         raise ReviewNeeded(
             guards.REPEAT,

@@ -1,6 +1,7 @@
 """Loads that wait for a person because of what the pipeline has loaded before, and that person's confirmations."""
 
 from config.core.errors import ReviewNeeded
+from pipelines.appending.files import files_in
 from pipelines.appending.places import places_of
 from pipelines.models import Execution, Version
 
@@ -40,12 +41,20 @@ def check(execution: Execution) -> None:
     if not is_waived(execution, OLDER):
         _refuse_older(execution)
     assert execution.delivery
-    if (name := execution.delivery.cut_file) and not is_waived(execution, CUT_OFF) and not execution.parent_id:
+    name = execution.delivery.cut_file
+    if name and not (is_waived(execution, CUT_OFF) or execution.parent_id or _was_loaded(execution, name)):
         raise ReviewNeeded(
             CUT_OFF,
             f'Nothing was loaded: "{name}" ends within a line, like an upload that broke off.',
             "Discard it if so: the whole file loads when it comes. Or confirm that it is whole.",
         )
+
+
+def _was_loaded(execution: Execution, name: str) -> bool:
+    """A combined file comes again with each fetch, and a person need call it whole only once."""
+    assert execution.delivery
+    digests = [file.sha256 for file in files_in(execution.delivery, execution.version.first_read) if file.name == name]
+    return execution.pipeline.taken_files.filter(sha256__in=digests, execution__status=Status.SUCCEEDED).exists()
 
 
 def _refuse_older(execution: Execution) -> None:

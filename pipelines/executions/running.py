@@ -18,6 +18,7 @@ from config.web.storage import local_path, replace_file
 from connectors.formats.base import FileTable
 from connectors.formats.reading import open_table
 from connectors.models import Connector
+from pipelines.appending.files import brings_no_data_file
 from pipelines.appending.news import News
 from pipelines.corrections.rules import AppliedRule, beneath, rules_for
 from pipelines.corrections.strays import refuse_stray_rows
@@ -106,7 +107,7 @@ def _open_sources(claim: Claim, stack: ExitStack) -> dict[str, FileTable]:
         try:
             tables[step] = stack.enter_context(open_table(path, file.file_name, for_loading(execution, step)))
         except HeadraceError as error:
-            if error.code == "no_records" and len(execution.version.reads) == 1:
+            if (error.code == "no_records" and len(execution.version.reads) == 1) or brings_no_data_file(execution):
                 raise _EmptyDelivery(error.code, str(error)) from None
             raise
     return tables

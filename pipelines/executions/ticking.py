@@ -69,7 +69,11 @@ def _missed_slots(pipeline: Pipeline, now: datetime) -> list[datetime]:
 
     slots: dict[tuple[str | None, ...], datetime] = {}
     stride = (now - slot) / _MOST_MISSED
+    # What other pipelines fetched for it during its pause.
+    kept = pipeline.executions.filter(trigger=Execution.Trigger.RESUME, fetches=False, created_at__gte=slot)
     with suppress(HeadraceError):  # The fetch for now shows what is wrong with a variable.
         while slot and slot <= now:
             slots[asked_at(slot)], slot = slot, schedule.next_after(slot + stride)
+        for moment in filter(None, kept.values_list("resolved_at", flat=True)):
+            slots.pop(asked_at(moment), None)
     return list(slots.values())

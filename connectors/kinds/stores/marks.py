@@ -10,6 +10,8 @@ from connectors.kinds.fetches import Marks
 from connectors.kinds.stores.paths import as_bytes
 from connectors.kinds.stores.store import Entry
 
+_FILE = "file "
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -26,12 +28,16 @@ class Mark:
     def among(cls, marks: Mapping[str, str], entry: Entry) -> Self:
         return cls(**json.loads(marks.get(_key(entry), "{}")))
 
+    @classmethod
+    def digests(cls, marks: Mapping[str, str]) -> set[str]:
+        return {cls(**json.loads(value)).digest for key, value in marks.items() if key.startswith(_FILE)}
+
     def of(self, entry: Entry) -> Marks:
         return {_key(entry): json.dumps({name: value for name, value in asdict(self).items() if value})}
 
 
 def _key(entry: Entry) -> str:
-    return f"file {hashlib.sha256(as_bytes(entry.path)).hexdigest()[:32]}"
+    return f"{_FILE}{hashlib.sha256(as_bytes(entry.path)).hexdigest()[:32]}"
 
 
 def stamp_of(entry: Entry) -> str:

@@ -15,7 +15,7 @@ from connectors.formats import limits
 from connectors.kinds.fetches import Arrival, Fetch, Marks, Passed
 from connectors.kinds.stores.endings import Ending
 from connectors.kinds.stores.marks import Mark, stamp_of
-from connectors.kinds.stores.packing import packed
+from connectors.kinds.stores.packing import doubtful, packed
 from connectors.kinds.stores.paths import PathText, Pattern, shown
 from connectors.kinds.stores.store import Changed, Entry, Store
 
@@ -54,7 +54,8 @@ class Taking:
     def arrivals(self) -> Generator[Arrival | Passed, None, None]:
         entries = self._listed()
         if self._request.combine and self._fetch.only_new:
-            yield from packed(self._new([entry for entry in entries if entry.size]), self._fetch.folder)
+            new = self._new([entry for entry in entries if entry.size])
+            yield from packed(new, self._fetch.folder, doubtful(entries, self._fetch.marks))
         elif self._request.combine:
             yield from self._combined(entries)
         elif self._fetch.sample_rows is not None:

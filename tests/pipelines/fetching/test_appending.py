@@ -26,7 +26,11 @@ def go_live(api, pipeline):
 
 @pytest.fixture
 def put(tmp_path):
-    return lambda name, text: (tmp_path / name).write_text(text)
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    return write
 
 
 @pytest.fixture
@@ -135,7 +139,6 @@ steps:
   Write: {{action: WRITE_DELTA_APPEND, options: {{table_identifier: db.public.a}}}}
 """
     for id, folder in enumerate(["east", "west"]):
-        (tmp_path / folder).mkdir()
         put(f"{folder}/1.csv", lines(id))
     pipeline = api.post("/v1/yaml-imports", yaml=text)["id"]
 
@@ -198,3 +201,102 @@ def test_a_file_that_came_by_hand_is_not_appended_when_it_is_fetched(files, put,
     api.http.post(f"/v1/pipelines/{pipeline}/files", files={"file": ("mailed.csv", lines(1).encode())})
     put("a.csv", lines(1))
     assert (files.run(pipeline)["code"], files.rows("a")) == ("nothing_new", ["1"])
+    put("b.csv", lines(1))
+    assert files.run(pipeline)["code"] == "repeated_delivery"
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        [("a.csv", "1"), ("a.csv", "2"), ("a.csv", "13")],
+        [("a.csv", "12"), ("a.csv", "3"), ("a.csv", "1")],
+        [("a.csv", "1"), ("a.csv", "231")],
+        [("a.csv", "1121"), ("a.csv", "21211")],
+        [("east/a.csv", "1"), ("west/a.csv", "12")],
+    ],
+)
+def test_small_files_of_one_name_that_share_rows_by_chance_load_whole(files, put, days):
+    pipeline = files.add("a", source={"path": "*/*" if "/" in days[0][0] else "*"})
+    for name, ids in days:
+        put(name, lines(*ids))
+        files.run(pipeline)
+    assert files.rows("a") == [id for _, ids in days for id in ids]
+
+
+def test_a_later_file_with_only_the_first_few_rows_waits_and_one_with_none_does_not(files, put):
+    pipeline, codes = files.add("a"), []
+    for ids in ("123", "1", ""):
+        put("a.csv", lines(*ids))
+        codes.append(files.run(pipeline)["code"])
+    assert codes == ["loaded", "repeated_delivery", "loaded"]
+
+
+def test_files_of_one_name_grow_in_many_folders(files, put):
+    pipeline = files.add("a", source={"path": "*/log.csv"})
+    for count in (1, 2):
+        for shop in "abcd":
+            put(f"{shop}/log.csv", lines(*(f"{shop}{n}" for n in range(count))))
+        files.run(pipeline)
+    assert sorted(files.rows("a")) == [f"{shop}{n}" for shop in "abcd" for n in range(2)]
+
+
+@pytest.mark.parametrize("doubtful", [("a.csv", "193"), ("copy.csv", "123")])
+def test_a_combined_file_that_waits_holds_no_new_one_back(files, put, doubtful):
+    pipeline = files.add("a", source={"combine": True})
+    put("a.csv", lines(*"123"))
+    files.run(pipeline)
+    put(doubtful[0], lines(*doubtful[1]))
+    put("b.csv", lines(4))
+    assert (files.run(pipeline)["code"], files.rows("a")) == ("repeated_delivery", [*"1234"])
+
+
+def test_a_read_me_that_turns_up_among_combined_files_is_no_fault(files, put):
+    pipeline = files.add("a", source={"combine": True})
+    for name, text in [("a.csv", lines(1)), ("README.txt", "Hello")]:
+        put(name, text)
+        assert files.run(pipeline)["status"] == "succeeded"
+
+
+def test_a_combined_file_that_was_confirmed_to_be_whole_is_not_asked_about_again(api, postgres, put, tmp_path):
+    feed = Feeds(api, postgres, "folder", {"root": str(tmp_path), "settleSeconds": 0.001})
+    pipeline = feed.add("a", source={"combine": True}, destination={"tableName": "a", "mode": "replace"})
+    put("a.csv", "id\n" + "1" * 4093)
+    held = feed.run(pipeline)
+    assert held["code"] == "cut_off"
+    retry(api, held, confirmCut=True)
+    put("b.csv", lines(2))
+    assert feed.run(pipeline)["code"] == "loaded"
+
+
+@pytest.mark.parametrize(
+    ("query", "code", "ids"),
+    [
+        ("select id from {orders} intersect select id from {known}", "loaded", "12"),
+        ("select id from {orders} except select id from {known}", "loaded", "34"),
+        ("select k.id from {known} k join {orders} o on k.id = o.id", "repeated_delivery", "1"),
+    ],
+)
+def test_a_further_source_that_stays_the_same_loses_no_new_row(api, postgres, tmp_path, put, query, code, ids):
+    api.connector("input", "folder", {"root": str(tmp_path), "settleSeconds": 0}, pathPrefix="/in")
+    api.connector("output", "postgresql", postgres.config, name="db")
+    read = "{{action: READ_FILES, options: {{location: /in/{}, extension: csv, options: {{header: true}}}}}}"
+    text = f"""
+name: Two
+steps:
+  Orders: {read.format("orders")}
+  Known: {read.format("known")}
+  Both:
+    action: TRANSFORM_SQL
+    options: {{sql_statement: "{query}", orders: ((step:Orders)), known: ((step:Known))}}
+  Write: {{action: WRITE_DELTA_APPEND, options: {{table_identifier: db.public.a}}}}
+"""
+    pipeline = api.post("/v1/yaml-imports", yaml=text)["id"]
+
+    def run():
+        return api.wait(api.post(f"/v1/pipelines/{pipeline}/executions"))["code"]
+
+    put("known/all.csv", lines(1, 2))
+    put("orders/1.csv", lines(1, 3))
+    assert (run(), run()) == ("loaded", "nothing_new")
+    put("orders/2.csv", lines(2, 4))
+    assert (run(), postgres.run("select id from a order by 1")) == (code, [(id,) for id in ids])

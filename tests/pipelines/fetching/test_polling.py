@@ -64,17 +64,45 @@ def test_after_downtime_two_schedules_make_one_fetch_between_them(feeds, web):
     assert (len(web.requests), feeds.rows("a"), feeds.rows("b")) == (1, ["1"], ["1"])
 
 
-def test_after_downtime_each_day_that_was_missed_is_asked_for(feeds, web):
-    day = {"name": "day", "expression": "datetime.date.today().isoformat()"}
-    feeds.add("a", source={"parameters": {"day": "{{day}}"}}, variables=[day], scheduleConfig={"frequency": "HOURLY"})
+BY_DAY = {
+    "source": {"parameters": {"day": "{{day}}"}},
+    "variables": [{"name": "day", "expression": "datetime.date.today().isoformat()"}],
+}
+
+
+def overdue_for_three_days(feeds, web, **more):
+    """An hourly pipeline into the table "a", and those days."""
+    pipeline = Pipeline.unscoped.filter(pk=feeds.add("a", scheduleConfig={"frequency": "HOURLY"}, **BY_DAY | more))
     web.answers(*([{"id": id}] for id in "123"))
     start = timezone.now() - timedelta(days=2)
-    pipeline = Pipeline.unscoped.get()
-    schedule = pipeline.parsed_schedule.model_copy(update={"starts_on": start}).model_dump(mode="json")
-    Pipeline.unscoped.update(schedule=schedule, next_run_at=start)
+    schedule = pipeline.get().parsed_schedule.model_copy(update={"starts_on": start}).model_dump(mode="json")
+    pipeline.update(schedule=schedule, next_run_at=start)
+    return pipeline.get().pk, [f"{start + timedelta(days=later):%Y-%m-%d}" for later in range(3)]
+
+
+def test_after_downtime_each_day_that_was_missed_is_asked_for(feeds, web):
+    _, days = overdue_for_three_days(feeds, web)
     tick()
-    days = [f"{start + timedelta(days=later):%Y-%m-%d}" for later in range(3)]
     assert ([request.query["day"] for request in web.requests], feeds.rows("a")) == (days, [*"123"])
+
+
+def test_a_day_that_another_pipeline_fetched_during_a_pause_is_not_asked_for_again(feeds, web):
+    pipeline, days = overdue_for_three_days(feeds, web)
+    feeds.api.patch(f"/v1/pipelines/{pipeline}", status="paused")
+    feeds.run(feeds.add("b", **BY_DAY))
+    feeds.api.patch(f"/v1/pipelines/{pipeline}", status="active")
+    tick()
+    assert (sorted(request.query["day"] for request in web.requests), feeds.rows("a")) == (days, [*"123"])
+
+
+def test_after_a_restore_each_missed_day_waits_where_the_output_has_no_ledger(feeds, web, tmp_path, monkeypatch):
+    backup = timezone.now() - timedelta(days=3)
+    monkeypatch.setattr("pipelines.appending.restores.restored_from", lambda _: backup)
+    feeds.output = feeds.api.connector("output", "folder", {"root": str(tmp_path)})
+    pipeline, _ = overdue_for_three_days(feeds, web)
+    Pipeline.unscoped.update(created_at=backup - timedelta(days=1))
+    tick()
+    assert feeds.history(pipeline) == [("resume", "needs_review")] * 3
 
 
 def test_a_pipeline_waits_for_anothers_equal_fetch_and_takes_its_result(feeds, web, monkeypatch):
