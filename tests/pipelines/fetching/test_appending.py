@@ -1,5 +1,7 @@
 """Rows that come again are appended once: after a trial, in a file that grew, in a folder, and after a restore."""
 
+import json
+
 import pytest
 from django.utils import timezone
 
@@ -126,25 +128,32 @@ def test_an_upload_that_broke_off_waits_and_adds_nothing_once_the_whole_has_load
     assert feed.rows("a") == ["11", "22", "33"]
 
 
-def test_yaml_appends_the_new_files_of_two_folders(api, postgres, tmp_path, put):
+@pytest.fixture
+def two_folders(api, postgres, tmp_path):
+    """Makes a YAML pipeline whose step takes "east" and "west", and gives what runs it."""
     api.connector("input", "folder", {"root": str(tmp_path), "settleSeconds": 0}, pathPrefix="/in")
     api.connector("output", "postgresql", postgres.config, name="db")
     read = "{{action: READ_FILES, options: {{location: /in/{}, extension: csv, options: {{header: true}}}}}}"
-    text = f"""
+
+    def add(action, **options):
+        text = f"""
 name: Both
 steps:
   East: {read.format("east")}
   West: {read.format("west")}
-  Both: {{action: TRANSFORM_UNION, options: {{union_data: ((step:East))}}}}
+  Both: {json.dumps({"action": action, "options": options})}
   Write: {{action: WRITE_DELTA_APPEND, options: {{table_identifier: db.public.a}}}}
 """
+        pipeline = api.post("/v1/yaml-imports", yaml=text)["id"]
+        return lambda: api.wait(api.post(f"/v1/pipelines/{pipeline}/executions"))["code"]
+
+    return add
+
+
+def test_yaml_appends_the_new_files_of_two_folders(two_folders, postgres, put):
     for id, folder in enumerate(["east", "west"]):
         put(f"{folder}/1.csv", lines(id))
-    pipeline = api.post("/v1/yaml-imports", yaml=text)["id"]
-
-    def run():
-        return api.wait(api.post(f"/v1/pipelines/{pipeline}/executions"))["code"]
-
+    run = two_folders("TRANSFORM_UNION", union_data="((step:East))")
     assert (run(), run()) == ("loaded", "nothing_new")
     put("west/2.csv", lines(2))
     assert (run(), postgres.run("select id from a order by 1")) == ("loaded", [("0",), ("1",), ("2",)])
@@ -276,27 +285,10 @@ def test_a_combined_file_that_was_confirmed_to_be_whole_is_not_asked_about_again
         ("select k.id from {known} k join {orders} o on k.id = o.id", "repeated_delivery", "1"),
     ],
 )
-def test_a_further_source_that_stays_the_same_loses_no_new_row(api, postgres, tmp_path, put, query, code, ids):
-    api.connector("input", "folder", {"root": str(tmp_path), "settleSeconds": 0}, pathPrefix="/in")
-    api.connector("output", "postgresql", postgres.config, name="db")
-    read = "{{action: READ_FILES, options: {{location: /in/{}, extension: csv, options: {{header: true}}}}}}"
-    text = f"""
-name: Two
-steps:
-  Orders: {read.format("orders")}
-  Known: {read.format("known")}
-  Both:
-    action: TRANSFORM_SQL
-    options: {{sql_statement: "{query}", orders: ((step:Orders)), known: ((step:Known))}}
-  Write: {{action: WRITE_DELTA_APPEND, options: {{table_identifier: db.public.a}}}}
-"""
-    pipeline = api.post("/v1/yaml-imports", yaml=text)["id"]
-
-    def run():
-        return api.wait(api.post(f"/v1/pipelines/{pipeline}/executions"))["code"]
-
-    put("known/all.csv", lines(1, 2))
-    put("orders/1.csv", lines(1, 3))
+def test_a_further_source_that_stays_the_same_loses_no_new_row(two_folders, postgres, put, query, code, ids):
+    run = two_folders("TRANSFORM_SQL", sql_statement=query, orders="((step:East))", known="((step:West))")
+    put("west/known.csv", lines(1, 2))
+    put("east/1.csv", lines(1, 3))
     assert (run(), run()) == ("loaded", "nothing_new")
-    put("orders/2.csv", lines(2, 4))
+    put("east/2.csv", lines(2, 4))
     assert (run(), postgres.run("select id from a order by 1")) == (code, [(id,) for id in ids])
