@@ -16,19 +16,17 @@ from pipelines.drift.rewriting import has_own_mappings
 from pipelines.engine.renaming import respelt
 from pipelines.engine.report import Candidate, LostColumn, Repair, Report, SourceSummary
 from pipelines.engine.steps.map import find_column
+from pipelines.executions import guards
 from pipelines.models import Execution
-
-_CODE = "swapped_columns"
 
 
 def held_for_swap(execution: Execution, table: Table, last: Execution) -> Report | None:
-    """Running the delivery again overrules this."""
     if not (earlier := source_of(last)) or earlier.columns == table.columns:
         return None
     headers = {name: header for name in earlier.columns if (header := respelt(name, table.columns))}
     pairs = list(_changing_places(earlier, headers, table.columns))
     pairs = [pair for pair in pairs if _targets(execution, pair) == _targets(last, pair)]
-    if not pairs or execution.pipeline.executions.filter(delivery=execution.delivery, report__code=_CODE).exists():
+    if not pairs or guards.is_waived(execution, guards.SWAPPED):
         return None
     if not (before := first_cells(last)).height:
         return None
@@ -40,9 +38,9 @@ def held_for_swap(execution: Execution, table: Table, last: Execution) -> Report
     names = ", and ".join(f'"{one}" and "{other}"' for one, other in swapped)
     message = (
         f"Nothing was loaded: {names} have swapped their names, so each has the values that the other had."
-        f" {'Accept this repair, or correct' if repair else 'Correct'} the file. To load it as it is, run it again."
+        f" {'Accept this repair, or correct' if repair else 'Correct'} the file. Or confirm that the names are right."
     )
-    return Report(status="needs_review", code=_CODE, message=message, repair=repair)
+    return Report(status="needs_review", code=guards.SWAPPED, message=message, repair=repair)
 
 
 def _changing_places(earlier: SourceSummary, headers: dict[str, str], columns: list[str]) -> Iterator[tuple[str, str]]:

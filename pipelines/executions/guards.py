@@ -8,7 +8,7 @@ from pipelines.models import Execution, Version
 Status = Execution.Status
 
 OLDER, SHRINKS, STRAY, REPEAT = "older_delivery", "shrinks", "only_rejected_rows", "repeated_delivery"
-CUT_OFF, CUT_ROW = "cut_off", "cut_row"
+CUT_OFF, CUT_ROW, SWAPPED = "cut_off", "cut_row", "swapped_columns"
 CONFIRMATIONS = {
     OLDER: "confirm_older",
     SHRINKS: "confirm_shrinking",
@@ -16,6 +16,7 @@ CONFIRMATIONS = {
     REPEAT: "confirm_repeat",
     CUT_OFF: "confirm_cut",
     CUT_ROW: "confirm_cut",
+    SWAPPED: "confirm_swap",
 }
 """By the code with which a guard holds an execution back, the field of a decision that overrules it."""
 

@@ -30,6 +30,7 @@ class Retry(Decision):
     confirm_shrinking: bool = Field(False, description="Load it although that removes most of the stored rows.")
     confirm_repeat: bool = Field(False, description="Append it although its rows have been loaded before.")
     confirm_cut: bool = Field(False, description="Load it although it, or the file before it, seems to be cut off.")
+    confirm_swap: bool = Field(False, description="Load it although two columns seem to have swapped their names.")
 
 
 def successor_of(execution: Execution) -> Execution | None:

@@ -51,4 +51,6 @@ def test_a_swap_waits_with_a_repair_and_so_does_the_way_back(api, output, postgr
     assert not now(api, pipeline)["renamedColumns"]
 
     held = api.deliver(pipeline, people("id,last,first", 9))
-    assert api.wait(api.post(f"/v1/executions/{held['id']}/retry"))["status"] == "succeeded"
+    again = api.wait(api.post(f"/v1/executions/{held['id']}/retry"))
+    assert again["code"] == "swapped_columns"
+    assert api.wait(api.post(f"/v1/executions/{again['id']}/retry", confirmSwap=True))["status"] == "succeeded"
