@@ -44,8 +44,7 @@ class Text:
     def opening(self) -> str:
         """The head of the text, from its first character that is not white space. Refuses what is not text."""
         opening = next(self.blocks(), (b"", 1.0))[0].decode().lstrip()
-        if opening.startswith(_DOCUMENTS) or len(_CONTROL_CHARACTERS.findall(opening)) > 2 + len(opening) // 100:
-            raise _not_text()
+        _require_text(opening)
         if opening.startswith("```"):
             raise Refusal("not_a_table", "is wrapped in a Markdown code fence", "Remove the lines that begin with ```.")
         if not opening and self._size <= HEAD_BYTES:
@@ -92,6 +91,8 @@ class Text:
         # The detector would answer one stray byte in UTF-8 with a code page that garbles all the rest.
         if _is_utf8(lines) or not lines:
             return "utf-8"
+        if not start:  # Nobody is to be asked which code page a picture is in.
+            _require_text(stretch[:HEAD_BYTES].lstrip().decode("latin-1"))
         return _declared(head) or self._guess(lines, CODE_PAGES)
 
     def _guess(self, lines: list[bytes], among: Iterable[str]) -> str:
@@ -156,6 +157,11 @@ def _decode(decoder: codecs.IncrementalDecoder, block: bytes, encoding: str, fin
         line = re.split(r"[\r\n]", before.decode(encoding, "ignore")[-30:])[-1]
         place = f' after "{line}"' if line and line.isprintable() else ""
         raise _unreadable(f"is {encoding} text, but has a character{place} that is not") from None
+
+
+def _require_text(opening: str) -> None:
+    if opening.startswith(_DOCUMENTS) or len(_CONTROL_CHARACTERS.findall(opening)) > 2 + len(opening) // 100:
+        raise _not_text()
 
 
 def _not_text() -> Refusal:
