@@ -8,6 +8,8 @@ from tests.support.programs import missing
 
 _PATIENCE_MS = int(os.environ.get("PATIENCE", "30000"))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+_LOG_INS = {}
+"""The cookies for each server, since checking a password is slow by design."""
 
 
 @pytest.fixture(scope="package")
@@ -33,21 +35,14 @@ def page(browser):
     assert faults == []
 
 
-@pytest.fixture(scope="package")
-def staff_cookies(browser, server):
-    with browser.new_context() as context:
-        context.set_default_timeout(_PATIENCE_MS)
-        page = context.new_page()
-        page.goto(server.url)
+@pytest.fixture
+def staff_page(page, server):
+    page.context.add_cookies(_LOG_INS.get(server, []))
+    page.goto(server.url)
+    if server not in _LOG_INS:
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(server.password)
         page.get_by_role("button", name="Log in").click()
         page.get_by_role("button", name="Try the sample").wait_for()
-        return context.cookies()
-
-
-@pytest.fixture
-def staff_page(page, server, staff_cookies):
-    page.context.add_cookies(staff_cookies)
-    page.goto(server.url)
+        _LOG_INS[server] = page.context.cookies()
     return page

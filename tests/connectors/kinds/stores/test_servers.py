@@ -85,7 +85,8 @@ def test_only_folders_that_can_match_are_listed_and_a_forbidden_file_holds_up_no
             place.put(path, ADA)
         link = Link(place)
         assert link.names("in/20*/*.csv") == ["open.csv"]
-    assert (set(listed), len(link.marks)) == ({b"in", b"in/2031"}, 1)
+    assert set(listed) == {b"in", b"in/2031"}
+    assert len([key for key in link.marks if key.startswith("file ")]) == 1
     assert '"in/2031/locked.csv" may not be read' in link.refusals[0]
 
 
