@@ -39,7 +39,7 @@ def page(browser):
 def staff_page(page, server):
     page.context.add_cookies(_LOG_INS.get(server, []))
     page.goto(server.url)
-    if server not in _LOG_INS:
+    if "/login" in page.url:  # The first time, or a test has logged in as someone else.
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(server.password)
         page.get_by_role("button", name="Log in").click()

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.looks import press, upload
+from tests.browser.looks import press, settled, upload
 from tests.docs.manual import ROOT, as_in_a_checkout, example
 from tests.support.programs import eventually, free_port, missing
 
@@ -50,6 +50,14 @@ def site(checkout, server):
         process.wait()
 
 
+def press_once_sized(frame, name):
+    """The page gives the frame its height a moment after each change, which moves the buttons."""
+    frame.get_by_role("button", name=name, exact=True).first.wait_for()
+    settled(frame)
+    frame.wait_for_function("() => Math.abs(innerHeight - document.body.getBoundingClientRect().height) <= 1")
+    press(frame, name)
+
+
 def test_the_typescript_ones_fit_the_declarations(checkout, site):
     assert subprocess.run(["npm", "run", "check"], cwd=checkout / "examples").returncode == 0
 
@@ -61,15 +69,16 @@ def test_a_pipeline_is_created_and_the_page_hears_of_it(page, site, framework):
     frame.get_by_label("Pipeline name").fill(framework)
     frame.get_by_label("The data comes from").select_option("new:manual")
     frame.get_by_label("The rows go to").select_option("new:sqlite")
-    press(frame, "Continue")
-    press(frame, "Create target data model")
+    press_once_sized(frame, "Continue")
+    press_once_sized(frame, "Create target data model")
     frame.get_by_role("textbox", name="Columns").fill("City")
-    press(frame, "Continue")
+    press_once_sized(frame, "Continue")
     expect(frame.locator("h1")).to_have_text("Upload a file")
     upload(frame, "City\nOslo\n")
     for title in ("right header", "Match the columns"):
         expect(frame.locator("h1")).to_contain_text(title)
-        press(frame, "Continue")
-    press(frame, "Create pipeline")
+        press_once_sized(frame, "Continue")
+    expect(frame.locator("#table-outlook")).not_to_be_empty()
+    press_once_sized(frame, "Create pipeline")
     expect(page.locator("#status")).to_have_text(f"Created {framework}")
     expect(frame.get_by_text("1 row loaded.")).to_be_visible()
