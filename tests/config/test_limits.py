@@ -16,7 +16,7 @@ from django.test.utils import CaptureQueriesContext
 
 from config.access import rates
 from config.web.limits import address_of
-from tests.support.programs import free_port
+from tests.support.programs import free_port, installed
 from tests.support.server import MANAGE
 
 ORIGIN, PASSWORD = "https://app.example.com", "a long and odd one"
@@ -67,7 +67,7 @@ def test_processes_count_together_in_redis_and_alone_while_it_is_down(api, setti
     port = free_port()
     shared = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": f"redis://127.0.0.1:{port}"}
     settings.CACHES = settings.CACHES | {"shared": shared}
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = [installed("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert any("Ready to accept" in line for line in server.stdout)

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.support.postgres import PASSWORD
-from tests.support.programs import eventually, free_port
+from tests.support.programs import eventually, free_port, processes
 from tests.support.server import MANAGE, Server
 
 COLUMNS = [{"key": "email", "type": "email"}]
@@ -22,8 +22,7 @@ def stop(server, number):
 
     def all_have_ended():
         # A zombie has ended, whether or not anything reaps it.
-        listed = subprocess.check_output(["ps", "-A", "-o", "pgid=", "-o", "stat="], text=True).splitlines()
-        return all(int(group) != server.process.pid or state[0] == "Z" for group, state in map(str.split, listed))
+        return all(int(group) != server.process.pid or state[0] == "Z" for group, state in processes("pgid", "stat"))
 
     eventually(all_have_ended)
 

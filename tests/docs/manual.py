@@ -4,12 +4,11 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.programs import missing
+from tests.support.programs import installed
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
@@ -38,8 +37,8 @@ class Example(str):
     def run(self, folder, **variables):
         """As a script that must not fail. Gives what it prints."""
         for program in ("curl", "jq"):
-            if program in self and not shutil.which(program):
-                missing(f"{program} is not installed.")
+            if program in self:
+                installed(program)
         assert not re.search(r"https?://(?!localhost:|127.0.0.1:)|:8000\b", self), "It would call another's server."
         environment = {"PATH": os.environ["PATH"]} | variables
         done = subprocess.run(["sh", "-ec", self], cwd=folder, env=environment, capture_output=True, text=True)

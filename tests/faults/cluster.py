@@ -11,14 +11,12 @@ import httpx
 
 from tests.docs.manual import ROOT, example
 from tests.support.api import Api
-from tests.support.programs import eventually, free_port, missing
+from tests.support.programs import eventually, free_port, installed, processes
 from tests.support.server import MANAGE
 
 
 class Cluster:
     def __init__(self, folder, database, storage, workers=2, beats=2):
-        if not shutil.which("redis-server"):
-            missing("redis-server is not installed.")
         self.folder, self.processes, web, redis = folder, {}, free_port(), free_port()
         self.url, self.workers = f"http://127.0.0.1:{web}", [f"worker{number}" for number in range(workers)]
         self._environment = os.environ | storage | {
@@ -33,7 +31,7 @@ class Cluster:
         manual = example("deploying.md", "gunicorn --config").filled({"0.0.0.0:8000": f"127.0.0.1:{web}"})
         self._migrate, python = manual.command("migrate")[1:], [sys.executable, "-m"]
         self._commands = {
-            "redis": ["redis-server", "--bind", "127.0.0.1", "--port", str(redis), "--save", ""],
+            "redis": [installed("redis-server"), "--bind", "127.0.0.1", "--port", str(redis), "--save", ""],
             "web": [*python, *manual.command("gunicorn")],
             "chores": [*python, *manual.command("chores")],
             **{name: [*python, *manual.command("executions")] for name in self.workers},
@@ -75,8 +73,7 @@ class Cluster:
 
     def kill_child(self, name):
         """As the kernel does for lack of memory."""
-        listed = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True).splitlines()
-        for pid, parent, command in (line.split(maxsplit=2) for line in listed):
+        for pid, parent, command in processes("pid", "ppid", "args"):
             if int(parent) == self.processes[name].pid and "spawn_main" in command:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(int(pid), signal.SIGKILL)

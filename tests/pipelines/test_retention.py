@@ -21,6 +21,7 @@ from pipelines.executions.ticking import tick
 from pipelines.models import Attachment, Delivery, Draft, Execution, Pipeline
 from pipelines.retention import erasing, expiring, tasks
 from tests.pipelines.test_isolation import ORIGIN
+from tests.support.programs import installed
 
 COLUMNS = [{"key": "name"}, {"key": "seats", "type": "integer"}]
 GOOD, MIXED = "name,seats\nAda,1\n", "name,seats\nAda,plenty\nLin,1\n"
@@ -187,7 +188,7 @@ def places_of(word, settings):
     rows = [model.__name__ for model in apps.get_models() if word in str(list(model._base_manager.values()))]
     stored = files() | {path for path in settings.DATA_DIR.rglob("*") if path.is_file()}
     # By another program: closing a file here would drop the locks that SQLite holds on it.
-    found = subprocess.run(["grep", "-lF", word, *map(str, stored)], capture_output=True, text=True).stdout
+    found = subprocess.run([installed("grep"), "-lF", word, *map(str, stored)], capture_output=True, text=True).stdout
     return rows + found.split()
 
 

@@ -3,7 +3,6 @@
 import base64
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import time
@@ -17,7 +16,7 @@ from google.cloud import storage
 from moto.server import ThreadedMotoServer
 
 from tests.docs.manual import example
-from tests.support.programs import free_port, missing
+from tests.support.programs import free_port, installed
 
 AZURE_ACCOUNT, AZURE_KEY = "acme", base64.b64encode(b"a key for the emulator alone").decode()
 
@@ -52,8 +51,7 @@ def running_gcs():
 
 @contextmanager
 def running_azure():
-    if not (program := shutil.which("azurite-blob")):
-        missing("azurite-blob is not installed. It comes with the npm package azurite.")
+    program = installed("azurite-blob", "It comes with the npm package azurite.")
     options = ["--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent"]
     command = [program, "--blobHost", "127.0.0.1", "--blobPort", str(port := free_port()), *options]
     environment = os.environ | {"AZURITE_ACCOUNTS": f"{AZURE_ACCOUNT}:{AZURE_KEY}"}

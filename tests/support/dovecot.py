@@ -18,7 +18,7 @@ import trustme
 from imap_tools.utils import encode_folder
 
 from tests.support.ports import wait_for_port
-from tests.support.programs import free_port, missing
+from tests.support.programs import free_port, installed
 
 PASSWORD = "sluice-gate-1871"
 _SETTINGS = """
@@ -90,9 +90,7 @@ class Mailbox:
 
 @pytest.fixture(scope="session")
 def dovecot():
-    program = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
-    if not program:
-        missing("Dovecot is not installed.")
+    program = installed("dovecot")
     authority, ports = trustme.CA(), {"port": free_port(), "plain_port": free_port()}
     user = "nobody" if os.geteuid() == 0 else getpass.getuser()  # It refuses to keep mail as root.
     group = grp.getgrgid(pwd.getpwnam(user).pw_gid).gr_name

@@ -13,7 +13,7 @@ import pytest
 import trustme
 
 from tests.support.ports import wait_for_port
-from tests.support.programs import free_port, missing
+from tests.support.programs import free_port, installed
 
 PASSWORD = "mill-pönd-1871"
 AUTHORITY = trustme.CA()
@@ -52,9 +52,7 @@ class Database:
 
 @pytest.fixture(scope="session")
 def mariadb_server():
-    daemon = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
-    if not daemon:
-        missing("MariaDB's mariadbd is not installed.")
+    daemon = installed("mariadbd", "It comes with MariaDB's server.")
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M", "--debug-no-sync"]

@@ -1,5 +1,7 @@
 import os
+import shutil
 import socket
+import subprocess
 import time
 
 import pytest
@@ -8,6 +10,18 @@ import pytest
 def missing(reason):
     """Skip for want of a program. Under CI that would hide untested code, so it fails there."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def installed(name, hint=""):
+    """The path of a program that a test cannot do without."""
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    return found or missing(f"{name} is not installed. {hint}".strip())
+
+
+def processes(*columns):
+    """These columns of `ps` for each process. Only the last may hold spaces."""
+    command = [installed("ps"), "-A", "-ww", *(f"-o{column}=" for column in columns)]
+    return [line.split(maxsplit=len(columns) - 1) for line in subprocess.check_output(command, text=True).splitlines()]
 
 
 def free_port():
