@@ -1,6 +1,7 @@
 import gzip
 import io
 import random
+from itertools import count
 import tempfile
 
 import polars as pl
@@ -38,8 +39,9 @@ def test_a_file_that_is_cut_short_is_refused(refused, kind):
     assert refused(SEALED[kind][:-9]).code == "damaged_file"
 
 
+# A workbook's bytes and size change with the time, and all processes must name their tests alike.
 @pytest.mark.parametrize(
-    "content", [b"", b" \r\n\n", b"\xef\xbb\xbf", b",,\n,,\n", b"sep=;\n", gzip.compress(b""), xlsx([])], ids=len
+    "content", [b"", b" \r\n\n", b"\xef\xbb\xbf", b",,\n,,\n", b"sep=;\n", gzip.compress(b""), xlsx([])], ids=count()
 )
 def test_empty_files(refused, content):
     assert refused(content).code == "empty_file"
@@ -57,7 +59,7 @@ def test_empty_files(refused, content):
         zipped({"[Content_Types].xml": "<Types/>", "word/document.xml": "<document/>"}),
         zipped({"photo.jpg": "x"}),
     ],
-    ids=len,
+    ids=count(),
 )
 def test_files_that_hold_no_table(refused, content):
     assert refused(content).code == "not_a_table"
