@@ -1,12 +1,10 @@
-"""Which code page a text is in, and whether its bytes leave a doubt about that."""
+"""Which code page chardet takes a text for, and whether a person must confirm that."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-
-from connectors.formats.word_shapes import accents_of, is_odd, is_one_language, words_of
 
 WESTERN = "cp1252"
 # Of those that read a text alike, the first is named.
@@ -40,18 +38,11 @@ CODE_PAGES = {
 
 # No code page has one of these bytes inside a character.
 _BETWEEN_WORDS = re.compile(rb"[\x00-\x2f\x3a-\x3f]+")
+_CAPITALS = re.compile(rb"(?<![\x80-\xff])[A-Z]+")
 _MOST_WORDS = 1_000
-# Factors on the confidence that the detector has in a reading.
-_FAVOUR = 2.2
-_SELDOM = 0.6
-_ONE_LANGUAGE = 1.5
-_ODD_WORD = 0.35
-_CLOSE = 0.6
-"""A reading with this share of the best score is a rival."""
-_FEW_WORDS = 2
 _MOST_CHOICES = 5
-_ICELANDIC = re.compile("[ðþý]", re.IGNORECASE)
-_INSIDE_A_WORD = re.compile(r"[a-z](?!’([stdm]|ll|re|ve)\b)[^\x00-\x7f][a-z]")
+# Differences in the detector's confidence.
+_NO_LEAD, _CLEAR_LEAD = 0.025, 0.2
 
 
 @dataclass(frozen=True)
@@ -59,8 +50,8 @@ class Reading:
     code_pages: list[str]
     """All that give this text."""
     text: str
-    words: list[str]
-    odd_words: int
+    confidence: float = 0
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,29 +64,18 @@ class Guess:
 
 def guess(lines: list[bytes], usual: str | None, among: Iterable[str] = CODE_PAGES) -> Guess | None:
     """`usual` is the code page of the sender's earlier files. None if none fits."""
-    readings = _readings(lines, sorted(among, key=lambda code_page: code_page != usual))
-    if not readings:
+    if not (ranked := _readings(_sample(lines), sorted(among, key=lambda code_page: code_page != usual))):
         return None
-    fewest = min(reading.odd_words for reading in readings)
-    known = readings[0] if usual in readings[0].code_pages and readings[0].odd_words == fewest else None
-    western = next((reading for reading in readings if WESTERN in reading.code_pages), None)
-    favourite = known or western
-    if western and western is favourite and _has_only_signs(western, 0) and not _INSIDE_A_WORD.search(western.text):
-        return Guess(western.code_pages, [])
-    scores = {each.text: _score(each, fewest) * _favour(each, favourite, each is known) for each in readings}
-    ranked = sorted(readings, key=lambda reading: -scores[reading.text])
-    close = [reading for reading in ranked if scores[reading.text] >= _CLOSE * scores[ranked[0].text]]
-    if known and (known is close[0] or (known in close and len(known.words) <= _FEW_WORDS)):
-        return Guess(known.code_pages, [])
-    if western in close:
-        close.sort(key=lambda reading: reading is not western)
-    elif western and (_has_only_signs(western, 1) or (len(western.words) <= _FEW_WORDS and not western.odd_words)):
-        close.append(western)  # So little does not rule out the commonest.
-    if len(close) == 1 and not known:
-        return Guess(close[0].code_pages, [])
-    others = [reading for reading in ranked if reading.odd_words == fewest]
-    choices = {each.text: each for each in [close[0], *filter(None, [known]), *close, *others]}
-    return Guess(close[0].code_pages, list(choices.values())[:_MOST_CHOICES])
+    best, *others = ranked
+    expected = [reading for reading in ranked if (usual or WESTERN) in reading.code_pages]
+    likeliest = next((reading for reading in expected if best.confidence - reading.confidence < _NO_LEAD), best)
+    if likeliest in expected:
+        # Turkish letters in the Western code page look Icelandic.
+        is_sure = bool(usual) or (likeliest is best and best.language != "is")
+    else:
+        is_sure = all(best.confidence - reading.confidence > _CLEAR_LEAD for reading in others)
+    choices = {reading.text: reading for reading in [likeliest, *expected, *ranked]}
+    return Guess(likeliest.code_pages, list(choices.values())[:_MOST_CHOICES] if others and not is_sure else [])
 
 
 @cache
@@ -105,38 +85,27 @@ def read_alike_by(code_pages: tuple[str, ...]) -> bytes:
     return bytes(byte for byte, meant in enumerate(meanings) if len(meant) == 1)
 
 
-def _readings(lines: list[bytes], code_pages: list[str]) -> list[Reading]:
-    words = list(dict.fromkeys(word for word in _BETWEEN_WORDS.split(b" ".join(lines)) if not word.isdigit()))
-    telling = [word for word in words if not word.isascii()]
-    sample = b" ".join(words if len(words) <= _MOST_WORDS else telling[:_MOST_WORDS])
+def _sample(lines: list[bytes]) -> bytes:
+    """The detector knows prose, so a table's repeats, digits and capitals only mislead it."""
+    words = dict.fromkeys(word for word in _BETWEEN_WORDS.split(b" ".join(lines)) if not word.isdigit())
+    return b" ".join(sorted(words, key=bytes.isascii)[:_MOST_WORDS])
+
+
+def _readings(sample: bytes, code_pages: list[str]) -> list[Reading]:
+    """The likeliest comes first."""
+    import chardet
+
     by_text: dict[str, list[str]] = {}
     for code_page in code_pages:
         with suppress(UnicodeError):
             by_text.setdefault(sample.decode(code_page), []).append(code_page)
-    return [Reading(alike, text, found := words_of(text), sum(map(is_odd, found))) for text, alike in by_text.items()]
-
-
-def _has_only_signs(reading: Reading, odd_words: int) -> bool:
-    """Such as "£5" and curly quotes, about which the frequencies of letters say nothing."""
-    return reading.odd_words <= odd_words and not accents_of(reading.words)
-
-
-def _favour(reading: Reading, favourite: Reading | None, is_known: bool) -> float:
-    # Beyond the odd name, these are seldom Icelandic, and mostly Turkish or Baltic letters misread.
-    if WESTERN in reading.code_pages and 5 * sum(map(bool, map(_ICELANDIC.search, reading.words))) > len(reading.words):
-        return 1 if is_known else _SELDOM
-    return _FAVOUR if reading is favourite else 1
-
-
-def _score(reading: Reading, fewest_odd_words: int) -> float:
-    import chardet
-
-    code_page = reading.code_pages[0]
-    # The detector knows prose, so capitals and digits only mislead it.
-    prose = re.sub(r"[\d ]+", " ", f" {reading.text.lower()} ").encode(code_page, "ignore")
-    found = chardet.detect(prose, include_encodings=reading.code_pages, no_match_encoding=None)
-    more_odd = reading.odd_words - fewest_odd_words
-    # Any long text has a few odd words. It counts for more where they are many of its words.
-    oddness = min(more_odd, 1) + 2 * more_odd / len(reading.words)
-    language = _ONE_LANGUAGE if is_one_language(accents_of(reading.words)) else 1
-    return float(found["confidence"] * language * _ODD_WORD**oddness)
+    prose = _CAPITALS.sub(lambda capitals: capitals[0].lower(), sample)
+    ranking = chardet.detect_all(
+        prose, ignore_threshold=True, compat_names=False, include_encodings=code_pages, no_match_encoding=None
+    )
+    readings = []
+    for found in ranking:
+        if found["encoding"] and (text := sample.decode(found["encoding"], "replace")) in by_text:
+            readings.append(Reading(by_text.pop(text), text, found["confidence"], found["language"]))
+    # It leaves out those that it has nothing to say for, which does not rule them out.
+    return [*readings, *(Reading(alike, text) for text, alike in by_text.items())]

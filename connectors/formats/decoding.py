@@ -67,7 +67,7 @@ class Text:
                     raise _unreadable(f"is partly {self.encoding} and partly utf-8")
                 if telling := self._lines_that_tell_apart(block):
                     # These have one byte to a character, so the decoder holds nothing back.
-                    self.encoding, decoder = self._guess(telling, self._alike), None
+                    self.encoding, decoder = self._guess(telling, block, self._alike), None
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 if self.encoding == "utf-8" and start and not decoder.getstate()[0] and _is_valid_utf8(block):
                     yield block, share
@@ -93,10 +93,13 @@ class Text:
             return "utf-8"
         if not start:  # Nobody is to be asked which code page a picture is in.
             _require_text(stretch[:HEAD_BYTES].lstrip().decode("latin-1"))
-        return _declared(head) or self._guess(lines, CODE_PAGES)
+        return _declared(head) or self._guess(lines, stretch, CODE_PAGES)
 
-    def _guess(self, lines: list[bytes], among: Iterable[str]) -> str:
-        self._alike = self._guesser.code_pages(self._name, lines, among)
+    def _guess(self, lines: list[bytes], block: bytes, among: Iterable[str]) -> str:
+        plain = islice(
+            filter(bytes.isascii, block[:HEAD_BYTES].splitlines()), _TELLING_LINES
+        )  # They tell the language.
+        self._alike = self._guesser.code_pages(self._name, [*lines, *plain], among)
         if not self._alike:
             raise _not_text()
         return self._alike[0]

@@ -1,5 +1,6 @@
 """The code pages of one table's files, with what a person said of them and what earlier deliveries settled."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -7,6 +8,7 @@ from config.core.errors import ReviewNeeded
 from connectors.formats.code_pages import CODE_PAGES, Guess, Reading, guess
 
 _WORDS_SHOWN, _LETTERS_SHOWN = 4, 24
+_ACCENTED_WORD = re.compile(r"[A-Za-z]*[^\x00-\x7f][^ ]*")
 # Each reads most texts as a commoner one does, so that hardly any delivery would rule it out.
 _TWINS = {"cp1254", "cp1256", "cp1258", "iso8859-1", "iso8859-2", "iso8859-7", "big5hkscs"}
 
@@ -27,7 +29,7 @@ class CodePageInDoubt(ReviewNeeded):
     def __init__(self, name: str, readings: list[Reading]) -> None:
         self.name = name
         self.choices = {each.code_pages[0]: _shown(each, readings) for each in readings}
-        fix = f"Say which is meant ({', '.join(self.choices)}), or send the file as UTF-8."
+        fix = f"Say which is meant ({', '.join(self.choices)}). If none is, set the encoding option or send UTF-8."
         super().__init__("ambiguous_encoding", f'Nothing was loaded from "{name}". {self.reason}', fix)
 
 
@@ -70,6 +72,6 @@ class Guesser:
 
 def _shown(reading: Reading, readings: list[Reading]) -> str:
     """With the words that tell it from most of the others first."""
-    others = [set(each.words) for each in readings]
-    words = sorted(reading.words, key=lambda word: sum(word in each for each in others))[:_WORDS_SHOWN]
+    accented = dict.fromkeys(_ACCENTED_WORD.findall(reading.text))
+    words = sorted(accented, key=lambda word: sum(word in each.text for each in readings))[:_WORDS_SHOWN]
     return f"{CODE_PAGES[reading.code_pages[0]]}: {', '.join(word[:_LETTERS_SHOWN] for word in words)}"
