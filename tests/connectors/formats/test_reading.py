@@ -1,8 +1,8 @@
 import gzip
 import io
 import random
-from itertools import count
 import tempfile
+from itertools import count
 
 import polars as pl
 import pytest
