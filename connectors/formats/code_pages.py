@@ -39,6 +39,7 @@ CODE_PAGES = {
 # No code page has one of these bytes inside a character.
 _BETWEEN_WORDS = re.compile(rb"[\x00-\x2f\x3a-\x3f]+")
 _CAPITALS = re.compile(rb"(?<![\x80-\xff])[A-Z]+")
+_CONTROL_CHARACTER = re.compile(r"[\x80-\x9f]")
 _MOST_WORDS = 1_000
 _MOST_CHOICES = 5
 # Differences in the detector's confidence.
@@ -74,7 +75,8 @@ def guess(lines: list[bytes], usual: str | None, among: Iterable[str] = CODE_PAG
         is_sure = bool(usual) or (likeliest is best and best.language != "is")
     else:
         is_sure = all(best.confidence - reading.confidence > _CLEAR_LEAD for reading in others)
-    choices = {reading.text: reading for reading in [likeliest, *expected, *ranked]}
+    legible = [reading for reading in ranked if not _CONTROL_CHARACTER.search(reading.text)]
+    choices = {reading.text: reading for reading in [likeliest, *expected, *legible]}
     return Guess(likeliest.code_pages, list(choices.values())[:_MOST_CHOICES] if others and not is_sure else [])
 
 

@@ -93,6 +93,12 @@ def test_the_usual_code_page_ends_a_doubt_but_garbles_no_clear_file(surely):
     assert surely("name\nZoë\n".encode(), usual="cp1250") == (["Zoë"], "cp1250")
 
 
+def test_readings_with_control_characters_are_not_offered(surely):
+    with pytest.raises(CodePageInDoubt) as doubt:
+        surely("name\nMichał Kamiński\nŁódź\n".encode("cp1250"))
+    assert all(map(str.isprintable, doubt.value.choices.values()))
+
+
 def test_a_code_page_that_is_not_offered_can_be_set(surely, read):
     content = "name\nИВАН ПЕТРОВ\n".encode("cp1251")
     with pytest.raises(CodePageInDoubt, match="encoding option"):
