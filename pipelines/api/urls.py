@@ -16,7 +16,8 @@ from pipelines.api.time_previews import SchedulePreviews, VariablePreviews
 from pipelines.api.yaml_files import YamlExport, YamlImports, json_schema
 from tdm.api import Tdms
 
-_DATASETS = "integration/continuous/projects/<slug:projectId>/pipelines/<slug:pipelineId>/datasets"
+# Any text, so that a mistyped id too is refused in this API's own words.
+_DATASETS = "integration/continuous/projects/<str:projectId>/pipelines/<str:pipelineId>/datasets"
 
 router = SimpleRouter(trailing_slash=False)
 for collection in (Customers, Connectors, Tdms, Templates, Pipelines, Deliveries, Executions):

@@ -99,6 +99,7 @@ def test_problems_have_the_specs_bodies(api, new_key, pipeline, monkeypatch):
     assert problem(api.using(new_key(scopes=["read", "write"]))) == (403, "DI-ADAPTER-AUT-0002")
     assert problem(api, **body()) == problem(api, datasetDetails={"type": "VIEW"}) == (400, "DI-ADAPTER-VAL-0000")
     assert problem(api, address(pipeline, acme))[0] == problem(api.using(new_key(acme)))[0] == 404
+    assert problem(api, address(pipeline, "acme.example")) == (404, "DI-ADAPTER-VAL-0000")
     monkeypatch.setattr(jobs, "submit", lambda *_: 1 / 0)
     assert problem(api) == (500, "DI-ADAPTER-DTS-0002")
 
