@@ -9,8 +9,9 @@ import polars as pl
 from config.core.options import Options
 from config.core.storage_types import Storage
 from pipelines.engine.schema import SourceName
+from pipelines.engine.sql.arithmetic import quotient
+from pipelines.engine.sql.lists import as_json
 from pipelines.engine.sql.ordering import sizes_among
-from pipelines.engine.sql.strings import as_json
 
 Function = Literal[
     "count", "sum", "avg", "min", "max", "first", "last", "stddev", "variance", "median", "collect_list", "collect_set"
@@ -100,8 +101,10 @@ class Accumulator:
             found = as_json(state)
         elif self._keeps_values:
             found = _OF_ALL_VALUES[function](state)
-        elif function in ("sum", "avg"):
-            found = pl.when(count > 0).then(state if function == "sum" else state.cast(pl.Float64) / count)
+        elif function == "avg":
+            return quotient(states[self.state], states[f"{self.state} count"].replace(0, None))
+        elif function == "sum":
+            found = pl.when(count > 0).then(state)
         else:
             found = count if function == "count" else state
         values = states.select(found).to_series()

@@ -4,6 +4,7 @@ import operator as python
 from collections.abc import Callable
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 from sqlglot import exp
 
@@ -39,12 +40,16 @@ def _fitting(scope: Scope, node: exp.Expr, values: pl.Series, size: pl.Series, l
     return only(~too_large, scope.whole(values)) if too_large.any() and scope.height else values
 
 
+def _finite(scope: Scope, node: exp.Expr, values: pl.Series) -> pl.Series:
+    return _fitting(scope, node, values, values, float("inf"))
+
+
 def exactly(
     scope: Scope, node: exp.Expr, apply: Callable[..., pl.Series], left: pl.Series, right: pl.Series
 ) -> pl.Series:
     rough = apply(left.cast(pl.Float64), right.cast(pl.Float64))
     if left.dtype.is_float() or right.dtype.is_float():
-        return _fitting(scope, node, rough, rough, float("inf"))
+        return _finite(scope, node, rough)
     if left.dtype.is_integer() and right.dtype.is_integer():
         return _fitting(scope, node, apply(left, right), rough, 2.0**63)
     # Polars would round a product to the larger of the two scales.
@@ -62,6 +67,8 @@ def _exact(scope: Scope, node: exp.Binary) -> pl.Series:
         return shifted(scope, node.left, node.right, -1 if isinstance(node, exp.Sub) else 1)
     left, right = scope.evaluate(node.left), scope.evaluate(node.right)
     if is_sum and pl.Date in (left.dtype, right.dtype):
+        if any(isinstance(each.dtype, pl.Datetime) for each in (left, right)):
+            raise ValueError("For the distance between times, use datediff or unix_timestamp.")
         if isinstance(node, exp.Sub) and not right.dtype.is_numeric():
             return scope.call("datediff", node.left, node.right)
         day, days = (node.left, node.right) if left.dtype == pl.Date else (node.right, node.left)
@@ -78,13 +85,33 @@ def _divided(scope: Scope, apply: Callable[..., pl.Series], number: exp.Expr, di
     left, right = scope.number(number), scope.number(divisor)
     message = "This is zero, and nothing can be divided by it. try_divide gives null instead."
     scope.fail(divisor, (right == 0) & (left.is_not_null() | (not divisor.find(exp.Column))), message)
-    left = left.cast(pl.Float64) if apply is python.truediv else left
-    return exactly(scope, number, apply, left, only(right != 0, right))
+    right = only(right != 0, right)
+    if apply is quotient:
+        return _finite(scope, number, quotient(left, right))
+    return exactly(scope, number, apply, left, right)
+
+
+@np.errstate(over="ignore")
+def quotient(left: pl.Series, right: pl.Series) -> pl.Series:
+    """Decimals are made whole first, which floats hold exactly. Otherwise 0.3 / 0.1 would be less than 3."""
+    if left.dtype.is_float() or right.dtype.is_float():
+        left, right = left.cast(pl.Float64), right.cast(pl.Float64)
+    scale = max(scale_of(left), scale_of(right))
+    above, below = (each.to_physical().cast(pl.Float64) * 10.0 ** (scale - scale_of(each)) for each in (left, right))
+    # Polars would multiply by the reciprocal of a single divisor, so that 49 / 49 is less than 1.
+    return pl.Series(np.divide(above.to_numpy(), below.to_numpy()), nan_to_null=True)
 
 
 def _remainder(left: pl.Series, right: pl.Series) -> pl.Series:
     """With the sign of the left number, where Polars gives that of the right one."""
+    if left.dtype.is_float():  # Polars rounds on the way.
+        return pl.Series(np.fmod(left.to_numpy(), right.to_numpy()), nan_to_null=True)
     return computed(lambda a, b: pl.when(a < 0).then(-(a.abs() % b.abs())).otherwise(a % b.abs()), left, right)
+
+
+def _positive_remainder(left: pl.Series, right: pl.Series) -> pl.Series:
+    rest = _remainder(left, right)
+    return computed(lambda rest, by: pl.when((rest < 0) & (by > 0)).then(rest + by).otherwise(rest), rest, right)
 
 
 @special("mod")
@@ -97,15 +124,14 @@ def _whole_quotient(scope: Scope, node: exp.IntDiv) -> pl.Series:
     def divide(left: pl.Series, right: pl.Series) -> pl.Series:
         return (left - _remainder(left, right)) // right
 
-    quotient = _divided(scope, divide, node.left, node.right)
-    return scope.checked(node, cast(quotient, Storage.INTEGER))
+    return scope.checked(node, cast(_divided(scope, divide, node.left, node.right), Storage.INTEGER))
 
 
-operator(exp.Div)(lambda scope, node: _divided(scope, python.truediv, node.left, node.right))
-special("pmod")(lambda scope, number, divisor: _divided(scope, lambda a, b: a % b.abs(), number, divisor))
+operator(exp.Div)(lambda scope, node: _divided(scope, quotient, node.left, node.right))
+special("pmod")(lambda scope, number, divisor: _divided(scope, _positive_remainder, number, divisor))
 operator(exp.Mod)(lambda scope, node: _mod(scope, node.left, node.right))
 special("try_divide")(
-    lambda scope, number, divisor: scope.read(number, FLOAT) / only((by := scope.read(divisor, FLOAT)) != 0, by)
+    lambda scope, number, divisor: quotient(scope.number(number), only((by := scope.number(divisor)) != 0, by))
 )
 
 
@@ -131,9 +157,14 @@ def _rounding(mode: str) -> Callable[..., pl.Series]:
     return evaluate
 
 
-def _real(names: str, build: Callable[..., pl.Expr]) -> None:
+def _real(names: str, apply: np.ufunc) -> None:
     """What has no real result, such as the root of a negative number, is null."""
-    function(names, FLOAT)(lambda number: pl.when(build(number).is_finite()).then(build(number)))
+
+    @special(names)
+    @np.errstate(all="ignore")
+    def evaluate(scope: Scope, number: exp.Expr) -> pl.Series:
+        values = pl.Series(apply(scope.read(number, FLOAT).to_numpy()))
+        return only(values.is_finite(), values)
 
 
 special("round")(_rounding("half_away_from_zero"))
@@ -147,7 +178,7 @@ special("pow power")(
         scope, base, lambda a, b: computed(python.pow, a, b), scope.read(base, FLOAT), scope.read(exponent, FLOAT)
     )
 )
-_real("sqrt", pl.Expr.sqrt)
-_real("exp", pl.Expr.exp)
-_real("ln log", pl.Expr.log)
-_real("log10", pl.Expr.log10)
+special("exp")(lambda scope, number: _finite(scope, number, scope.read(number, FLOAT).exp()))
+_real("sqrt", np.sqrt)
+_real("ln log", np.log)
+_real("log10", np.log10)  # That of Polars gives less than 3 for 1000.

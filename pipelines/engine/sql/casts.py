@@ -14,8 +14,9 @@ NUMBERS = (Storage.INTEGER, Storage.DECIMAL, Storage.FLOAT)
 MOMENTS = (Storage.DATE, Storage.TIMESTAMP)
 NUMBER = r"^\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*$"
 
-_CLOCK = r"(?:[T ]([0-9]{1,2}:[0-9]{2})(:[0-9]{2}(?:\.[0-9]{1,6})?)?0{0,3} ?(Z|UTC|[-+][0-9]{2}(?::?[0-9]{2})?)?)?"
-_MOMENT = rf"^\s*([0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}){_CLOCK}\s*$"
+_CLOCK = r"([0-9]{1,2}:[0-9]{1,2})(?:(:[0-5]?[0-9])(?:(\.[0-9]{1,6})([0-9]{0,3}))?)?"
+_ZONE = "(Z|UTC|[-+][0-9]{2}(?::?[0-9]{2})?)"
+_MOMENT = rf"^\s*([0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}})(?:[T ]{_CLOCK} ?{_ZONE}?)?\s*$"
 _TRUTHS = dict.fromkeys(["t", "true", "y", "yes", "1"], True) | dict.fromkeys(["f", "false", "n", "no", "0"], False)
 _FAILURES = {
     Storage.BOOLEAN: "This is neither true nor false.",
@@ -55,6 +56,13 @@ def cast(values: pl.Series, target: Storage) -> Converted:
     if source in MOMENTS and target in MOMENTS:
         return Converted(values.cast(dtype_of(target)))
     return _from_text(as_text(values), target)
+
+
+def spelt_out(values: pl.Series, has_fixed_scale: bool) -> pl.Series:
+    """As Spark writes them. Only a scale that the SQL gives is the same in every batch, and so can show."""
+    if isinstance(values.dtype, pl.Datetime):
+        return values.dt.to_string("%Y-%m-%d %H:%M:%S%.6f").str.strip_chars_end("0").str.strip_suffix(".")
+    return values.cast(pl.String) if has_fixed_scale else as_text(values)
 
 
 def _from_text(text: pl.Series, target: Storage) -> Converted:
@@ -99,9 +107,10 @@ def whole_numbers(text: pl.Series) -> pl.Series | None:
 
 
 def _timestamps(text: pl.Series) -> pl.Series:
-    day, minute, second, zone = text.str.extract_groups(_MOMENT).struct.unnest()
+    day, minute, second, fraction, nanoseconds, zone = text.str.extract_groups(_MOMENT).struct.unnest()
     offset = zone.replace(["Z", "UTC"], "+00:00").fill_null("+00:00")
-    spelt = day + " " + minute.fill_null("00:00") + second.fill_null(":00") + offset
+    spelt = day + " " + minute.fill_null("00:00") + second.fill_null(":00") + fraction.fill_null("") + offset
+    spelt = only(~nanoseconds.fill_null("").str.contains("[1-9]"), spelt)  # No column can hold them.
     return spelt.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
 
 

@@ -8,14 +8,14 @@ import polars as pl
 from sqlglot import exp
 
 from pipelines.engine.sql.scope import Scope
-from pipelines.engine.sql.signatures import TEXT, fixed_count, function, special
+from pipelines.engine.sql.signatures import TEXT, function, special
 
 SHA2_BITS = (224, 256, 384, 512)
 _SPARKS_SEED = 42
 
 
 def _hashed(scope: Scope, node: exp.Expr, digest: Callable[[bytes], object], dtype: type[pl.DataType]) -> pl.Series:
-    data = scope.call("string", node).cast(pl.Binary)
+    data = scope.read(node, TEXT).cast(pl.Binary)
     distinct = data.drop_nulls().unique()
     digests = pl.Series([digest(value) for value in distinct.to_list()], dtype=dtype)
     return data.replace_strict(distinct, digests, default=None, return_dtype=dtype)
@@ -33,7 +33,7 @@ function("base64", TEXT)(lambda text: text.str.encode("base64"))
 
 @special("sha2")
 def _sha2(scope: Scope, text: exp.Expr, bits: exp.Expr) -> pl.Series:
-    if (size := fixed_count(scope, bits) or 256) not in SHA2_BITS:
+    if (size := bits.is_int and (bits.to_py() or 256)) not in SHA2_BITS:
         raise ValueError("sha2 has 224, 256, 384 or 512 bits.")
     return _hexadecimal(scope, text, f"sha{size}")
 
@@ -42,6 +42,8 @@ def _sha2(scope: Scope, text: exp.Expr, bits: exp.Expr) -> pl.Series:
 def _xxhash(scope: Scope, text: exp.Expr) -> pl.Series:
     import xxhash
 
+    if scope.evaluate(text).dtype not in (pl.String, pl.Null):
+        raise ValueError("xxhash64 takes text, since Spark hashes other types by their bytes. Use string(value).")
     hashes = _hashed(scope, text, lambda data: xxhash.xxh64_intdigest(data, _SPARKS_SEED), pl.UInt64)
     return hashes.reinterpret(signed=True).fill_null(_SPARKS_SEED)
 
@@ -49,7 +51,7 @@ def _xxhash(scope: Scope, text: exp.Expr) -> pl.Series:
 @special("unbase64")
 def _from_base64(scope: Scope, text: exp.Expr) -> pl.Series:
     """Gives text, since no column holds bytes."""
-    encoded = scope.read(text, TEXT).str.replace_all(r"[\s=]", "")
+    encoded = scope.read(text, TEXT).str.replace_all(r"\s", "").str.strip_chars_end("=")
     padding = pl.Series(["", "", "==", "="])[(encoded.str.len_bytes() % 4)]
     data = (encoded + padding).str.decode("base64", strict=False)
     try:

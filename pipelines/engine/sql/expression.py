@@ -1,6 +1,5 @@
 """One expression over a step's columns."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated
@@ -61,6 +60,8 @@ class Expression:
             if not (place := resolved(parts, schema)):
                 raise missing_columns([".".join(parts)], list(schema), f'The step "{step}" needs it.')
             self._places[column] = place
+        nested = {name for name, field in schema.items() if field.may_nest or field.storage is Storage.JSON}
+        self._json_columns = {column for column, (name, _) in self._places.items() if name in nested}
         self.columns = list(dict.fromkeys(name for name, _ in self._places.values()))
         self.bare_column = self.columns[0] if self._places.get(self._tree, ("", ["a part"]))[1] == [] else None
         """Where the expression is no more than a column's name."""
@@ -89,7 +90,9 @@ class Expression:
             return computed(strings.json_field, batch[name].cast(pl.String), within) if path else batch[name]
 
         try:
-            values, found = _evaluated(self._tree, batch.height, read, self._now, self._wanted)
+            values, found = _evaluated(
+                self._tree, Scope(batch.height, read, self._now, self._json_columns), self._wanted
+            )
         except ValueError as error:
             raise HeadraceError("bad_expression", f'In the step "{self._step}": {error}') from None
         blamed = ((self._places.get(node.find(exp.Column, bfs=False) or node), problem) for problem, node in found)
@@ -97,9 +100,8 @@ class Expression:
 
 
 def _evaluated(
-    tree: exp.Expr, height: int, read: Callable[[exp.Column], pl.Series], now: pl.Series, wanted: Storage | None
+    tree: exp.Expr, scope: Scope, wanted: Storage | None
 ) -> tuple[pl.Series, list[tuple[Problem, exp.Expr]]]:
-    scope = Scope(height, read, now)
     try:
         values = scope.evaluate(tree)
         values = scope.whole(scope.read(tree, wanted or storage_of(values.dtype), values))
@@ -108,6 +110,8 @@ def _evaluated(
         raise ValueError(f"{written(tree)[:60]} cannot be worked out. Check its types and its ranges.") from None
     for problem, _ in scope.failures:
         values = only(~problem.rows, values)
+    if values.dtype.is_float():  # DISTINCT would take -0.0 for another number than 0.0.
+        values = values.zip_with(values != 0, values.abs())
     return values, scope.failures
 
 
@@ -117,7 +121,7 @@ def verified(text: str) -> str:
     tree = parse(text)
     if tree.find(exp.Query, exp.Window, exp.Table):
         raise ValueError("An expression sees only its own row. For more, use TRANSFORM_SQL.")
-    _evaluated(tree, 1, lambda column: nulls(pl.String), pl.Series([datetime.now(UTC)]), None)
+    _evaluated(tree, Scope(1, lambda column: nulls(pl.String), pl.Series([datetime.now(UTC)]), ()), None)
     return text
 
 

@@ -7,42 +7,11 @@ from sqlglot import exp
 
 from config.core.options import time_zones
 from config.core.registry import unknown_name
+from pipelines.engine.sql.date_patterns import for_writing, read_times
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import DATE, FLOAT, TEXT, TIME, WHOLE, fixed_text, function, special
 from tdm.types.reading import only
 
-_LETTERS = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "y": "%Y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%-m",
-    "dd": "%d",
-    "d": "%-d",
-    "HH": "%H",
-    "H": "%-H",
-    "hh": "%I",
-    "h": "%-I",
-    "mm": "%M",
-    "m": "%-M",
-    "ss": "%S",
-    "s": "%-S",
-    "a": "%p",
-    "SSS": "%3f",
-    "SSSSSS": "%6f",
-    "EEEE": "%A",
-    "EEE": "%a",
-    "E": "%a",
-    "DDD": "%j",
-    "D": "%-j",
-    "XXX": "%:z",
-    "xxx": "%:z",
-    "XX": "%z",
-    "X": "%z",
-    "Z": "%z",
-}
 _UNITS = {
     "year": "y",
     "yyyy": "y",
@@ -63,21 +32,8 @@ _MOST_DAYS = 3_000_000
 _OUT_OF_RANGE = "This leads to no year from 1 to 9999."
 
 
-def pattern(text: str) -> str:
-    """From Spark's letters, such as yyyy-MM-dd."""
-
-    def translated(found: re.Match[str]) -> str:
-        if not found[2]:
-            return (found[0] if found[1] is None else found[1] or "'").replace("%", "%%")
-        if found[0] not in _LETTERS:
-            raise ValueError(f'A date pattern cannot hold "{found[0]}". Write it like yyyy-MM-dd HH:mm:ss.')
-        return _LETTERS[found[0]]
-
-    return re.sub(r"'([^']*)'|([A-Za-z])\2*|%", translated, text)
-
-
 def _pattern(scope: Scope, node: exp.Expr) -> str:
-    return pattern(fixed_text(scope, node))
+    return for_writing(fixed_text(scope, node))
 
 
 def _unit(scope: Scope, node: exp.Expr) -> str:
@@ -104,19 +60,8 @@ def _to_timestamp(scope: Scope, text: exp.Expr, format: exp.Expr | None = None) 
     values = scope.evaluate(text)
     if not format or values.dtype.is_temporal():
         return scope.call("timestamp", text)
-    given, spelling = scope.read(text, TEXT, values), _pattern(scope, format)
-    # Polars wants a day, and minutes wherever there are hours.
-    lacking = [
-        part for part, has in [("%d", "%-?[dj]"), ("%m", "%-?[mbBj]"), ("%M", "%-?M")] if not re.search(has, spelling)
-    ]
-    lacking = [part for part in lacking if part != "%M" or re.search("%-?[HI]", spelling)]
-    completed = given + "".join(" 00" if part == "%M" else " 01" for part in lacking)
-    spelling = re.sub("%:?z", "%#z", " ".join([spelling, *lacking]))
-    moments = completed.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
-    if "%y" in spelling:  # Spark's century is always this one.
-        moments = moments.dt.offset_by("100y").zip_with(moments.dt.year() < 2000, moments)
-    elif "%Y" in spelling:  # Polars would read 24 as the year 24.
-        moments = only(moments.dt.year() >= 1000, moments)
+    given = scope.read(text, TEXT, values)
+    moments = read_times(given, fixed_text(scope, format))
     scope.fail(text, moments.is_null() & given.is_not_null(), f"This does not fit the pattern {format.name}.")
     return moments
 
@@ -136,14 +81,21 @@ def _since_1970(scope: Scope, number: exp.Expr, per_second: int) -> pl.Series:
     )
 
 
+def _whole_seconds(times: pl.Series) -> pl.Series:
+    """Spark cuts towards 1970."""
+    count = times.dt.epoch("us")
+    return (count.abs() // 1_000_000 * 1_000_000 * count.sign()).cast(times.dtype)
+
+
 @special("from_unixtime")
 def _from_unixtime(scope: Scope, seconds: exp.Expr, format: exp.Expr | None = None) -> pl.Series:
-    return _since_1970(scope, seconds, 1).dt.to_string(_pattern(scope, format) if format else "%Y-%m-%d %H:%M:%S")
+    times = _whole_seconds(_since_1970(scope, seconds, 1))
+    return times.dt.to_string(_pattern(scope, format) if format else "%Y-%m-%d %H:%M:%S")
 
 
 @special("unix_timestamp to_unix_timestamp")
 def _unix_timestamp(scope: Scope, time: exp.Expr | None = None, format: exp.Expr | None = None) -> pl.Series:
-    return (_to_timestamp(scope, time, format) if time else scope.now).dt.epoch("s")
+    return _whole_seconds(_to_timestamp(scope, time, format) if time else scope.now).dt.epoch("s")
 
 
 def shifted(scope: Scope, moment: exp.Expr, interval: exp.Interval, sign: int) -> pl.Series:
@@ -163,10 +115,22 @@ def _make_date(scope: Scope, year: exp.Expr, month: exp.Expr, day: exp.Expr) -> 
 
 @function("months_between", TIME)
 def _months_between(end: pl.Expr, start: pl.Expr) -> pl.Expr:
+    end, start = end.dt.truncate("1s"), start.dt.truncate("1s")
     months = (end.dt.year() - start.dt.year()) * 12 + end.dt.month().cast(pl.Int32) - start.dt.month()
     are_last = (end.dt.day() == end.dt.days_in_month()) & (start.dt.day() == start.dt.days_in_month())
     rest = ((end - end.dt.truncate("1mo")) - (start - start.dt.truncate("1mo"))).dt.total_seconds() / (31 * 86_400)
     return (months + pl.when(are_last | (end.dt.day() == start.dt.day())).then(0.0).otherwise(rest)).round(8)
+
+
+@operator(exp.Extract)
+def _extract(scope: Scope, node: exp.Extract) -> pl.Series:
+    if (part := node.name.lower()) == "second":
+        return as_seconds(scope.read(node.expression, TIME).dt.epoch("us") % 60_000_000)
+    return scope.call("weekofyear" if part == "week" else part, node.expression)
+
+
+def as_seconds(microseconds: pl.Series) -> pl.Series:
+    return microseconds.cast(pl.Decimal(38, 6)) / 1_000_000
 
 
 special("timestamp_seconds")(lambda scope, number: _since_1970(scope, number, 1))
@@ -178,7 +142,6 @@ special("current_timestamp now")(lambda scope: scope.now)
 special("current_date")(lambda scope: scope.now.dt.date())
 operator(exp.CurrentTimestamp)(lambda scope, node: scope.now)
 operator(exp.CurrentDate)(lambda scope, node: scope.now.dt.date())
-operator(exp.Extract)(lambda scope, node: scope.call(node.name.lower().replace("week", "weekofyear"), node.expression))
 function("year", DATE)(lambda date: date.dt.year())
 function("quarter", DATE)(lambda date: date.dt.quarter())
 function("month", DATE)(lambda date: date.dt.month())

@@ -1,6 +1,6 @@
 """Evaluating a tree on one batch. A value is a series, which has one row where it is the same for all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from config.core.registry import unknown_name
 from config.core.storage_types import Storage, storage_of
-from pipelines.engine.sql.casts import cast, common_storage
+from pipelines.engine.sql.casts import cast, common_storage, spelt_out
 from pipelines.engine.sql.syntax import written
 from tdm.types.base import Converted, Problem
 from tdm.types.reading import only
@@ -25,6 +25,8 @@ class Scope:
     height: int
     column: Callable[[exp.Column], pl.Series]
     now: pl.Series
+    json_columns: Container[exp.Expr]
+    """Those in which a cell may hold a list."""
     rows: pl.Series | None = None
     """Those whose result depends on the part at hand, if not all. A branch that is not taken cannot fail."""
     failures: list[tuple[Problem, exp.Expr]] = field(default_factory=list)
@@ -67,15 +69,21 @@ class Scope:
 
     def read(self, node: exp.Expr, storage: Storage, values: pl.Series | None = None) -> pl.Series:
         """`values` is what the node evaluated to, where that is at hand."""
-        return self.checked(node, cast(self.evaluate(node) if values is None else values, storage))
+        values = self.evaluate(node) if values is None else values
+        if storage is Storage.TEXT:
+            return spelt_out(values, isinstance(node.unnest(), exp.Cast | exp.Literal))
+        return self.checked(node, cast(values, storage))
 
     def number(self, node: exp.Expr, values: pl.Series | None = None) -> pl.Series:
         values = self.evaluate(node) if values is None else values
         return values if values.dtype.is_numeric() else self.read(node, Storage.DECIMAL, values)
 
     def alike(self, operands: list[tuple[exp.Expr, pl.Series]], *, text_gives_way: bool) -> list[pl.Series]:
-        storages = [storage_of(values.dtype) for _, values in operands if values.dtype != pl.Null]
-        storage = common_storage(storages, text_gives_way=text_gives_way)
+        typed = [(node.is_string and each.dtype == pl.String, each) for node, each in operands if each.dtype != pl.Null]
+        # Text in quotes takes the others' type where it can, as in coalesce(day, '1900-01-01').
+        storage = common_storage((storage_of(each.dtype) for quoted, each in typed if not quoted), text_gives_way=False)
+        if text_gives_way or any(quoted and cast(each, storage).values.has_nulls() for quoted, each in typed):
+            storage = common_storage((storage_of(each.dtype) for _, each in typed), text_gives_way=text_gives_way)
         return [self.read(node, storage, values) for node, values in operands]
 
 

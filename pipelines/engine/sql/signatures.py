@@ -17,7 +17,7 @@ _LARGEST_COUNT = 500
 
 
 def fixed_text(scope: Scope, node: exp.Expr) -> str:
-    if not node.is_string:
+    if not node.is_string and not isinstance(node, exp.RawString):
         raise ValueError(f"In place of {written(node)[:60]}, text in quotes is needed.")
     return node.name
 

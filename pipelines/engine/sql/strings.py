@@ -1,11 +1,15 @@
 """Functions of text."""
 
 import re
+from functools import reduce
+from operator import and_
 
 import polars as pl
 from sqlglot import exp
 
 from pipelines.engine import texts
+from pipelines.engine.sql.java_patterns import translated_pattern, translated_replacement
+from pipelines.engine.sql.lists import are_lists, as_json, refuse_lists, with_lists_joined
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import TEXT, WHOLE, fixed_count, fixed_text, function, special
 from tdm.checks import count_groups, for_polars, usable_pattern
@@ -15,7 +19,7 @@ _JSON_PATH = re.compile(r"\$(\.[^.\[\]'\"*?]+|\[[0-9]+\]|\['[^'\\]*'\])*")
 
 
 def _pattern(scope: Scope, node: exp.Expr) -> str:
-    return for_polars(usable_pattern(fixed_text(scope, node)))
+    return for_polars(usable_pattern(translated_pattern(fixed_text(scope, node))))
 
 
 def _filler(scope: Scope, node: exp.Expr) -> str:
@@ -27,7 +31,6 @@ def _filler(scope: Scope, node: exp.Expr) -> str:
 function("upper ucase", TEXT)(lambda text: text.str.to_uppercase())
 function("lower lcase", TEXT)(lambda text: text.str.to_lowercase())
 function("length len char_length character_length", TEXT)(lambda text: text.str.len_chars())
-function("reverse", TEXT)(lambda text: text.str.reverse())
 function("trim btrim", TEXT, fixed_text)(lambda text, characters=" ": text.str.strip_chars(characters))
 function("ltrim", TEXT)(lambda text: text.str.strip_chars_start(" "))
 function("rtrim", TEXT)(lambda text: text.str.strip_chars_end(" "))
@@ -54,11 +57,18 @@ def _trim(scope: Scope, node: exp.Trim) -> pl.Series:
     return strip(fixed_text(scope, node.expression) if node.expression else " ")
 
 
+@special("reverse")
+def _reverse(scope: Scope, text: exp.Expr) -> pl.Series:
+    values = scope.read(text, TEXT)
+    refuse_lists(scope, text, are_lists(scope, text, values))
+    return values.str.split("").list.reverse().list.join("")  # By code points, as length counts.
+
+
 @function("initcap", TEXT)
 def _initcap(text: pl.Expr) -> pl.Expr:
     word = pl.element().str
     return (
-        text.str.split(" ").list.eval(word.head(1).str.to_uppercase() + word.slice(1).str.to_lowercase()).list.join(" ")
+        text.str.split(" ").list.eval(word.head(1).str.to_titlecase() + word.slice(1).str.to_lowercase()).list.join(" ")
     )
 
 
@@ -75,7 +85,11 @@ def _substring(text: pl.Expr, start: pl.Expr, count: pl.Expr | None = None) -> p
 @function("instr", TEXT)
 def _place(text: pl.Expr, part: pl.Expr) -> pl.Expr:
     before = text.str.split(part).list.first().str.len_chars()
-    return pl.when(part == "").then(1).otherwise((before + 1) * text.str.contains(part, literal=True))
+    return (
+        pl.when((part == "") & text.is_not_null())
+        .then(1)
+        .otherwise((before + 1) * text.str.contains(part, literal=True))
+    )
 
 
 def _padding(text: pl.Expr, width: int, filler: str) -> pl.Expr:
@@ -90,27 +104,34 @@ function("rpad", TEXT, fixed_count, _filler)(
 )
 
 
-special("repeat")(
-    lambda scope, text, times: _concat(scope, exp.Literal.string(""), *[text] * fixed_count(scope, times))
-)
+@special("repeat")
+def _repeat(scope: Scope, text: exp.Expr, times: exp.Expr) -> pl.Series:
+    values = scope.whole(scope.read(text, TEXT))
+    return _joined([values.str.head(0), *[values] * fixed_count(scope, times)])
 
 
-def _all_text(scope: Scope, nodes: tuple[exp.Expr, ...], separator: str) -> list[pl.Series]:
-    parts = [scope.whole(scope.call("string", node)) for node in nodes]
+def _joined(parts: list[pl.Series], separator: str = "", *, ignore_nulls: bool = False) -> pl.Series:
     texts.refuse_long_join(parts, separator)
-    return parts
+    return computed(lambda *parts: pl.concat_str(parts, separator=separator, ignore_nulls=ignore_nulls), *parts)
+
+
+def _with_text(scope: Scope, *nodes: exp.Expr) -> list[tuple[exp.Expr, pl.Series]]:
+    return [(node, scope.whole(scope.read(node, TEXT))) for node in nodes]
 
 
 @special("concat")
 def _concat(scope: Scope, text: exp.Expr, *others: exp.Expr) -> pl.Series:
-    return computed(pl.concat_str, *_all_text(scope, (text, *others), ""))
+    parts = _with_text(scope, text, *others)
+    if others:
+        refuse_lists(scope, text, reduce(and_, (are_lists(scope, *part) for part in parts)))
+    return _joined([values for _, values in parts])
 
 
 @special("concat_ws")
 def _concat_with(scope: Scope, separator: exp.Expr, text: exp.Expr, *others: exp.Expr) -> pl.Series:
     between = fixed_text(scope, separator)
-    parts = _all_text(scope, (text, *others), between)
-    return computed(lambda *parts: pl.concat_str(parts, separator=between, ignore_nulls=True), *parts)
+    parts = [with_lists_joined(scope, *part, between) for part in _with_text(scope, text, *others)]
+    return _joined(parts, between, ignore_nulls=True)
 
 
 @special("replace")
@@ -121,11 +142,9 @@ def _replace(scope: Scope, text: exp.Expr, old: exp.Expr, new: exp.Expr | None =
 
 @special("regexp_replace")
 def _replace_matches(scope: Scope, text: exp.Expr, pattern: exp.Expr, new: exp.Expr) -> pl.Series:
-    def in_polars(found: re.Match[str]) -> str:
-        return f"${{{found[2]}}}" if found[2] else (found[1] or "$").replace("$", "$$")
-
-    by = re.sub(r"\\(.)|\$([0-9])|\$(?!\{)", in_polars, fixed_text(scope, new))
-    return texts.replaced(scope.read(text, TEXT), _pattern(scope, pattern), by, literal=False)
+    old = _pattern(scope, pattern)
+    by = translated_replacement(fixed_text(scope, new), count_groups(old))
+    return texts.replaced(scope.read(text, TEXT), old, by, literal=False)
 
 
 @function("regexp_extract", TEXT, _pattern, fixed_count)
@@ -149,19 +168,20 @@ def _substring_index(text: pl.Expr, separator: str, count: int) -> pl.Expr:
     return (parts.head(count) if count >= 0 else parts.tail(-count)).list.join(separator)
 
 
-def as_json(lists: pl.Expr) -> pl.Expr:
-    wrapped = pl.struct(lists.alias("v")).struct.json_encode()
-    return pl.when(lists.is_not_null()).then(wrapped.str.slice(len('{"v":')).str.head(-1))
-
-
-function("split", TEXT, _pattern)(lambda text, pattern: as_json(text.str.split(pattern, literal=False)))
+@function("split", TEXT, _pattern)
+def _split(text: pl.Expr, pattern: str) -> pl.Expr:
+    if pattern and pl.Series([""]).str.contains(pattern).item():
+        raise ValueError("split takes a pattern, and this one matches empty text. For a bar, write '[|]'.")
+    return pl.when(text == "").then(pl.lit('[""]')).otherwise(as_json(text.str.split(pattern, literal=False)))
 
 
 @function("get_json_object", TEXT, fixed_text)
 def json_field(text: pl.Expr, path: str) -> pl.Expr:
     if not _JSON_PATH.fullmatch(path):
         raise ValueError("Write a JSON path like this: $.address.lines[0].")
-    return text.str.json_path_match(path)
+    # Polars ends a name at a space unless it stands in brackets.
+    bracketed = re.sub(r"\['.*?'\]|\.([^.\[\\]+)", lambda step: f"['{step[1]}']" if step[1] else step[0], path)
+    return text.str.json_path_match(bracketed)
 
 
 @operator(exp.Bracket)

@@ -5,6 +5,8 @@ from sqlglot import exp
 
 from config.core.storage_types import Storage, as_text
 from pipelines.engine.sql.arithmetic import MOST_DIGITS, rounded
+from pipelines.engine.sql.casts import NUMBERS
+from pipelines.engine.sql.moments import as_seconds
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import special
 from pipelines.engine.sql.syntax import parse_type, written
@@ -32,12 +34,10 @@ def storage_for(target: exp.DataType) -> Storage:
 
 def _converted(scope: Scope, node: exp.Expr, target: exp.DataType) -> pl.Series:
     values, storage = scope.evaluate(node), storage_for(target)
+    if isinstance(values.dtype, pl.Datetime) and storage in NUMBERS:
+        values = values.dt.epoch("s") if storage is Storage.INTEGER else as_seconds(values.dt.epoch("us"))
     if storage is Storage.DECIMAL:
         return _decimal(scope, node, values, *(int(part.name) for part in target.expressions[:2]))
-    if isinstance(values.dtype, pl.Datetime) and storage is Storage.TEXT:
-        return values.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
-    if isinstance(values.dtype, pl.Datetime) and storage is Storage.INTEGER:
-        values = values.dt.epoch("s")
     if values.dtype.is_numeric() and storage is Storage.TIMESTAMP:
         return scope.call("timestamp_seconds", node)
     if storage is not Storage.INTEGER:

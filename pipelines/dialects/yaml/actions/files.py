@@ -9,7 +9,7 @@ from pipelines.dialects.yaml.actions.base import Action, actions, casts
 from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import Text, YamlOptions
 from pipelines.dialects.yaml.table_definition import SparkOnly
-from pipelines.engine.sql.moments import pattern
+from pipelines.engine.sql.date_patterns import pattern_parts
 from pipelines.engine.sql.syntax import column_sql, parse_fields, text_sql, written
 from pipelines.engine.sql.types import Type, storage_for
 
@@ -23,7 +23,7 @@ def _known_schema(schema: str) -> str:
 
 
 def _known_pattern(text: str) -> str:
-    pattern(text)
+    pattern_parts(text)
     return text
 
 
