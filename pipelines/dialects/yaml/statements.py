@@ -14,6 +14,7 @@ from pipelines.engine.sql.selects import (
     column_named,
     is_aggregate,
     is_grouped,
+    null_columns,
     only_argument,
     refuse_others,
     resolve_aliases,
@@ -68,9 +69,10 @@ class Statement:
     def _combine(self, query: exp.SetOperation, tables: Tables) -> None:
         refuse_others(query, ["this", "expression", "distinct", "with_", "order", "limit", "offset"])
         resolve_names(query)
+        untyped = [null_columns(query.left), null_columns(query.right)]
         inputs, is_distinct = [self._query(part, tables) for part in (query.left, query.right)], query.args["distinct"]
         if isinstance(query, exp.Union):
-            self._branch.add("union", {"by": "position"}, inputs)
+            self._branch.add("union", {"by": "position", "untyped": untyped}, inputs)
         else:
             self._branch.add("among", {"negated": isinstance(query, exp.Except), "oneForOne": not is_distinct}, inputs)
         if is_distinct:
@@ -95,13 +97,18 @@ class Statement:
         for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or ())]):
             clause.set("this", without_pivots(clause.this, self._new_name))
         resolve_filters(select)
-        as_joins(select, self._new_name)
-        resolve_aliases(select)
+        values = as_joins(select, self._new_name)
+        aliases = resolve_aliases(select)
         self._from(select, tables)
+        if aliases:
+            self._branch.add("compute", {"columns": [], "aliases": aliases})
         if where := select.args.get("where"):
             self._branch.add("where", {"condition": written(where.pop().this)})
         if is_grouped(select):
             self._group(select)
+            for value in values:
+                inputs = [self._branch.input, self._query(value, tables)]
+                self._branch.add("join_tables", {"how": "left", "condition": "true"}, inputs)
         if having := select.args.get("having"):
             self._branch.add("where", {"condition": written(having.this)})
         self._windows(select)
@@ -158,9 +165,7 @@ class Statement:
         group = select.args["group"].pop() if select.args.get("group") else exp.Group()
         refuse_others(group, ["expressions", "all"])
         plain = [
-            each.this
-            for each in select.expressions
-            if each.find(exp.Column) and not any(map(is_aggregate, each.walk()))
+            each.this for each in select.expressions if not each.is_star and not any(map(is_aggregate, each.walk()))
         ]
         given = plain if group.args.get("all") else group.expressions
         keys = {key.copy(): self._held(key) for key in given if not key.is_star}
@@ -179,8 +184,9 @@ class Statement:
             function = AGGREGATES[function_name(call)]
             aggregates.append(aggregate | {"function": function, "column": column, "distinct": is_distinct})
             call.replace(column_named(name))
+        worked_out = {key for key in keys if key.find(exp.Column) and not isinstance(key, exp.Column)}
         select.transform(
-            lambda node: column_named(keys[node]) if node in keys and not isinstance(node, exp.Column) else node,
+            lambda node: column_named(keys[node]) if node in worked_out else node,
             copy=False,
         )
         self._branch.add("group", {"keys": list(keys.values()), "allKeysBut": but, "aggregates": aggregates})

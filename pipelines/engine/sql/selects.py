@@ -24,7 +24,7 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 def is_grouped(select: exp.Select) -> bool:
     own = select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query))
-    return bool(select.args.get("group")) or any(map(is_aggregate, own))
+    return bool(select.args.get("group") or select.args.get("having")) or any(map(is_aggregate, own))
 
 
 def resolve_filters(select: exp.Select) -> None:
@@ -44,22 +44,51 @@ def aliased(item: exp.Expr) -> exp.Expr:
     return exp.Alias(this=item.unalias().copy(), alias=exp.to_identifier(name, quoted=True))
 
 
-def resolve_aliases(select: exp.Select) -> None:
-    """In later clauses, puts each selected expression in place of its number or its name."""
-    items = select.expressions
+def resolve_aliases(select: exp.Select) -> list[str]:
+    """In later clauses, puts each selected expression in place of its number or its name.
+
+    Returns the names that Spark would take for the table's column, if it has one."""
+    items, group, doubtful = select.expressions, select.args.get("group"), []
     named = {each.alias.casefold(): each.this for each in items if not each.is_star}
     for clause in filter(None, map(select.args.get, ("group", "having", "qualify", "order"))):
-        is_order = isinstance(clause, exp.Order)
+        parts = [each.this if isinstance(clause, exp.Order) else each for each in clause.expressions]
+        numbers = [each for each in parts if each.is_int]
         for column in list(clause.find_all(exp.Column)):
-            meant = None if column.table else named.get(name := column.name.casefold())
-            # Outside ORDER BY, a name that its own expression reads is the table's column.
-            is_own = meant and any(each.name.casefold() == name for each in meant.find_all(exp.Column))
-            is_within = any(map(is_aggregate, _ancestors(column)))
-            if meant and not is_within and (is_order or not is_own or isinstance(clause, exp.Having)):
+            meant = None if column.table else named.get(column.name.casefold())
+            if not meant or any(map(is_aggregate, _ancestors(column))):
+                continue
+            if isinstance(clause, exp.Group | exp.Qualify):
+                if _has_name(meant.find_all(exp.Column), column) and not meant.find(exp.Window):
+                    continue
+                doubtful.append(column.name)
+            is_key = isinstance(clause, exp.Having) and group and _has_name(group.expressions, column)
+            if not is_key or _has_name([meant], column):
                 column.replace(meant.copy())
-        for number in (each.this if is_order else each for each in clause.expressions):
-            if number.is_int:
-                number.replace(_numbered(items, number).this)
+        for number in numbers:
+            number.replace(_numbered(items, number).this)
+    return doubtful
+
+
+def _has_name(nodes: Iterable[exp.Expr], column: exp.Column) -> bool:
+    return any(isinstance(each, exp.Column) and each.name.casefold() == column.name.casefold() for each in nodes)
+
+
+def null_columns(query: exp.Expr) -> list[str]:
+    """Those that are a plain NULL in each of its SELECTs, and so have no type."""
+    selects = _selects_of(query)
+    if selects[1:] and any(item.is_star for items in selects for item in items):
+        return []
+    columns = zip(*selects, strict=False)
+    return [aliased(items[0]).alias for items in columns if all(isinstance(each.unalias(), exp.Null) for each in items)]
+
+
+def _selects_of(query: exp.Expr) -> list[list[exp.Expr]]:
+    query = query.unnest()
+    return (
+        _selects_of(query.left) + _selects_of(query.right)
+        if isinstance(query, exp.SetOperation)
+        else [query.expressions]
+    )
 
 
 def resolve_names(query: exp.SetOperation) -> None:

@@ -4,19 +4,23 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from pipelines.engine.sql.selects import aliased, column_named, is_aggregate, is_grouped, refuse_others
+from pipelines.engine.sql.selects import aliased, column_named, is_grouped, refuse_others
 
 _PLACES = "A query can stand after FROM, JOIN or WITH, for one value, or after IN or EXISTS in a part of WHERE."
 
 
-def as_joins(select: exp.Select, new_name: Callable[[], str]) -> None:
+def as_joins(select: exp.Select, new_name: Callable[[], str]) -> list[exp.Query]:
+    """Returns the queries for one value that may be needed again after grouping."""
+    values = []
     if where := select.args.get("where"):
         for part in list(where.this.flatten(unnest=False)) if isinstance(where.this, exp.And) else [where.this]:
             _test_as_join(select, part, new_name)
     while query := _next_query(select):
         if isinstance(query.parent, exp.In) or not isinstance(query, exp.Subquery) or _clause(query) == "joins":
             raise ValueError(_PLACES)
-        _value_as_join(select, query, new_name())
+        is_needed_later, value = _clause(query) != "where", _value_as_join(select, query, new_name())
+        values += [value] if is_needed_later else []
+    return values
 
 
 def _test_as_join(select: exp.Select, part: exp.Expr, new_name: Callable[[], str]) -> None:
@@ -54,18 +58,15 @@ def _searched(query: exp.Expr, alias: str) -> tuple[exp.Expr, exp.Expr]:
     return table, where.this if where else exp.true()
 
 
-def _value_as_join(select: exp.Select, query: exp.Subquery, name: str) -> None:
+def _value_as_join(select: exp.Select, query: exp.Subquery, name: str) -> exp.Query:
     inner = query.unnest()
     is_total = isinstance(inner, exp.Select) and is_grouped(inner) and not inner.args.get("group")
     if not is_total and not ((limit := inner.args.get("limit")) and limit.expression.name == "1"):
         raise ValueError("A query that stands for one value needs an aggregate without GROUP BY, or LIMIT 1.")
-    select.append("joins", exp.Join(this=_one_column(query, name).subquery(), on=exp.true(), side="LEFT"))
-    call = query.find_ancestor(exp.Anonymous)
-    while call and not is_aggregate(call):
-        call = call.find_ancestor(exp.Anonymous)
-    is_after_grouping = is_grouped(select) and not call and _clause(query) not in ("where", "group")
-    value = column_named(name)
-    query.replace(exp.Anonymous(this="first", expressions=[value]) if is_after_grouping else value)
+    value = _one_column(query, name)
+    select.append("joins", exp.Join(this=value.subquery(), on=exp.true(), side="LEFT"))
+    query.replace(column_named(name))
+    return value
 
 
 def _one_column(query: exp.Subquery, name: str) -> exp.Select:

@@ -29,11 +29,11 @@ def window_options(window: exp.Window) -> dict[str, Any]:
     refusal = ValueError(f"{written(window)[:60]} is not among the window functions that can be used.")
     if name == "count_if" or further[1:] or (further and not further[0].is_int):
         raise refusal
-    options = {"function": function, "offset": further[0].name if further else 1}
+    options = {"function": function, "offset": further[0].to_py() if further else 1}
     first, last = (_bound(frame, "start"), _bound(frame, "end")) if frame else (-_MOST_ROWS, 0)
     by_rows = frame and frame.text("kind").upper() == "ROWS"
     if (first, last) == (-_MOST_ROWS, 0):
-        return options | {"withTies": not by_rows or not window.args.get("order")}
+        return options | {"withTies": not by_rows}
     if (first, last) == (-_MOST_ROWS, _MOST_ROWS):
         if function in (*_TOTALS, "min", "max"):
             window.set("order", None)

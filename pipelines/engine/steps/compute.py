@@ -1,5 +1,6 @@
 import polars as pl
 
+from config.core.errors import HeadraceError
 from config.core.options import Options
 from pipelines.engine.schema import Schema, SourceName, renamed, with_values
 from pipelines.engine.sql.expression import Expression, Sql
@@ -17,6 +18,8 @@ class ComputeOptions(Options):
     columns: list[Computed]
     skip_missing: bool = False
     """Only overwrites, and adds no column."""
+    aliases: list[SourceName] = []
+    """By these a statement means its own results, so no column may have such a name."""
 
 
 @steps.register("compute")
@@ -27,6 +30,10 @@ class Compute(SqlStep[ComputeOptions]):
     options_model = ComputeOptions
 
     def plan(self, schema: Schema) -> Schema:
+        taken = {name.casefold() for name in schema}
+        if alias := next((name for name in self.options.aliases if name.casefold() in taken), None):
+            cause = f'In the step "{self.name}", "{alias}" could mean the column or what the SELECT calls so.'
+            raise HeadraceError("column_clash", cause, "Choose another name after AS.")
         self._plans = []
         for column in self.options.columns:
             if self.options.skip_missing and not find_column(column.name, schema):

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any, Literal
 
 import polars as pl
@@ -8,7 +9,7 @@ from config.core.options import Options
 from config.core.sources import native_mask
 from config.core.storage_types import dtype_of
 from pipelines.engine.lining_up import lined_up
-from pipelines.engine.schema import BOOKKEEPING, Field, Schema, merged_origins, renamed
+from pipelines.engine.schema import BOOKKEEPING, Field, Schema, SourceName, merged_origins, renamed
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.steps.base import Step, steps
 from pipelines.engine.steps.map import find_column
@@ -18,6 +19,8 @@ from tdm.types.reading import nulls
 class UnionOptions(Options):
     by: Literal["name", "position"] = "name"
     """By name, a column that an input lacks is empty in its rows."""
+    untyped: list[list[SourceName]] = []
+    """For each input, the columns that are a plain NULL. They take the type of the others."""
 
 
 @steps.register("union")
@@ -32,11 +35,11 @@ class Union(Step[UnionOptions]):
         self.attempt.combines_rows = True  # A row may come through several inputs.
         self._sources: list[dict[str, str]] = []
         fields: dict[str, list[Field]] = {}
-        for step in self.inputs:
+        for step, untyped in zip(self.inputs, chain(self.options.untyped, repeat([])), strict=False):
             is_by_name = self.options.by == "name"
             self._sources.append(_by_name(step, list(fields or schema)) if is_by_name else by_position(self, step))
             for target, source in self._sources[-1].items():
-                fields.setdefault(target, []).append(step.schema[source])
+                fields.setdefault(target, []).extend([] if source in untyped else [step.schema[source]])
         return {
             name: Field(common_storage((each.storage for each in alike), text_gives_way=False), merged_origins(alike))
             for name, alike in fields.items()

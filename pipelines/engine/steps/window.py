@@ -8,6 +8,7 @@ from config.core.options import Options
 from config.core.sources import HIDDEN, ROW
 from config.core.storage_types import Storage, dtype_of
 from pipelines.engine.schema import Field, Schema, SourceName
+from pipelines.engine.sql.arithmetic import quotient
 from pipelines.engine.sql.ordering import SortKey, order_of
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
@@ -21,7 +22,7 @@ class WindowOptions(Options):
     name: SourceName
     function: Literal["row_number", "rank", "dense_rank", "count", "sum", "avg", "min", "max", "first", "lag", "lead"]
     column: SourceName | None = None
-    offset: int = Option(1, ge=0, le=1_000_000)
+    offset: int = Option(1, ge=-1_000_000, le=1_000_000)
     partition_by: list[SourceName] = []
     order_by: list[SortKey] = []
     with_ties: bool = True
@@ -65,7 +66,7 @@ class Window(SqlStep[WindowOptions]):
             parts = pl.DataFrame({"value": rows.get_column(_NUMBERS, default=rows[self._column])})
             partition, order = self._partition, [key.column for key in self._order]
             parts = parts.with_columns(partition=_as_key(rows, partition), ties=_as_key(rows, order))
-            values = self._totalled(parts).select(self._function()).to_series()
+            values = self._result(self._totalled(parts))
             values = values.cast(pl.Int64) if values.dtype.is_integer() else values
             yield from (
                 rows.drop(_NUMBERS, strict=False).with_columns(values.alias(self.options.name)).iter_slices(BATCH_ROWS)
@@ -76,7 +77,12 @@ class Window(SqlStep[WindowOptions]):
         totals |= {"sum": pl.col("value").fill_null(0)} if self.options.function in ("sum", "avg") else {}
         parts = parts.with_columns(values.cum_sum().over("partition").alias(name) for name, values in totals.items())
         if frame := self.options.frame:
-            parts = parts.with_columns(_within(pl.col(name), *frame).over("partition") for name in totals)
+            framed = {name: _within(pl.col(name), *frame) for name in totals}
+            if "sum" in totals and parts["sum"].dtype.is_float():
+                # A large running total has rounded away what small values added to it.
+                lost = totals["sum"] - (pl.col("sum") - pl.col("sum").shift(fill_value=0))
+                framed["sum"] += _within(lost.cum_sum(), *frame)
+            parts = parts.with_columns(values.over("partition").alias(name) for name, values in framed.items())
         if (name := self.options.function) in ("min", "max"):
             # By each value's place in their order, since text that is a number goes by its size.
             order = order_of(parts, [SortKey(column="value", descending=name == "max", nulls_last=True)])
@@ -84,6 +90,11 @@ class Window(SqlStep[WindowOptions]):
             places = best.select(pl.col(name).cum_min().over("partition")).to_series()
             parts, totals = parts.with_columns(parts["value"][order[places]].alias(name)), {name: pl.col(name)}
         return parts.with_columns(pl.col(*totals).last().over("partition", "ties")) if self.options.with_ties else parts
+
+    def _result(self, parts: pl.DataFrame) -> pl.Series:
+        if self.options.function == "avg":
+            return quotient(parts["sum"], parts["count"].replace(0, None))
+        return parts.select(self._function()).to_series()
 
     def _function(self) -> pl.Expr:
         value, count, options = pl.col("value"), pl.col("count"), self.options
@@ -94,7 +105,6 @@ class Window(SqlStep[WindowOptions]):
             "dense_rank": pl.col("ties").is_first_distinct().cum_sum().over("partition"),
             "count": count,
             "sum": pl.when(count > 0).then("sum"),
-            "avg": pl.when(count > 0).then(pl.col("sum").cast(pl.Float64) / count),
             "min": pl.col("min"),
             "max": pl.col("max"),
             "first": value.first().over("partition"),

@@ -26,6 +26,14 @@ STATEMENTS = [
     "select * from {buyers} b where not exists (select 1 from {orders} where buyer = b.id and id > 2)",
     "select id, (select max(n) from {orders}) as most from {orders} where n > (select avg(n) from {orders})",
     "select item from {orders} group by item having sum(n) > (select max(n) from {orders})",
+    "select count(*) as c, (select max(n) from {orders}) as most from {orders} where id < 0",
+    "select n > (select avg(n) from {orders}) as large, count(*) as c from {orders} group by large",
+    "select item + 1 as item, 2 as two, round(avg(n) / 3, 2) as a from {orders} group by item, two having item > 2",
+    "select id, 1 as one from {orders} order by one desc, id limit 1",
+    "select n > 1 as large, null as day from {orders} union select null, date '2031-12-31' from {items}",
+    "select id, lag(n, -1) over (order by id) a, count(*) over (rows unbounded preceding) b, sum(cast(x as"
+    " double precision)) over (order by id rows 1 preceding) c from (select *, case when id = 1 then 1e17 else n end"
+    " x from {orders}) t",
     "select buyer, item from {orders} except select id, id from {buyers}",
     "select buyer, n from {orders} except all select buyer, n from {orders} where id in (3, 5)",
     "select buyer from {orders} intersect all select buyer from {orders} where id > 1",
@@ -89,6 +97,7 @@ def test_what_only_spark_can_say(shell, statement, table):
     [
         ("select * from {orders} where n = 1 or id in (select id from {items})", "in a part of WHERE"),
         ("select * from {orders} where id = (select id from {items})", "or LIMIT 1"),
+        ("select 1 as item, count(*) from {orders} group by item", "could mean the column"),
         ("select sum(b.name) from {orders} o join {buyers} b on b.id = o.buyer", 'in "name"'),
     ],
 )
