@@ -29,7 +29,7 @@ class CodePageInDoubt(ReviewNeeded):
     def __init__(self, name: str, readings: list[Reading]) -> None:
         self.name = name
         self.choices = {each.code_pages[0]: _shown(each, readings) for each in readings}
-        fix = f"Say which is meant ({', '.join(self.choices)}). If none is, set the encoding option or send UTF-8."
+        fix = f"Say which is meant ({', '.join(self.choices)}), set the encoding option, or send UTF-8."
         super().__init__("ambiguous_encoding", f'Nothing was loaded from "{name}". {self.reason}', fix)
 
 

@@ -13,7 +13,7 @@ from config.core.words import counted, quoted
 from config.core.workbook_writing import mark_of
 from config.web.storage import local_path
 from connectors.formats.base import FileTable, ReadOptions
-from connectors.formats.guessing import Hints
+from connectors.formats.guessing import CodePageInDoubt, Hints
 from connectors.formats.reading import open_table
 from pipelines.corrections import pairing
 from pipelines.corrections.references import REFERENCE, Titles, tag_of
@@ -61,9 +61,13 @@ def read_returned(path: Path, name: str, execution: Execution) -> Returned:
         raise HeadraceError("too_many_edits", "There are too many rejected rows to take back.", WHOLE_FILE)
     hints = Hints(as_read(execution.root).hints.usual, must_be_sure=True)
     options = ReadOptions(expected_columns=[*columns, *titles]).with_hints(hints)
-    with open_table(path, name, options) as table:
-        if tag not in table.sheets or table.sheet == tag:
-            return _compared(table, execution, titles)
+    try:
+        with open_table(path, name, options) as table:
+            if tag not in table.sheets or table.sheet == tag:
+                return _compared(table, execution, titles)
+    except CodePageInDoubt as doubt:  # There is no execution on which to answer.
+        fix = 'Save it as an Excel workbook or as "CSV UTF-8", and send it again.'
+        raise HeadraceError(doubt.code, f'"{name}" was not taken. {doubt.reason}', fix) from None
     with open_table(path, name, options.model_copy(update={"sheet": tag})) as table:
         return _compared(table, execution, titles)
 

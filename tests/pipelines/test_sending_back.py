@@ -158,6 +158,13 @@ def test_the_csv_download_comes_back_without_the_apostrophe_that_defused_it(api,
     assert table() == ALL
 
 
+def test_a_csv_that_comes_back_in_a_doubtful_code_page_is_to_be_saved_again(api):
+    pipeline = api.pipeline(COLUMNS, errorConfig=TOLERANT)
+    text = download(api, api.deliver(pipeline, FILE), "csv").content.decode("utf-8-sig")
+    answer = refusal(api, pipeline, text.replace("00123", "Michał Wałęsa z Łodzi").encode("cp1250"))
+    assert (answer["code"], "CSV UTF-8" in answer["detail"]) == ("ambiguous_encoding", True)
+
+
 def test_a_deleted_row_stays_rejected_and_an_added_one_loads_once(api, pipeline_with, table):
     pipeline = pipeline_with()
     first = api.deliver(pipeline, FILE)
