@@ -106,7 +106,10 @@ def _remainder(left: pl.Series, right: pl.Series) -> pl.Series:
     """With the sign of the left number, where Polars gives that of the right one."""
     if left.dtype.is_float():  # Polars rounds on the way.
         return pl.Series(np.fmod(left.to_numpy(), right.to_numpy()), nan_to_null=True)
-    return computed(lambda a, b: pl.when(a < 0).then(-(a.abs() % b.abs())).otherwise(a % b.abs()), left, right)
+    rest = computed(python.mod, left, right)
+    return computed(
+        lambda rest, a, b: pl.when((rest != 0) & ((a < 0) != (b < 0))).then(rest - b).otherwise(rest), rest, left, right
+    )
 
 
 def _positive_remainder(left: pl.Series, right: pl.Series) -> pl.Series:
@@ -167,11 +170,17 @@ def _real(names: str, apply: np.ufunc) -> None:
         return only(values.is_finite(), values)
 
 
+@special("abs")
+def _size(scope: Scope, number: exp.Expr) -> pl.Series:
+    sizes = scope.number(number).abs()
+    scope.fail(number, sizes < 0, _TOO_LARGE)  # That of -2^63 wraps around.
+    return sizes
+
+
 special("round")(_rounding("half_away_from_zero"))
 special("bround")(_rounding("half_to_even"))
 special("floor")(lambda scope, number: scope.read(number, Storage.INTEGER, scope.number(number).floor()))
 special("ceil ceiling")(lambda scope, number: scope.read(number, Storage.INTEGER, scope.number(number).ceil()))
-function("abs", Scope.number)(lambda number: number.abs())
 function("sign signum", FLOAT)(lambda number: number.sign())
 special("pow power")(
     lambda scope, base, exponent: exactly(

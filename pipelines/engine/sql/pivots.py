@@ -24,6 +24,8 @@ def _pivoted(table: exp.Expr, pivot: exp.Pivot, new_name: Callable[[], str]) -> 
     columns, values = _parts(pivot.fields[0].this), pivot.fields[0].expressions
     if not all(any(map(is_aggregate, each.walk())) for each in pivot.expressions):
         raise ValueError("PIVOT takes aggregates, such as sum(amount).")
+    if len({written(_bare(value)) for value in values}) < len(values):
+        raise ValueError("PIVOT takes each value once.")
     which, number = exp.Case(), new_name()
     for place, value in enumerate(values):
         if len(parts := _parts(_bare(value))) != len(columns):

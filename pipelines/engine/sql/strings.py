@@ -170,7 +170,8 @@ def _substring_index(text: pl.Expr, separator: str, count: int) -> pl.Expr:
 
 @function("split", TEXT, _pattern)
 def _split(text: pl.Expr, pattern: str) -> pl.Expr:
-    if pattern and pl.Series([""]).str.contains(pattern).item():
+    anywhere = re.sub(r"\\.", lambda escape: "()" if escape[0] == r"\b" else escape[0], pattern)
+    if pattern and pl.Series([""]).str.contains(anywhere).item():
         raise ValueError("split takes a pattern, and this one matches empty text. For a bar, write '[|]'.")
     return pl.when(text == "").then(pl.lit('[""]')).otherwise(as_json(text.str.split(pattern, literal=False)))
 

@@ -98,6 +98,7 @@ def test_what_only_spark_can_say(shell, statement, table):
         ("select * from {orders} where n = 1 or id in (select id from {items})", "in a part of WHERE"),
         ("select * from {orders} where id = (select id from {items})", "or LIMIT 1"),
         ("select 1 as item, count(*) from {orders} group by item", "could mean the column"),
+        ("select * from {orders} pivot (sum(n) for item in (1 a, 1 b))", "each value once"),
         ("select sum(b.name) from {orders} o join {buyers} b on b.id = o.buyer", 'in "name"'),
     ],
 )
