@@ -101,11 +101,21 @@ class Concatenate(Action):
 
 @actions.register("TRANSFORM_REPLACE_VALUES")
 class ReplaceValues(Action):
-    replace: dict[SourceName, dict[str, Text | None]] = Field(min_length=1)
+    replace: dict[SourceName, dict[str, str | bool | int | float | None]] = Field(min_length=1)
 
     def add_to(self, branch: Branch) -> None:
-        pairs = [(column, old, new) for column, values in self.replace.items() for old, new in values.items()]
-        branch.add("replace_values", {"replacements": [{"column": c, "old": old, "new": new} for c, old, new in pairs]})
+        replacements = [
+            # Spark takes an old and a new value of one type, so the new one tells whether they are text.
+            {
+                "column": column,
+                "old": old,
+                "new": str(new).lower() if isinstance(new, bool | int | float) else new,
+                "anySpelling": not isinstance(new, str),
+            }
+            for column, values in self.replace.items()
+            for old, new in values.items()
+        ]
+        branch.add("replace_values", {"replacements": replacements})
 
 
 class _Extraction(YamlOptions):
@@ -117,13 +127,12 @@ class _Extraction(YamlOptions):
 
     def extract(self, branch: Branch, source: str) -> None:
         target, cell = self.extract_column_name or f"{source}_extracted", column_sql(source)
-        pattern, steps = text_sql(self.pattern or ""), {}
+        pattern = text_sql(self.pattern or "")
+        branch.compute({target: f"regexp_extract({cell}, {pattern}, 0)"})
+        if self.replace_by:
+            branch.compute({source: f"regexp_replace({cell}, {pattern}, {text_sql(self.replace_by)})"})
         if self.match_info_column_name:
-            steps[self.match_info_column_name] = f"coalesce(regexp_extract({cell}, {pattern}, 0) != '', false)"
-        steps[target] = f"regexp_extract({cell}, {pattern}, 0)"
-        if self.replace_by and target != source:
-            steps[source] = f"regexp_replace({cell}, {pattern}, {text_sql(self.replace_by)})"
-        branch.compute(steps)
+            branch.compute({self.match_info_column_name: f"coalesce({column_sql(target)} != '', false)"})
         if not self.keep_original_column and target != source:
             branch.add("select_columns", {"exclude": [source]})
 
