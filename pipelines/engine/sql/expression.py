@@ -14,14 +14,13 @@ from pipelines.engine import schema as schemas
 from pipelines.engine.schema import Schema, missing_columns, no_rows
 from pipelines.engine.sql import comparing, digests, moments, strings, types  # noqa: F401  They register functions.
 from pipelines.engine.sql.arithmetic import number_literal
+from pipelines.engine.sql.json_keys import may_hold_json
 from pipelines.engine.sql.scope import OPERATORS, Scope, computed
+from pipelines.engine.sql.sides import by_alias
 from pipelines.engine.sql.syntax import function_name, parse, written
 from pipelines.engine.steps.map import find_column
 from tdm.types.base import Problem
 from tdm.types.reading import nulls, only
-
-CLASH_SUFFIX = "_right"
-"""A join adds it to a right column whose name is taken."""
 
 OPERATORS.update(
     {
@@ -44,10 +43,9 @@ def resolved(parts: list[str], schema: Schema) -> tuple[str, list[str]] | None:
     for length in range(len(parts), 0, -1):
         if name := find_column(".".join(parts[:length]), schema):
             return name, parts[length:]
-    if len(parts) == 1 or parts[0].lower() not in ("left", "right"):
-        return None
-    of_right = resolved([parts[1] + CLASH_SUFFIX, *parts[2:]], schema) if parts[0].lower() == "right" else None
-    return of_right or resolved(parts[1:], schema)
+    aliases = by_alias(schema)
+    place = resolved(parts, dict.fromkeys(aliases, schemas.Field())) if aliases else None
+    return (aliases[place[0]], place[1]) if place else None
 
 
 class Expression:
@@ -60,7 +58,7 @@ class Expression:
             if not (place := resolved(parts, schema)):
                 raise missing_columns([".".join(parts)], list(schema), f'The step "{step}" needs it.')
             self._places[column] = place
-        nested = {name for name, field in schema.items() if field.may_nest or field.storage is Storage.JSON}
+        nested = {name for name, field in schema.items() if may_hold_json(field)}
         self._json_columns = {column for column, (name, _) in self._places.items() if name in nested}
         self.columns = list(dict.fromkeys(name for name, _ in self._places.values()))
         self.bare_column = self.columns[0] if self._places.get(self._tree, ("", ["a part"]))[1] == [] else None

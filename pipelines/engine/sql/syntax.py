@@ -69,9 +69,13 @@ def parse_type(name: str) -> exp.DataType:
     return tree
 
 
-def parse_fields(schema: str) -> list[tuple[str, exp.DataType]]:
+def parse_struct(schema: str) -> exp.DataType:
     """Of `id INT, name STRING`, with or without `STRUCT<>` around it."""
-    tree = parse_type(schema if schema.strip().lower().startswith("struct<") else f"STRUCT<{schema}>")
+    return parse_type(schema if schema.strip().lower().startswith("struct<") else f"STRUCT<{schema}>")
+
+
+def parse_fields(schema: str) -> list[tuple[str, exp.DataType]]:
+    tree = parse_struct(schema)
     if not all(isinstance(field, exp.ColumnDef) and field.kind for field in tree.expressions):
         raise ValueError("Write a schema like this: id INT, name STRING.")
     return [(field.name, field.kind) for field in tree.expressions]

@@ -2,6 +2,7 @@ import json
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
@@ -15,6 +16,7 @@ from connectors.formats.stacking import FILE_COLUMN, ORIGIN_COLUMNS, SHEET_COLUM
 from pipelines.engine.fates import Fate
 from pipelines.engine.lining_up import lined_up
 from pipelines.engine.schema import Field, Schema, SourceName, projected
+from pipelines.engine.sql.shapes import Shape, shaped
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.map import find_column
 from pipelines.engine.steps.sql_step import SqlStep
@@ -29,6 +31,7 @@ class AsReadOptions(Options):
     names: list[SourceName] | None = None
     """The columns to keep. One that the files lack is empty."""
     use_columns: list[SourceName] | None = None
+    shapes: dict[SourceName, Shape] = {}
     is_nested: bool = False
     trim_start: bool = False
     trim_end: bool = False
@@ -89,6 +92,7 @@ class AsRead(SqlStep[AsReadOptions]):
         if self.options.most_rows is not None:
             batch = self._first_rows(batch, self.options.most_rows)
         origins, places = _origins(batch)
+        self._refuse_wrappers(sheet for _, sheet in origins if sheet)
         added: dict[str, list[str | None]] = {
             name: [None] * len(origins) for name in self.schema if name not in self._sources
         }
@@ -99,6 +103,13 @@ class AsRead(SqlStep[AsReadOptions]):
         batch = projected(batch, self._sources, {})
         cells = [self._cells(batch, name) for name in self._sources]
         return batch.with_columns(*cells, *(pl.Series(name, added[name], pl.String).gather(places) for name in added))
+
+    def _refuse_wrappers(self, lists: Iterable[str]) -> None:
+        """The rows are a list's records, so a schema of the object around it would give empty columns."""
+        absent = set(self.options.names or ()) - self._sources.keys()
+        if wrapped := next((name for name in lists if name in absent), None):
+            cause = f'"{self.name}" reads the records in "{wrapped}", and its schema is that of the object around them.'
+            raise ReviewNeeded("schema_differs", cause, "Give the schema of one record.")
 
     def _first_rows(self, batch: pl.DataFrame, most: int) -> pl.DataFrame:
         origins, places = _origins(batch)
@@ -113,8 +124,10 @@ class AsRead(SqlStep[AsReadOptions]):
 
     def _cells(self, batch: pl.DataFrame, name: str) -> pl.Series:
         options, text = self.options, batch[name]
+        text = shaped(text, options.shapes[name]) if name in options.shapes else text
         text = text.str.strip_chars_start() if options.trim_start else text
         text = text.str.strip_chars_end() if options.trim_end else text
+        text = text.replace("", None) if options.trim_start or options.trim_end else text
         text = text.replace(dict(options.replacements)) if options.replacements else text
         text = text if options.fill_with is None else text.fill_null(options.fill_with)
         if mark := options.thousands:

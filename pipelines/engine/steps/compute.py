@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 
 from config.core.errors import HeadraceError
@@ -41,7 +43,8 @@ class Compute(SqlStep[ComputeOptions]):
             expression = Expression(column.expression, schema, self.name, self.attempt.environment.now)
             name = next((own for own in schema if own.casefold() == column.name.casefold()), column.name)
             self._plans.append((name, expression, schema))
-            schema = schema | {name: expression.field}
+            is_nested_field = "." in name and name in schema and schema[name].may_nest
+            schema = schema | {name: replace(expression.field, may_nest=True) if is_nested_field else expression.field}
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

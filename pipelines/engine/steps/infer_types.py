@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -52,7 +53,9 @@ class InferTypes(Step[InferOptions]):
 
     def finish(self) -> Iterator[pl.DataFrame]:
         found = {name: storages[0] for name, storages in self._fitting.items() if storages}
-        self.schema = self.schema | {name: self.schema[name].holding(storage) for name, storage in found.items()}
+        self.schema = self.schema | {
+            name: replace(self.schema[name], storage=storage) for name, storage in found.items()
+        }
         for batch in self._rows:
             yield with_values(batch, {name: self._cast(batch[name], storage) for name, storage in found.items()})
 

@@ -22,7 +22,8 @@ from pipelines.engine.schema import (
     renamed,
 )
 from pipelines.engine.sql.casts import cast, common_storage
-from pipelines.engine.sql.expression import CLASH_SUFFIX, Expression, Sql
+from pipelines.engine.sql.expression import Expression, Sql
+from pipelines.engine.sql.sides import known_as
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
 from pipelines.engine.whole_sets import BATCH_ROWS
@@ -64,7 +65,11 @@ class JoinTables(SqlStep[JoinOptions]):
         self._right: dict[str, str] = {}
         for name in other:
             self._right[_unused(name, [*schema, *self._right])] = name
-        added = {target: self._from_right(other[source]) for target, source in self._right.items()}
+        schema = {name: known_as(field, f"left.{name}") for name, field in schema.items()}
+        added = {
+            target: known_as(self._from_right(other[source]), f"right.{source}")
+            for target, source in self._right.items()
+        }
         self._pair_schema, condition = schema | added, self.options.condition
         now = self.attempt.environment.now
         self._condition = Expression(condition, schema | added, self.name, now, Storage.BOOLEAN) if condition else None
@@ -72,14 +77,24 @@ class JoinTables(SqlStep[JoinOptions]):
             keys += [KeyPair(left=a, right=self._right[b]) for a, b in (pair, pair[::-1]) if a in schema and b in added]
         self._other = OtherTable(keys, schema, other, self._kept(no_rows(other)), self.attempt.environment.folder)
         self._no_left, self._matched = no_rows(schema), np.zeros(0, bool)
-        if how in ("semi", "anti"):
-            return schema
-        for left, right in self._merged.items() if how in ("right", "full") else ():
-            fields = schema[left], other[right]
-            storage = common_storage((field.storage for field in fields), text_gives_way=False)
-            schema[left] = Field(storage, merged_origins(fields))
-        added = {name: field for name, field in added.items() if self._right[name] not in self._merged.values()}
+        schema |= {
+            left: self._merged_key(left, right, schema[left], other[right]) for left, right in self._merged.items()
+        }
+        hidden = other if how in ("semi", "anti") else self._merged.values()
+        added = {name: field for name, field in added.items() if self._right[name] not in hidden}
         return {name: schema[name] for name in self._merged} | schema | added
+
+    def _merged_key(self, left: str, right: str, *fields: Field) -> Field:
+        """It stands for a side's own key only where no row can lack that side."""
+        how, field = self.options.how, fields[0]
+        if how in ("right", "full"):
+            storage = common_storage((each.storage for each in fields), text_gives_way=False)
+            field = Field(storage, merged_origins(fields), may_nest=field.may_nest)
+        is_always_there = {
+            f"left.{left}": how not in ("right", "full"),
+            f"right.{right}": how in ("inner", "cross", "right"),
+        }
+        return known_as(field, *(alias for alias, holds in is_always_there.items() if holds))
 
     def _from_right(self, field: Field) -> Field:
         return Field(field.storage, {} if field.partner else field.origins, self.name, field.may_nest)
@@ -164,4 +179,4 @@ class JoinTables(SqlStep[JoinOptions]):
 
 def _unused(name: str, taken: list[str]) -> str:
     """Databases and SQL take names that differ only in letter case for one."""
-    return _unused(name + CLASH_SUFFIX, taken) if name.casefold() in map(str.casefold, taken) else name
+    return _unused(f"{name}_right", taken) if name.casefold() in map(str.casefold, taken) else name

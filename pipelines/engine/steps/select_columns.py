@@ -6,6 +6,7 @@ from config.core.errors import ReviewNeeded
 from config.core.options import Options
 from pipelines.engine.schema import WORKING_PREFIX, Schema, SourceName, no_columns, projected
 from pipelines.engine.sql.expression import resolved
+from pipelines.engine.sql.json_keys import with_clean_keys
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.sql_step import SqlStep
 
@@ -34,7 +35,11 @@ class SelectColumns(SqlStep[SelectOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         excluded = {column for name in self.options.exclude for column in self._columns(schema, name)}
-        new_names = {column: each.name for each in self.options.rename for column in self._columns(schema, each.column)}
+        new_names = {
+            column: f"{each.name}{column.removeprefix(each.column)}" if _parts(schema, each.column) else each.name
+            for each in self.options.rename
+            for column in self._columns(schema, each.column)
+        }
         self._sources: dict[str, str] = {}
         taken: set[str] = set()
         for each in self.options.include:
@@ -55,7 +60,9 @@ class SelectColumns(SqlStep[SelectOptions]):
         return {name: schema[column] for name, column in self._sources.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        return projected(batch, self._sources, self.schema)
+        batch = projected(batch, self._sources, self.schema)
+        fields = self.schema.items() if self.options.clean_names else ()
+        return batch.with_columns(with_clean_keys(batch[name], field) for name, field in fields)
 
     def _columns(self, schema: Schema, name: str) -> list[str]:
         if name == ALL:
@@ -80,4 +87,4 @@ def _plain_name(asked: str, column: str, taken: set[str]) -> str:
 
 
 def _cleaned(name: str, is_nested: bool) -> str:
-    return re.sub(r"^_(?!_)", "__", re.sub(r"[^\w.]" if is_nested else r"\W", "_", name))
+    return re.sub(r"^_(?=[^_])", "__", re.sub(r"[^\w.]" if is_nested else r"\W", "_", name))

@@ -40,10 +40,7 @@ class Union(Step[UnionOptions]):
             self._sources.append(_by_name(step, list(fields or schema)) if is_by_name else by_position(self, step))
             for target, source in self._sources[-1].items():
                 fields.setdefault(target, []).extend([] if source in untyped else [step.schema[source]])
-        return {
-            name: Field(common_storage((each.storage for each in alike), text_gives_way=False), merged_origins(alike))
-            for name, alike in fields.items()
-        }
+        return {name: _shared(alike) for name, alike in fields.items()}
 
     def take(self, place: int, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         sources, given = self._sources[place], self.inputs[place].schema
@@ -61,6 +58,11 @@ class Union(Step[UnionOptions]):
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch
+
+
+def _shared(fields: list[Field]) -> Field:
+    storage = common_storage((each.storage for each in fields), text_gives_way=False)
+    return Field(storage, merged_origins(fields), may_nest=any(each.may_nest for each in fields))
 
 
 def by_position(combining: Step[Any], other: Step[Any]) -> dict[str, str]:

@@ -15,6 +15,8 @@ from pipelines.engine.fates import Fate
 from pipelines.engine.schema import IDENTITY, Field, Schema, SourceName, projected, with_values
 from pipelines.engine.spool import Spool
 from pipelines.engine.sql.casts import cast
+from pipelines.engine.sql.json_keys import may_hold_json
+from pipelines.engine.sql.shapes import Shape, shaped
 from pipelines.engine.steps.base import OptionsT, steps
 from pipelines.engine.steps.sql_step import SqlStep
 from tdm.types.base import Problem
@@ -89,6 +91,7 @@ class DecodeOptions(Options):
     column: SourceName
     fields: list[SourceName] | None = None
     """By default, all that some row has."""
+    shape: Shape | None = None
 
 
 @steps.register("decode_json")
@@ -106,7 +109,8 @@ class DecodeJson(Unnesting[DecodeOptions]):
         read = cast(batch[self._column], Storage.JSON)
         scalars = Problem(~read.values.str.contains(r"^\s*[\[{]"), "This JSON is neither an object nor a list.")
         batch = self.blame(batch, self.schema, [(self._column, problem) for problem in (*read.problems, scalars)])
-        super().push(with_values(batch, {self._column: read.values}))
+        values = shaped(read.values, self.options.shape) if self.options.shape else read.values
+        super().push(with_values(batch, {self._column: values}))
 
     def finish(self) -> Iterator[pl.DataFrame]:
         if (found := self._openings(self._column)) == {"[", "{"}:
@@ -144,7 +148,7 @@ class Flatten(Unnesting[FlattenOptions]):
     def finish(self) -> Iterator[pl.DataFrame]:
         kept = {name.replace(".", "_").casefold() for name in self.options.exclude}
         # Spark's own __metadata is a map, which stays whole.
-        is_open = {name: field.may_nest or field.storage is Storage.JSON for name, field in self.schema.items()}
+        is_open = {name: may_hold_json(field) for name, field in self.schema.items()}
         waiting = [(name, 0) for name in reversed(self.schema) if is_open[name] and name != "__metadata"]
         while waiting:
             name, depth = waiting.pop()

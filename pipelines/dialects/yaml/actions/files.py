@@ -1,8 +1,10 @@
 """READ_FILES."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from sqlglot import exp
 
 from connectors.formats.base import ReadOptions, Stack
 from pipelines.dialects.yaml.actions.base import Action, actions, casts
@@ -10,14 +12,24 @@ from pipelines.dialects.yaml.branch import Branch
 from pipelines.dialects.yaml.outline import Text, YamlOptions
 from pipelines.dialects.yaml.table_definition import SparkOnly
 from pipelines.engine.sql.date_patterns import pattern_parts
+from pipelines.engine.sql.shapes import has_struct
 from pipelines.engine.sql.syntax import column_sql, parse_fields, text_sql, written
 from pipelines.engine.sql.types import Type, storage_for
 
 _NESTED = ("json", "parquet", "xml")
 
 
+def _leaves(fields: Iterable[tuple[str, exp.DataType]]) -> Iterator[tuple[str, exp.DataType]]:
+    """Each field of a struct is a column, named by its path."""
+    for name, type in fields:
+        if type.this is Type.STRUCT:
+            yield from _leaves((f"{name}.{part}", kind) for part, kind in parse_fields(written(type)))
+        else:
+            yield name, type
+
+
 def _known_schema(schema: str) -> str:
-    for _, type in parse_fields(schema):
+    for _, type in _leaves(parse_fields(schema)):
         storage_for(type)
     return schema
 
@@ -98,7 +110,7 @@ class ReadFiles(Action):
 
     def add_to(self, branch: Branch) -> None:
         reader, format = self.options or _ReaderOptions(), self.spark_format or self.extension
-        fields = dict(parse_fields(self.schema_)) if self.schema_ else {}
+        fields = dict(_leaves(parse_fields(self.schema_))) if self.schema_ else {}
         is_delimited, separator = format in ("csv", "tsv"), reader.sep or reader.delimiter
         file = {
             "separator": "\t" if separator == r"\t" else separator,
@@ -108,19 +120,21 @@ class ReadFiles(Action):
             "stack": {"extension": self.extension, "asLines": format == "txt"},
         }
         folder = add_read(branch, self.location, file, self.search_subdirs or reader.recursiveFileLookup, "location")
-        cells = {
+        cells: dict[str, Any] = {
             "numberedNames": "_c" if is_delimited and not reader.header else None,
             "namesByPlace" if is_delimited else "names": list(fields) or None,
+            "shapes": {name: written(type) for name, type in fields.items() if has_struct(type)},
             "isNested": format in (*_NESTED, "jsonl"),
-            "trimStart": reader.ignoreLeadingWhiteSpace,
-            "trimEnd": reader.ignoreTrailingWhiteSpace,
-            "replacements": [(reader.nullValue, None)] if reader.nullValue else [],
             "metadataFolder": folder if self.add_metadata_column else None,
         }
+        if is_delimited:
+            cells |= {"trimStart": reader.ignoreLeadingWhiteSpace, "trimEnd": reader.ignoreTrailingWhiteSpace}
+        if reader.nullValue and (is_delimited or format == "xml"):
+            cells["replacements"] = [(reader.nullValue, None)]
         branch.add("as_read", cells)
         if reader.inferSchema and not fields and (is_delimited or format == "xml"):
             branch.add("infer_types", {})
-        typed = casts({name: written(type) for name, type in fields.items() if type.this is not Type.STRUCT})
+        typed = casts({name: written(type) for name, type in fields.items()})
         for name, type in fields.items():
             spelling = reader.dateFormat if type.this is Type.DATE else reader.timestampFormat
             if spelling and (function := {"date": "to_date", "timestamp": "to_timestamp"}.get(storage_for(type))):

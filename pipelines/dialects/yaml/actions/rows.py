@@ -13,7 +13,7 @@ from pipelines.dialects.yaml.outline import REFERENCE
 from pipelines.dialects.yaml.statements import Statement
 from pipelines.engine.schema import SourceName
 from pipelines.engine.sql.expression import Sql
-from pipelines.engine.sql.syntax import column_sql, parse_fields, written
+from pipelines.engine.sql.syntax import column_sql, parse_fields, parse_struct, written
 from pipelines.engine.sql.types import storage_for
 
 _JOINS = {"outer": "full", "fullouter": "full", "leftouter": "left", "rightouter": "right"}
@@ -23,11 +23,6 @@ _Lower = BeforeValidator(lambda word: str(word).lower())
 
 def _join_kind(how: Any) -> str:
     return _JOINS.get(name := str(how).lower().replace("_", ""), name)
-
-
-def _key_pairs(given: Any) -> Any:
-    names = given if isinstance(given, list) else [given]
-    return given if isinstance(given, dict) else {str(name): name for name in names}
 
 
 @actions.register("TRANSFORM_UNION")
@@ -41,9 +36,7 @@ class Union(Action):
 @actions.register("TRANSFORM_JOIN")
 class Join(Action):
     joined_data: StepReference
-    join_on: Annotated[dict[SourceName, SourceName], BeforeValidator(_key_pairs, json_schema_input_type=Any)] | None = (
-        None
-    )
+    join_on: dict[SourceName, SourceName] | Columns | None = None
     join_condition: Sql | None = None
     how: Annotated[
         Literal["inner", "cross", "full", "left", "right", "semi", "anti"],
@@ -57,8 +50,10 @@ class Join(Action):
         return self
 
     def add_to(self, branch: Branch) -> None:
-        keys = [{"left": left, "right": right} for left, right in (self.join_on or {}).items()]
-        options = {"how": self.how, "keys": keys, "condition": self.join_condition}
+        on = self.join_on or []
+        pairs = on if isinstance(on, dict) else {name: name for name in on}
+        keys = [{"left": left, "right": right} for left, right in pairs.items()]
+        options = {"how": self.how, "keys": keys, "mergeKeys": isinstance(on, list), "condition": self.join_condition}
         branch.add("join_tables", options, [branch.input, branch.rows_of(self.joined_data)])
 
 
@@ -124,7 +119,8 @@ class Decode(Action):
                 return
             fields = dict(parse_fields(self.schema_)) if self.schema_ else {}
             typed = {name: written(type) for name, type in fields.items() if storage_for(type) is not Storage.TEXT}
-        branch.add("decode_json", {"column": self.column, "fields": list(fields) or None})
+            shape = written(parse_struct(self.schema_)) if self.schema_ else None
+        branch.add("decode_json", {"column": self.column, "fields": list(fields) or None, "shape": shape})
         branch.compute(casts(typed))
 
 

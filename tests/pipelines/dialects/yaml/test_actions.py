@@ -60,7 +60,7 @@ CASES = [
             step(
                 "REGEX_EXTRACT", "source_column_name: City, pattern: '(R)o', replace_by: _, match_info_column_name: m"
             ),
-            only("City", "City_extracted", "m"),
+            step("SELECT_COLUMNS", "exclude_columns: [Name, Age, Zip]", "Rest"),
         ],
         'City,City_extracted,m _me,Ro,t Oslo,"",f _me,Ro,t ,,f',
     ),
@@ -174,6 +174,11 @@ def test_hashes_are_of_the_values_joined_by_two_bars(shell):
     [
         ("join_on: City", "City,Name,Age,Name_right,Least Rome,Ada,36,Lazio,50 Rome,Cy,100,Lazio,50"),
         ("join_on: {Age: Least}, how: left_semi", "Name,Age,City Bo,9,Oslo"),
+        ("join_on: City, how: anti", "City,Name,Age Oslo,Bo,9"),
+        (
+            "join_on: {City: City}",
+            "Name,Age,City,City_right,Name_right,Least Ada,36,Rome,Rome,Lazio,50 Cy,100,Rome,Rome,Lazio,50",
+        ),
         (
             "join_condition: left.City = right.City AND Age > Least, how: fullouter",
             "Name,Age,City,City_right,Name_right,Least Ada,36,Rome,,, Bo,9,Oslo,,,"
@@ -188,6 +193,44 @@ def test_a_join_may_name_a_later_step(shell, options, expected):
     cities = read("Cities", "cities.csv").replace("options", "is_successor: false, options", 1)
     shell.run(document(read("People", "people.csv"), join, WRITE, cities))
     assert " ".join(shell.table()) == expected
+
+
+def test_left_and_right_name_the_columns_of_their_own_side(shell):
+    shell.put("other.csv", "id,s\n1,theirs\n")
+    shell.put("rows.csv", "id,s,s_right\n1,own,x\n2,own,x\n")
+
+    def joined(options, condition):
+        join = step("JOIN", f"joined_data: ((step:Other)), {options}", "Join")
+        rest = [step("FILTER", f"condition: {condition}"), only("left.id", "right.s"), WRITE]
+        return document(read("Other", "other.csv"), read("Read", "rows.csv"), join, *rest)
+
+    shell.run(joined("join_on: id", "right.id = 1"))
+    shell.run(joined("join_on: {id: id}, how: left", "right.id IS NULL"))
+    assert shell.table() == ["id,s", "1,theirs", "2,"]
+    assert 'no column "right.id"' in shell.refusal(joined("join_on: id, how: left", "right.id IS NULL"))
+
+
+def test_a_number_or_a_truth_is_replaced_in_any_spelling_and_text_is_not(shell):
+    replacing = step("REPLACE_VALUES", "replace: {n: {-9: null, 2.5: 1, 7.0: 0}, b: {True: false}, v: {'1.1': '2'}}")
+    rows = shell.result("n,b,v\n-9.0,TRUE,1.1\n2.50,true,1.10\n07,yes,\n7,,\n", replacing)
+    assert rows[1:] == [",false,2", "1,false,1.10", "07,yes,", "0,,"]
+
+
+def test_nested_fields_stay_nested_until_they_are_flattened(shell):
+    shell.put("rows.json", json.dumps([{"o": {"p": 1.0, "q": 2}, "l": [{"a b": 'x "y z": 1', "ü-": 2}], "_": 3}]))
+    steps = [
+        read("Read", "rows.json", schema="'o STRUCT<p: INT>, l ARRAY<STRING>, _ INT'"),
+        step("RENAME_COLUMNS", "columns: {o: n}", "Rename"),
+        step("CLEAN_COLUMN_NAMES", name="Clean"),
+    ]
+    shell.run(document(*steps, step("JSON_NORMALIZE"), WRITE))
+    assert shell.table() == ["n_p,l_a_b,l_ü_,_", '1,"x ""y z"": 1",2,3']
+    twice = step("UNION", "union_data: ((step:Read))", "Twice")
+    rows = shell.result('[{"o": {"p": 1}, "l": [5]}]', twice, step("JSON_NORMALIZE"), file="rows.json")
+    assert rows == ["o_p,l", "1,5", "1,5"]
+    shell.put("rows.json", '{"page": 1, "items": [{"n": 1}]}')
+    wrapper = read("Read", "rows.json", schema="'page INT, items ARRAY<STRUCT<n: INT>>'")
+    assert "schema of one record" in shell.refusal(document(wrapper, WRITE))
 
 
 def test_columns_that_a_file_brings_in_another_order_stay_under_their_names(shell):
@@ -240,21 +283,32 @@ def test_nested_json_is_flattened_and_json_in_text_is_decoded(shell):
     assert shell.result("d\neyJhIjoiw7wifQ==\neyJiIjoxLjEwfQ\n", *decoding, only("a", "b")) == ["a,b", "ü,", ",1.10"]
 
 
+def test_a_list_that_the_schema_leaves_out_makes_no_rows(shell):
+    flatten, expected = step("JSON_NORMALIZE", name="Flat"), ["d_a b,d_z", "1.10,"]
+    decode = step("DECODE", "column: d, input_format: json, schema: '`a b` STRING, z INT'")
+    assert shell.result('d\n"{""a b"": 1.10, ""l"": [1, 2]}"\n', decode, only("d"), flatten) == expected
+    shell.put("rows.json", '[{"d": [{"a b": 1.10, "l": [1, 2]}]}]')
+    shell.run(document(read("Read", "rows.json", schema="'d ARRAY<STRUCT<`a b`: STRING, z: INT>>'"), flatten, WRITE))
+    assert shell.table() == [*expected, "1.10,"]
+
+
 def test_the_readers_options_are_honoured(shell):
     shell.put("in/a.CSV", "1| 31.12.2031|-\n")
-    shell.put("in/deep/b.csv", "2|1.1.2032|x\n")
+    shell.put("in/deep/b.csv", "2|1.1.2032|x\n3| | \n")
     shell.put("in/d.tsv", "\tx\ty\t\n\tz\tw\t\n")
+    shell.put("in/e.json", '{"a": " x", "b": "-"}')
     shell.put("in/c.txt", "no,table\n\nat all")
     options = "{SEP: '|', nullValue: '-', dateFormat: d.M.yyyy, ignoreLeadingWhiteSpace: true}"
     files = "Read: {action: READ_FILES, options: {location: {{env:DIR}}/in, add_metadata_column: false, %s}}"
     for given, expected in [
         (
             f"extension: csv, search_subdirs: true, schema: 'n INT, d DATE, t STRING', options: {options}",
-            ["n,d,t", "1,2031-12-31,", "2,2032-01-01,x"],
+            ["n,d,t", "1,2031-12-31,", "2,2032-01-01,x", "3,,"],
         ),
         ("extension: csv, options: {sep: '|'}", ["_c0,_c1,_c2", "1, 31.12.2031,-"]),
         ("extension: tsv", ["_c0,_c1,_c2", ",x,y", ",z,w"]),
         ("extension: tsv, schema: 'a INT, b STRING, c STRING, d INT'", ["a,b,c,d", ",x,y,", ",z,w,"]),
+        ("extension: json, options: {nullValue: '-', ignoreLeadingWhiteSpace: true}", ["a,b", " x,-"]),
         ("extension: txt", ["value", '"no,table"', "at all"]),
     ]:
         shell.database.run("drop table if exists result")
