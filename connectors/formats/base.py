@@ -46,6 +46,7 @@ class Stack(Options):
 class ReadOptions(Options):
     sheet: str | None = Field(None, title="Sheet", description="Or a file in a zip archive, or a list in JSON or XML.")
     all_sheets: bool | None = Field(None, description="Also read the other sheets or lists with the same columns.")
+    whole_objects: bool = Field(False, description="A JSON object is one row, unless a list in it is chosen.")
     header_row: int | None = Field(None, ge=1, le=MAX_HEADER_ROW, title="Header row", description="Found if not set.")
     has_header: bool = Field(True, title="The file has a header")
     header_names: list[str] | None = Field(

@@ -39,7 +39,7 @@ class Json:
             row = re.match(r"\[[^\[{\n][^\n]*\]\s*?(\n\[|\Z)", _opening(file))
             is_lines = row and (row[1] or (is_named_lines and not re.match(r"\[\s*[\[{\]]", row[0])))
             return _table(file, _lines(file) if is_lines else _items(file))
-        if is_named_lines:
+        if is_named_lines or (file.options.whole_objects and file.options.sheet is None):
             return _table(file, _lines(file))
         survey = _Survey(_scanner(file), file.options.sheet)
         if not survey.is_alone or not survey.lists:

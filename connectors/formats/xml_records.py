@@ -1,4 +1,4 @@
-"""XML in which one element repeats. Each such element's path is chosen like a sheet."""
+"""XML in which one element repeats. It is chosen like a sheet, by its path or by a tag that has only one."""
 
 import re
 from collections import deque
@@ -50,6 +50,9 @@ def _choose(document: Document, wanted: str | None) -> tuple[Element, dict[str, 
         return max(lists, key=lambda one: (one.has_fields, sum(each.count for each in one.and_below()))), sheets
     # A list that was chosen earlier may have only one entry today.
     by_path = {element.path: element for element in root.and_below()}
+    tagged = [element for element in by_path.values() if element.tag == wanted]
+    if len(tagged) == 1:
+        return tagged[0], sheets
     return by_path.get(wanted) or by_path[find_sheet(wanted, list(sheets))], sheets
 
 

@@ -117,6 +117,7 @@ class ReadFiles(Action):
             "encoding": reader.encoding or reader.charset,
             "hasHeader": reader.header or not is_delimited,
             "sheet": reader.rowTag,
+            "wholeObjects": True,
             "stack": {"extension": self.extension, "asLines": format == "txt"},
         }
         folder = add_read(branch, self.location, file, self.search_subdirs or reader.recursiveFileLookup, "location")

@@ -228,9 +228,27 @@ def test_nested_fields_stay_nested_until_they_are_flattened(shell):
     twice = step("UNION", "union_data: ((step:Read))", "Twice")
     rows = shell.result('[{"o": {"p": 1}, "l": [5]}]', twice, step("JSON_NORMALIZE"), file="rows.json")
     assert rows == ["o_p,l", "1,5", "1,5"]
-    shell.put("rows.json", '{"page": 1, "items": [{"n": 1}]}')
-    wrapper = read("Read", "rows.json", schema="'page INT, items ARRAY<STRUCT<n: INT>>'")
-    assert "schema of one record" in shell.refusal(document(wrapper, WRITE))
+
+
+def test_an_object_keeps_its_own_fields_unless_a_list_in_it_is_chosen(shell):
+    order = json.dumps({"id": 7, "items": [{"n": 1}, {"n": 2}]}, indent=2)
+    assert shell.result(order, step("JSON_NORMALIZE"), file="rows.json") == ["id,items_n", "7,1", "7,2"]
+    shell.database.run("drop table result")
+    chosen = "file_options: {sheet: items}\n"
+    shell.run(chosen + document(read("Read", "rows.json"), WRITE))
+    assert shell.table() == ["n", "1", "2"]
+    wrapper = read("Read", "rows.json", schema="'id INT, items ARRAY<STRUCT<n: INT>>'")
+    assert "schema of one record" in shell.refusal(chosen + document(wrapper, WRITE))
+
+
+def test_a_row_tag_names_the_records_wherever_they_stand(shell):
+    books = document(read("Read", "rows.xml").replace("header: true", "rowTag: book"), WRITE)
+    shell.put("rows.xml", "<shop><new><book><n>1</n></book><book><n>2</n></book></new></shop>")
+    shell.run(books)
+    assert shell.table() == ["n", "1", "2"]
+    two = "<book><n>1</n></book>" * 2
+    shell.put("rows.xml", f"<shop><new>{two}</new><used>{two}</used></shop>")
+    assert "shop/new/book, shop/used/book" in shell.refusal(books)
 
 
 def test_columns_that_a_file_brings_in_another_order_stay_under_their_names(shell):
