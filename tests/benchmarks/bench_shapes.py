@@ -69,9 +69,9 @@ def _small_files(bench, rows):
     return Figure(usage, raw_copy(bench, frame))
 
 
-def _encoded(encoding, city, bench, rows):
+def _encoded(encoding, city, bench, rows, **more):
     frame = good_orders(rows).with_columns(customer=pl.lit(city), city=pl.lit(city))
-    figure = loaded(bench, frame, content=frame.write_csv().encode(encoding))
+    figure = loaded(bench, frame, content=frame.write_csv().encode(encoding), **more)
     assert bench.database.run("select distinct city from orders") == [(city,)]
     return figure
 
@@ -93,7 +93,8 @@ SHAPES = {
     "all values distinct": _distinct,
     "a thousand small files": _small_files,
     "Windows-1252": partial(_encoded, "cp1252", "Besançon, près de la forêt"),
-    "Shift JIS": partial(_encoded, "cp932", "東京都の千代田区です"),
+    # One phrase among English words is too little to go by, so the execution would ask.
+    "Shift JIS, stated": partial(_encoded, "cp932", "東京都の千代田区です", fileOptions={"encoding": "cp932"}),
     "UTF-16": partial(_encoded, "utf-16", "Malmö"),
     "one ragged row": _ragged,
 }

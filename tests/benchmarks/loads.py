@@ -66,9 +66,9 @@ def count_in(database):
     return database.run(f"select count(*) from {TABLE}")[0][0]
 
 
-def loaded(bench, frame, columns=COLUMNS, content=None, name="orders.csv"):
+def loaded(bench, frame, columns=COLUMNS, content=None, name="orders.csv", **more):
     """All of the rows, from an upload into a new table."""
-    pipeline, content = into_postgres(bench, columns), content or as_csv(frame)
+    pipeline, content = into_postgres(bench, columns, **more), content or as_csv(frame)
     usage = uploaded(bench, pipeline, content, name, rowsRead=frame.height, rowsLoaded=frame.height)
     assert count_in(bench.database) == frame.height
     return Figure(usage, raw_copy(bench, frame))
