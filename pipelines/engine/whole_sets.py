@@ -12,6 +12,8 @@ from pipelines.engine.spool import Spool
 
 BLOCK_BYTES = 128 * 2**20
 BATCH_ROWS = 250_000
+# Grouping takes memory for each key, which outweighs a narrow row.
+_KEY_BYTES = 128
 
 
 class Buckets:
@@ -22,7 +24,7 @@ class Buckets:
     def add(self, batch: pl.DataFrame) -> None:
         if batch.height:
             self._spool.add(batch)
-            self._bytes += batch.estimated_size()
+            self._bytes += batch.estimated_size() + _KEY_BYTES * batch.height
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """All rows of one key are in one frame, in their order."""

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pipelines.engine import whole_sets
 from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
 
 TABLES = {
@@ -69,6 +70,12 @@ def test_joins_and_inner_queries_give_the_rows_that_a_database_gives(shell, post
         header, *rows = shell.table(f"({statement.format(**{name: name for name in TABLES})})")
         own_header, *own = shell.table()
         assert (own_header, sorted(own)) == (header, sorted(rows)), statement
+
+
+def test_rows_are_compared_one_for_one_from_disk(shell, monkeypatch):
+    monkeypatch.setattr(whole_sets, "BLOCK_BYTES", 200)
+    shell.run(pipeline(shell, "select item from {orders} except all select id from {buyers} order by item"))
+    assert shell.table() == ["item", "1", "1", "2"]
 
 
 @pytest.mark.parametrize(
