@@ -40,6 +40,8 @@ def test_on_postgresql_it_stops_whole_and_starts_again_with_what_it_had(tmp_path
     with Server(tmp_path, DATABASE_URL=url, HEADRACE_WORKERS="1") as server:
         pipeline = server.api.pipeline(COLUMNS, server.api.connector("output", "postgresql", postgres.config))
         assert server.api.deliver(pipeline, FILE)["status"] == "succeeded"
+        code = "from django.db import connection; print(*connection.cursor().execute('show jit').fetchone())"
+        assert server.manage("shell", "--no-imports", "-c", code).strip() == "off"
         stop(server, signal.SIGTERM)
         server.start()
         assert server.api.deliver(pipeline, FILE + "\n")["status"] == "succeeded"
