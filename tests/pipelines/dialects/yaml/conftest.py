@@ -1,6 +1,7 @@
 import io
 import textwrap
 
+import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -17,6 +18,24 @@ def read(name, file, **more):
 
 def document(*steps, head="name: Films"):
     return f"{head}\nsteps:\n" + "".join(textwrap.indent(textwrap.dedent(step).strip(), "  ") + "\n" for step in steps)
+
+
+def step(action, options="", name="Step"):
+    return f"{name}: {{action: TRANSFORM_{action}, options: {{{options}}}}}"
+
+
+def only(*columns):
+    return step("SELECT_COLUMNS", f"include_columns: [{', '.join(columns)}]", "Only")
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    book.save(path)
 
 
 class Shell:

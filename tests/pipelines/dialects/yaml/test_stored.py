@@ -5,8 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from pipelines.dialects.yaml.text import YamlText
-from tests.pipelines.dialects.yaml.conftest import WRITE, document, read
-from tests.pipelines.dialects.yaml.test_actions import workbook
+from tests.pipelines.dialects.yaml.conftest import WRITE, document, read, workbook
 
 TWO_BRANCHES = """\
 name: test
