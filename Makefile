@@ -17,7 +17,7 @@ setup: .venv/installed
 	@$(BIN)/python -m compileall -q config connectors notifications pipelines tdm
 	@touch $@
 
-# A third process fills the time in which the others wait for servers. Unsorted, the slowest files come first.
+# A third process fills the time in which the others wait for servers. Files keep the order that conftest.py gives them.
 test: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 

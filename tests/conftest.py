@@ -23,6 +23,13 @@ post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_perm
 post_migrate.disconnect(create_contenttypes)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """pytest-django puts these last, where one process would work through them while the others have nothing to do."""
+    long = ("tests/faults/", "tests/tdm/types/test_properties.py", "tests/test_fuzzing.py")
+    items.sort(key=lambda item: not item.nodeid.startswith(long))
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks all that the tests have imported.
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.programs import missing
 
 _PATIENCE_MS = int(os.environ.get("PATIENCE", "30000"))
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu", "--disable-quic"]
 _LOG_INS = {}
 """The cookies for each server, since checking a password is slow by design."""
 

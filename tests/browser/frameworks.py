@@ -6,13 +6,12 @@ import shutil
 import signal
 import subprocess
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.looks import press, settled, upload
 from tests.docs.manual import ROOT, as_in_a_checkout, example
-from tests.support.programs import eventually, free_port, missing
+from tests.support.programs import eventually, free_port, is_up, missing
 
 FRAMEWORKS = sorted(path.parent.name for path in ROOT.glob("examples/*/index.html"))
 
@@ -38,8 +37,7 @@ def site(checkout, server):
 
     def answers():
         assert process.poll() is None
-        with contextlib.suppress(httpx.TransportError):
-            return httpx.get(f"http://localhost:{port}/plain/", trust_env=False).is_success
+        return is_up(f"http://localhost:{port}/plain/")
 
     try:
         eventually(answers, 300)

@@ -22,7 +22,8 @@ def assert_looks_right(frame, name):
             page.wait_for_timeout(300)
             page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
             page.set_viewport_size({"width": width, "height": 900})
-    frame.evaluate(AXE_SCRIPT)
+    if not frame.evaluate("'axe' in window"):
+        frame.evaluate(AXE_SCRIPT)
     violations = frame.evaluate("axe.run(document, {resultTypes: ['violations']})")["violations"]
     serious = [found for found in violations if found["impact"] in ("serious", "critical")]
     assert [(found["id"], found["nodes"][0]["html"]) for found in serious] == []

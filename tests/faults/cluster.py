@@ -7,11 +7,9 @@ import signal
 import subprocess
 import sys
 
-import httpx
-
 from tests.docs.manual import ROOT, example
 from tests.support.api import Api
-from tests.support.programs import eventually, free_port, installed, processes
+from tests.support.programs import eventually, free_port, installed, is_up, processes
 from tests.support.server import MANAGE
 
 
@@ -56,8 +54,7 @@ class Cluster:
             self.processes[name].wait()
 
     def answers(self):
-        with contextlib.suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+        return is_up(f"{self.url}/healthz")
 
     def signal(self, name, number):
         """To the program and its children."""

@@ -1,9 +1,11 @@
+import contextlib
 import os
 import shutil
 import socket
 import subprocess
 import time
 
+import httpx
 import pytest
 
 
@@ -28,6 +30,13 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def is_up(url):
+    # It is plain HTTP, and loading the certificates for each try would take a good part of a core.
+    with contextlib.suppress(httpx.TransportError):
+        return httpx.get(url, trust_env=False, verify=False).is_success
+    return False
 
 
 def eventually(condition, seconds=60):

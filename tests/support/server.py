@@ -9,10 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-import httpx
-
 from tests.support.api import Api
-from tests.support.programs import free_port
+from tests.support.programs import free_port, is_up
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
@@ -46,9 +44,8 @@ class Server:
             )
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(httpx.TransportError):
-                if httpx.get(f"{self.url}/healthz", trust_env=False).is_success:
-                    return
+            if is_up(f"{self.url}/healthz"):
+                return
             time.sleep(0.1)
         self.kill()
         raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
