@@ -50,13 +50,17 @@ def _flush(path: str | Path) -> None:
 @contextmanager
 def local_path(name: str) -> Iterator[Path]:
     _require(name)
-    if isinstance(default_storage, FileSystemStorage):
-        yield Path(default_storage.path(name))
-        return
-    with default_storage.open(name) as stored, tempfile.NamedTemporaryFile() as copy:
-        shutil.copyfileobj(stored, copy, 2**20)
-        copy.flush()
-        yield Path(copy.name)
+    try:
+        if isinstance(default_storage, FileSystemStorage):
+            yield Path(default_storage.path(name))
+            return
+        with default_storage.open(name) as stored, tempfile.NamedTemporaryFile() as copy:
+            shutil.copyfileobj(stored, copy, 2**20)
+            copy.flush()
+            yield Path(copy.name)
+    except FileNotFoundError:
+        _require(name)  # Another request may have deleted it while it was read.
+        raise
 
 
 def stored_download(name: str, file_name: str) -> FileResponse:

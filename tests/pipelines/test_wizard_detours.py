@@ -9,6 +9,8 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from pipelines.samples import read_sample
+
 COLUMNS = [{"key": "name", "type": "string"}, {"key": "born", "type": "date"}]
 SHOWN = {"input-manual-shown": "", "output-sqlite-shown": ""}
 FINISH = {"destination.mode": "append", "scheduleConfig.timezone": "UTC", "load": "on"}
@@ -230,3 +232,13 @@ def test_a_request_whose_draft_ends_meanwhile_changes_nothing_on_the_page(staff,
 
     monkeypatch.setattr("pipelines.wizard.drafts.forget_deleted", end_and_save)
     assert staff.get(address, headers={"HX-Request": "true"}).status_code == 204
+
+
+def test_a_file_that_is_deleted_while_it_is_read_is_said_to_be_gone(person, monkeypatch):
+    def delete_and_read(path, *rest):
+        path.unlink()
+        return read_sample(path, *rest)
+
+    person.start()
+    monkeypatch.setattr("pipelines.wizard.sampling.read_sample", delete_and_read)
+    assert "no longer in Headrace" in person.upload("name\nAda\n")
