@@ -11,7 +11,6 @@ from django.contrib.auth.models import Group
 from django.test import Client
 from django.utils import timezone
 
-from config.access.models import ApiKey
 from pipelines.executions.ticking import tick
 from tests.support.dovecot import dovecot, mailbox  # noqa: F401
 from tests.support.visitor import Visitor
@@ -73,15 +72,18 @@ def test_a_new_colleague_needs_a_role_and_chooses_a_password_of_their_own(staff)
 
 def test_a_rotated_key_works_until_it_is_revoked(staff, api, new_key):
     customer = api.customer("Acme")
-    old = new_key(customer, ["read"])
-    address = f"/admin/access/apikey/{ApiKey.unscoped.get(customer=customer).pk}/change/"
+    old = new_key(customer, ["read"], id="key_40aa")  # Unquoted, the admin would read _40 as @.
+    address = "/admin/access/apikey/key_5F40aa/"
+    assert f'href="{address}delete/"' in staff.get(f"{address}change/").text
     fields = {"name": "tests", "customer": customer, "scopes": "read"}
-    new = re.search(r"hr_\w{64}", staff.post(address, fields | {"_rotate": 1}).text)[0]
+    rotated = staff.post(f"{address}change/", fields | {"_rotate": 1}).text
+    assert f'href="{address}change/">The old key' in rotated
+    new = re.search(r"hr_\w{64}", rotated)[0]
     for key in (old, new):
         assert [found["id"] for found in api.using(key).get("/v1/customers")["results"]] == [customer]
         assert api.using(key).http.post("/v1/tdms", json={}).status_code == 403
 
-    staff.post(address, fields | {"_revoke": 1})
+    staff.post(f"{address}change/", fields | {"_revoke": 1})
     assert [api.using(key).http.get("/v1/customers").status_code for key in (old, new)] == [401, 200]
 
 
