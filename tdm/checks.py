@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 import polars as pl
 from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
 
+from config.core.frames import has_value
 from config.core.options import Name, Options
 from config.core.storage_types import Storage, as_text
 from config.core.words import counted, quoted
@@ -143,7 +144,7 @@ class Check(Options):
 
 
 def is_blank(values: pl.Series) -> pl.Series:
-    return values.str.strip_chars().eq("").fill_null(True) if values.dtype == pl.String else values.is_null()
+    return values.str.strip_chars().eq("").fill_null(True) if values.dtype == pl.String else ~has_value(values)
 
 
 def _required_when(values: pl.Series, other: pl.Series, rule: RequiredWhen) -> Problem:
@@ -198,6 +199,8 @@ def _beyond(values: pl.Series, bound: Any, compare: Any, to_whole: Any) -> pl.Se
     elif isinstance(bound, Decimal):
         # Compared as whole numbers of the smallest unit, because a cast would round one side.
         units = to_whole(Fraction(bound) * 10 ** getattr(values.dtype, "scale", 0))
-        values, bound = values.to_physical(), pl.Series([max(-(10**38), min(units, 10**38))], dtype=pl.Int128)
+        dtype = pl.Int64 if abs(units) < 2**63 else pl.Int128
+        bound = pl.Series([max(-(10**38), min(units, 10**38))], dtype=dtype)
+        values = values if values.dtype.is_integer() else values.to_physical()
     found: pl.Series = compare(values, bound)
     return found

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from config.core.frames import nulls
 from config.core.sources import native_mask
 from connectors.formats.limits import MAX_ROW_BYTES
 from connectors.formats.refusals import row_too_long
@@ -97,7 +98,7 @@ def text_column(name: str, cells: Sequence[object]) -> list[pl.Series]:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds == {int, msgspec.Raw}:
         kinds = {msgspec.Raw}
-    text = pl.Series(dtype=pl.String).clear(0 if len(kinds) == 1 else len(cells))
+    text = nulls(pl.String, 0 if len(kinds) == 1 else len(cells))
     native = None
     for kind in kinds:
         own = cells if len(kinds) == 1 else [cell if type(cell) is kind else None for cell in cells]

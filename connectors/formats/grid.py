@@ -10,6 +10,7 @@ from functools import partial
 
 import polars as pl
 
+from config.core.frames import constant, nulls
 from config.core.sources import FAULT, FAULT_VALUE, ROW, native_mask
 from connectors.formats.base import TOP_ROWS, Batches, File, FileTable, ReadOptions, Row
 from connectors.formats.header import choose_header, filled, rows_with_text
@@ -133,7 +134,7 @@ def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
     block = _without_blank_rows(block)
     present = {column.name: column for column in block}
     kept = {column_key(position): name for position, name in layout.columns.items()}
-    nothing = pl.Series(dtype=pl.String).clear(block.height)
+    nothing = nulls(pl.String, block.height)
     columns = [present.get(key, nothing).alias(name) for key, name in kept.items()]
     columns += [present[native_mask(key)].alias(native_mask(kept[key])) for key in kept if native_mask(key) in present]
     columns += [present[name] for name in (ROW, FAULT, FAULT_VALUE) if name in present]
@@ -150,11 +151,11 @@ def _batch(block: pl.DataFrame, layout: Layout, separator: str) -> pl.DataFrame:
 
 
 def _without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:
-    blank = pl.Series([True]).new_from_index(0, block.height)
+    blank = constant(True, block.height)
     # The first column or two usually show that no row is blank.
     for key in _cell_keys(block):
         # Text from "!" up to the first non-ASCII character starts with no blank, and its first bytes tell.
-        if block.select(pl.col(key).is_between(pl.lit("!"), pl.lit("\x7f")).fill_null(False).all()).item():
+        if ((block[key] >= "!") & (block[key] <= "\x7f")).sum() == block.height:
             return block
         blank &= ~block.select(_has_text(key).fill_null(False)).to_series()
         if not blank.any():

@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 
 import polars as pl
 
+from config.core.frames import constant
 from config.core.sources import ROW, native_mask
 from config.core.words import quoted
 from connectors.formats.base import Batches, File, FileTable, Stack, read_file
@@ -140,9 +141,7 @@ def _aligned(batch: pl.DataFrame, part: _Part, columns: list[str], origins: list
     # Made without Polars' query engine, whose fixed cost would be most of the work on a small file.
     constants = dict.fromkeys(name for name in columns if name not in present)
     constants |= {FILE_COLUMN: part.file.name} | ({SHEET_COLUMN: part.sheet} if SHEET_COLUMN in origins else {})
-    present |= {
-        name: pl.Series([text], dtype=pl.String).new_from_index(0, batch.height) for name, text in constants.items()
-    }
+    present |= {name: constant(text, batch.height, pl.String) for name, text in constants.items()}
     present |= {ROW_COLUMN: batch[ROW].cast(pl.String)} if ROW_COLUMN in origins else {}
     return pl.DataFrame(present | {ROW: batch[ROW] + before})
 

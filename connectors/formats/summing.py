@@ -8,6 +8,7 @@ from math import isclose
 
 import polars as pl
 
+from config.core.frames import constant
 from config.core.sources import native_mask
 from connectors.formats.captions import DATE, MENTIONS_TOTALS, SAYS_TOTALS
 
@@ -73,7 +74,7 @@ class Above:
         for name in self.line.figures:
             cells = column_of(batch, name)
             self.terms[name] += int(cells.str.contains("[1-9]").sum())
-            is_native = batch.get_column(native_mask(name), default=pl.repeat(False, batch.height, eager=True))
+            is_native = batch.get_column(native_mask(name), default=constant(False, batch.height))
             # A workbook's own numbers always have the point.
             native = float(cells.filter(is_native).cast(pl.Float64, strict=False).sum())
             for mark in ".,":

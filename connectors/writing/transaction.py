@@ -12,6 +12,7 @@ import polars as pl
 from config.core.csv_writing import is_harmful_formula
 from config.core.destinations import LoadedMeanwhile, Published, Refusal, TableWriter, Target
 from config.core.errors import HeadraceError
+from config.core.frames import constant
 from config.core.storage_types import dtype_of
 from config.core.words import counted
 from config.core.workbook_writing import MOST_CELL_CHARACTERS, too_long_for_a_cell
@@ -74,7 +75,7 @@ class _Writer(TableWriter):
         rows.write_ipc(self._parts[-1], compression="lz4")
 
     def _without(self, rows: pl.DataFrame, is_unfit: Callable[[pl.Series], pl.Series], message: str) -> pl.DataFrame:
-        unfit = pl.repeat(False, rows.height, eager=True)
+        unfit = constant(False, rows.height)
         for texts in rows:
             if texts.dtype == pl.String and (found := is_unfit(texts)).any():
                 self._refusals.append(Refusal(found.arg_true() + self._given, texts.name, message))

@@ -4,6 +4,7 @@ from itertools import chain
 
 import polars as pl
 
+from config.core.frames import constant
 from config.core.sources import HIDDEN, ROW, native_mask
 from config.core.words import counted
 from pipelines.corrections.pairing import by_likeness, contents
@@ -26,7 +27,7 @@ def add_rows(returned: Returned, origin: Execution, edits: Fixes, settled: set[i
         cause = f"The file adds rows, and a delivery of more than {_MOST_ROWS_TO_ADD_TO:,} takes none."
         raise unusable(cause, "Leave only the rejected rows in it.")
     columns = [name for name in new.columns if not name.startswith(HIDDEN)]
-    content, is_known = contents(new[columns]), pl.repeat(False, new.height, eager=True)
+    content, is_known = contents(new[columns]), constant(False, new.height)
     added_since, missed = edits.added_rows[len(origin.fixes.get("addedRows", ())) :], []
     with delivered_table(origin) as table:
         as_edited = FixedTable(table, edits).batches() if edits.cells or edits.replacements else ()

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from config.core.errors import HeadraceError
+from config.core.frames import constant
 from config.core.sources import FAULT, ROW, native_mask
 from config.core.words import counted, quoted
 from config.core.workbook_writing import mark_of
@@ -98,7 +99,7 @@ def _all_rows(table: FileTable, found: dict[str, str], most: int) -> tuple[pl.Da
         if (height := height + batch.height) > most:
             raise unusable(f'"{table.name}" has more rows than were rejected.', AS_ITS_OWN)
         filled |= {name for name in table.columns if batch[name].null_count() < batch.height}
-        nowhere = pl.repeat(False, batch.height, eager=True)
+        nowhere = constant(False, batch.height)
         cells = {name: batch[header] for name, header in found.items()}
         masks = {
             native_mask(name): batch.get_column(native_mask(each), default=nowhere) for name, each in found.items()

@@ -3,6 +3,7 @@
 import polars as pl
 
 from config.core.errors import ReviewNeeded
+from config.core.frames import constant
 from config.core.sources import ROW, Table
 from config.core.workbook_writing import mark_of
 from pipelines.appending.places import overwrites
@@ -75,7 +76,7 @@ def _are_rejected_rows(file: pl.DataFrame, execution: Execution) -> bool:
     if not keys and 2 * is_rejected.sum() <= rows.height:
         return False
     content, other_rows = contents(rows), 0
-    is_other = pl.repeat(False, rows.height, eager=True)
+    is_other = constant(False, rows.height)
     has_other_key = dict.fromkeys(keys, is_other)
     with delivered_table(execution) as table:
         for batch in table.batches():

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from config.core.destinations import Transaction
+from config.core.frames import constant, is_true, rows_where, with_columns
 from config.core.sources import ROW
 from pipelines.engine.environment import Environment
 from pipelines.engine.fates import Fate, Fates, rows_by_file
@@ -46,7 +47,7 @@ class Attempt:
         self.sections: dict[str, Any] = {}
         """Any step may add to these two until its `publish` ends. They go into the report, so must suit JSON."""
         for each in self.hindsight.barred:
-            every_row = pl.repeat(True, each.rows.height, eager=True)
+            every_row = constant(True, each.rows.height)
             self.flag(each.rows, each.column, each.field, [Problem(every_row, each.message)])
 
     def flag(
@@ -56,7 +57,7 @@ class Attempt:
         for problem in problems:
             if not problem.rows.any():
                 continue
-            mask = problem.rows.fill_null(False) if problem.rows.has_nulls() else problem.rows
+            mask = is_true(problem.rows)
             bad = pl.DataFrame([batch[name].filter(mask) for name in (FILE, ROW, TWIN_ROW) if name in batch])
             for file, rows in rows_by_file(bad).items() if self.fates.counts(bad) else ():
                 ordered = rows if rows[ROW].is_sorted() else rows.sort(ROW)
@@ -66,7 +67,7 @@ class Attempt:
                 )
             if level == "error":
                 self.fates.mark(bad, Fate.REJECTED)
-                batch = batch.clone().replace_column(batch.get_column_index(REJECTED), batch[REJECTED] | mask)
+                batch = with_columns(batch, [batch[REJECTED] | mask])
         return batch
 
     def refuse(
@@ -80,8 +81,7 @@ class Attempt:
         return self.flag(batch, column, field, problems)
 
     def good_rows(self, batch: pl.DataFrame) -> pl.DataFrame:
-        good = self.good(batch)
-        return batch if good.all() else batch.filter(good)
+        return rows_where(batch, self.good(batch))
 
     def good(self, batch: pl.DataFrame) -> pl.Series:
         """Which rows may go on. The caller leaves the others out."""

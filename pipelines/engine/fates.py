@@ -33,6 +33,7 @@ class Fates:
         self._only_rows = None if only_rows is None else only_rows.cast(pl.UInt32).sort()
         self._by_file: dict[int, NDArray[np.uint8]] = defaultdict(lambda: np.zeros(0, np.uint8))
         self._dropped, self._reasons = Spool(folder), list[tuple[Fate, str]]()
+        self._is_saved = False
         self.consulted_files: set[int] = set()
         """Tables that are only looked up."""
 
@@ -60,6 +61,7 @@ class Fates:
             twins = {"twin_file": TWIN_FILE, "twin_row": TWIN_ROW} if TWIN_ROW in batch else {}
             self._dropped.add(batch.select(file=FILE, row=ROW, **twins))
             self._reasons.append((fate, step))
+            self._is_saved = False
 
     def of(self, file: int, row: int) -> Fate:
         return Fate(self._by_file[file][row])
@@ -74,11 +76,14 @@ class Fates:
         return {fate: sum(int(np.count_nonzero(rows == fate.value)) for rows in files) for fate in Fate}
 
     def save(self) -> None:
+        if self._is_saved:
+            return
         batches = (
             rows.with_columns(fate=pl.lit(fate.name.lower()), step=pl.lit(step))
             for rows, (fate, step) in zip(self._dropped, self._reasons, strict=True)
         )
         write_record(self._folder, DROPPED, batches)
+        self._is_saved = True
 
 
 def rows_by_file(batch: pl.DataFrame) -> dict[int, pl.DataFrame]:

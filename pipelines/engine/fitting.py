@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from config.core.column_values import ColumnValue, customer_stamp, unfit_customer, uuids_for
@@ -18,22 +17,17 @@ from pipelines.engine.spellings import Spellings
 from tdm.checks import above, below
 from tdm.columns import type_for_storage
 from tdm.types.base import Converted, Problem, column_types
+from tdm.types.reading import text_bytes
 
 _NEEDS_KEY = "A sync needs a key in every row, to tell which rows are absent."
 _NEEDS_WINDOW = "This is empty, so the row lies in no window, and would be added again with every delivery."
-
-
-def _may_hold_nul(text: pl.Series) -> bool:
-    """One look at all its bytes costs a third of a search in each cell."""
-    content = text.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2]
-    return bool(content) and not np.frombuffer(content, np.uint8).min()
 
 
 def unstorable(values: pl.Series, storage: Storage) -> list[Problem]:
     """PostgreSQL refuses a NUL character, and SQLite's functions stop reading at one."""
     if storage is Storage.JSON:
         found = values.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000")
-    elif storage is Storage.TEXT and _may_hold_nul(values):
+    elif storage is Storage.TEXT and not text_bytes(values.to_arrow()).min(initial=1):
         found = values.str.contains("\0", literal=True)
     else:
         return []

@@ -11,10 +11,10 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from config.core.errors import HeadraceError
+from config.core.frames import only
 from config.core.options import Options
 from config.core.sources import FAULT, ROW, Table, native_mask
 from pipelines.engine.schema import SourceName, edited_mask
-from tdm.types.reading import only
 
 RowNumber = Annotated[int, Field(ge=1, lt=2**32)]
 

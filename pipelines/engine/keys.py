@@ -7,11 +7,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from config.core.frames import (
+    constant,
+    has_value,
+    only,
+    places_in,
+    positions_of,
+    rows_at,
+    rows_where,
+    with_columns,
+)
 from config.core.sources import HIDDEN, ROW
 from config.core.storage_types import as_text
 from pipelines.engine.schema import FILE, IDENTITY
 from pipelines.engine.spool import Spool
-from tdm.types.reading import only
 
 TWIN_FILE = f"{HIDDEN}twin file"
 TWIN_ROW = f"{HIDDEN}twin row"
@@ -33,23 +42,30 @@ class SeenHashes:
 
     def add(self, hashes: pl.Series) -> pl.Series:
         """Returns which of the hashes had come before, here or in an earlier call."""
-        numbers = hashes.drop_nulls().to_numpy()
+        numbers = hashes.filter(has_value(hashes)).to_numpy()
         mostly_rising = 10 * np.count_nonzero(numbers[1:] < numbers[:-1]) < len(numbers)
         ordered = np.sort(numbers, kind="stable" if mostly_rising else "quicksort")
-        known = [run[np.minimum(run.searchsorted(ordered), len(run) - 1)] == ordered for run in self._runs]
-        earlier = ordered[np.logical_or.reduce(known)] if known else ordered[:0]
+        earlier = np.concatenate([ordered[:0], *(_in_both(run, ordered) for run in self._runs)])
         suspects = np.concatenate([earlier, ordered[1:][ordered[1:] == ordered[:-1]]])
-        seen = pl.repeat(False, len(hashes), eager=True)
+        seen = constant(False, len(hashes))
         if len(suspects):
-            places = hashes.is_in(pl.Series(suspects).implode()).arg_true()
-            found = hashes[places]
-            seen.scatter(places, found.is_in(pl.Series(earlier).implode()) | ~found.is_first_distinct())
+            places = positions_of(hashes.is_in(pl.Series(suspects).reshape((1, -1))))
+            found = hashes[places].to_numpy()
+            is_repeat = np.ones(len(found), bool)
+            is_repeat[np.unique(found, return_index=True)[1]] = False
+            seen.scatter(places, pl.Series(is_repeat | np.isin(found, earlier)))
         if len(ordered):
             while self._runs and len(self._runs[-1]) < 2 * len(ordered):
                 ordered = np.concatenate([self._runs.pop(), ordered])
                 ordered.sort(kind="stable")
             self._runs.append(ordered)
         return seen
+
+
+def _in_both(run: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    within = ordered[: ordered.searchsorted(run[-1], "right")]
+    found: NDArray[np.uint64] = within[run[run.searchsorted(within)] == within]
+    return found
 
 
 class HashCollision(Exception):
@@ -60,22 +76,23 @@ class FirstOfKey:
     """A row with a new hash is surely the first of its key, and passes at once. The others wait for `repeats`,
     which compares the keys themselves. A key with an empty part never matches."""
 
-    def __init__(self, keys: Sequence[str], folder: Path, seed: int) -> None:
-        self._keys, self._seed = list(dict.fromkeys(keys)), seed
+    def __init__(self, keys: Sequence[str], folder: Path, seed: int, *, keeps_rows: bool = True) -> None:
+        """Without `keeps_rows`, a repeat has only its identity."""
+        self._keys, self._seed, self._keeps_rows = list(dict.fromkeys(keys)), seed, keeps_rows
         self._seen = SeenHashes()
         self._passed_keys, self._waiting, self._waiting_keys = Spool(folder), Spool(folder), Spool(folder)
 
     def firsts(self, batch: pl.DataFrame, good: pl.Series | None = None) -> pl.DataFrame:
         """Among the `good` rows. They are picked out here, so that the batch is copied only once."""
         keys = hashed_keys(batch, self._keys, self._seed)
-        good = pl.repeat(True, batch.height, eager=True) if good is None else good
+        good = constant(True, batch.height) if good is None else good
         waits = self._seen.add(only(good, keys[HASH]))
         if waits.any():
-            places = waits.arg_true()
-            self._waiting.add(batch[places])
-            self._waiting_keys.add(keys[places])
+            places = positions_of(waits)
+            self._waiting.add(rows_at(batch if self._keeps_rows else keys[list(IDENTITY)], places))
+            self._waiting_keys.add(rows_at(keys, places))
         if not (passes := good & ~waits).all():
-            batch, keys = batch.filter(passes), keys.filter(passes)
+            batch, keys = rows_where(batch, passes), rows_where(keys, passes)
         self._passed_keys.add(keys)
         return batch
 
@@ -84,12 +101,12 @@ class FirstOfKey:
         if not len(self._waiting):
             return
         hashes = pl.concat(keys[HASH].unique() for keys in self._waiting_keys).unique().sort()
-        passed = pl.concat(keys.filter(is_among(keys[HASH], hashes)) for keys in self._passed_keys).sort(HASH)
+        passed = pl.concat(rows_where(keys, is_among(keys[HASH], hashes)) for keys in self._passed_keys).sort(HASH)
         for batch, keys in zip(self._waiting, self._waiting_keys, strict=True):
-            twins = passed[passed[HASH].search_sorted(keys[HASH])]
+            twins = passed[places_in(passed[HASH], keys[HASH])]
             if not all(keys[key].equals(twins[key]) for key in map(key_part, self._keys)):
                 raise HashCollision
-            yield batch.with_columns(twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW))
+            yield with_columns(batch, [twins[FILE].alias(TWIN_FILE), twins[ROW].alias(TWIN_ROW)])
 
 
 def key_part(column: str) -> str:
@@ -102,13 +119,16 @@ def hashed_keys(batch: pl.DataFrame, columns: Sequence[str], seed: int) -> pl.Da
     # A decimal's scale may differ between batches, and so would its hash.
     parts = {key_part(name): batch[name] for name in columns}
     keys = pl.DataFrame({name: as_text(part) if part.dtype.is_decimal() else part for name, part in parts.items()})
-    hashes = pl.when(pl.all_horizontal(pl.all().is_not_null())).then(hash_keys(keys, seed))
-    return keys.with_columns(hashes.alias(HASH), *batch.select(IDENTITY))
+    hashes = hash_keys(keys, seed)
+    for part in keys:
+        hashes = only(has_value(part), hashes)
+    return with_columns(keys, [hashes.alias(HASH), *(batch[name] for name in IDENTITY)])
 
 
 def is_among(hashes: pl.Series, ordered: pl.Series) -> pl.Series:
     # `is_in` would build a table of `ordered` again for every batch.
-    return ordered.gather(ordered.search_sorted(hashes).clip(upper_bound=len(ordered) - 1)).eq_missing(hashes)
+    known, numbers = ordered.to_numpy(), (hashes.fill_null(0) if hashes.has_nulls() else hashes).to_numpy()
+    return pl.Series(known.take(known.searchsorted(numbers), mode="clip") == numbers) & has_value(hashes)
 
 
 def last_of_key(

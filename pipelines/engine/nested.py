@@ -6,9 +6,9 @@ import msgspec
 import polars as pl
 
 from config.core.errors import HeadraceError
+from config.core.frames import only
 from config.core.sources import native_mask
 from connectors.formats.limits import MAX_COLUMNS
-from tdm.types.reading import only
 
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _LIST = msgspec.json.Decoder(list[msgspec.Raw] | None)

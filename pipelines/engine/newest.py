@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from config.core.frames import mask_of
 from config.core.sources import HIDDEN, ROW
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.fates import Fate
@@ -46,7 +47,7 @@ class Newest:
             batch, start = self._held[index], int(starts[index])
             here = losers.filter(pl.col(_PLACE).is_between(start, start + batch.height, closed="left"))
             positions = here[_PLACE] - start
-            kept = pl.repeat(True, batch.height, eager=True).scatter(positions, False)
+            kept = ~mask_of(positions, batch.height)
             yield batch.filter(kept), batch[positions].with_columns(here[TWIN_FILE], here[TWIN_ROW])
 
     def _losers(self) -> pl.DataFrame:

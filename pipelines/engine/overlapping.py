@@ -6,6 +6,7 @@ import polars as pl
 
 from config.core.destinations import Database, Refusal, TableWriter
 from config.core.errors import ReviewNeeded
+from config.core.frames import constant
 from config.core.words import counted
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.environment import Overlap
@@ -23,7 +24,7 @@ class Overlapping:
     def sift(self, batch: pl.DataFrame, writer: TableWriter | None, written: int) -> pl.DataFrame:
         """The rows to write, after as many as are `written`."""
         rows = self._overlap.rows
-        is_doubted = pl.repeat(True, batch.height, eager=True) if rows is None else among(batch, rows)
+        is_doubted = constant(True, batch.height) if rows is None else among(batch, rows)
         if writer and self._can_look:
             self._doubted += int(is_doubted.sum())
             writer.doubt(is_doubted.arg_true() + written)

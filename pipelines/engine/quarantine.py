@@ -11,13 +11,17 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from config.core.frames import (
+    constant,
+    nulls,
+    places_in,
+)
 from config.core.sources import FAULT_VALUE, ROW
 from pipelines.engine.fixes import FixedTable
 from pipelines.engine.records import ERRORS, REJECTED_ROWS, SCHEMAS, write_record
 from pipelines.engine.report import ProblemGroup
 from pipelines.engine.schema import FILE, IDENTITY, no_rows
 from pipelines.engine.spool import Spool
-from tdm.types.reading import nulls
 
 _ENOUGH_BYTES = 4 * 2**20
 
@@ -50,9 +54,11 @@ class Quarantine:
         self._pending: dict[int, list[Finding]] = defaultdict(list)
         self._errors, self._rows = Spool(folder), Spool(folder)
         self._parts: dict[tuple[int, int], list[int]] = defaultdict(list)
+        self._saved: list[ProblemGroup] | None = None
 
     def add(self, file: int, finding: Finding) -> None:
         self._pending[file].append(finding)
+        self._saved = None
 
     def collect(self, file: int, batch: pl.DataFrame) -> None:
         """Complete the findings that lie in this batch of the source."""
@@ -70,9 +76,11 @@ class Quarantine:
         self._pending[file] = remaining
         if here:
             found = _error_cells(file, here, batch)
-            rejected = batch[batch[ROW].search_sorted(found.filter(level="error")["row"].unique().sort())]
-            cells = _as_lists([rejected[name] for name in self._tables[file].table.columns])
-            self._rows.add(rejected.select(file=pl.lit(file, pl.UInt16), row=ROW, cells=cells))
+            errors = [finding.rows for finding in here if finding.level == "error"]
+            rows = pl.Series("row", np.unique(np.concatenate([np.empty(0, np.uint32), *errors])))
+            positions = places_in(batch[ROW], rows)
+            cells = _as_lists([batch[name][positions] for name in self._tables[file].table.columns])
+            self._rows.add(pl.DataFrame({"file": constant(file, len(rows), pl.UInt16), "row": rows, "cells": cells}))
             self._parts[file, first].append(self._errors.add(found))
 
     def rejected_rows(self) -> pl.DataFrame:
@@ -87,6 +95,11 @@ class Quarantine:
         return pl.concat([no_rows({}).select(IDENTITY), *collected, *pending])
 
     def save(self) -> list[ProblemGroup]:
+        if self._saved is None:
+            self._saved = self._write()
+        return self._saved
+
+    def _write(self) -> list[ProblemGroup]:
         for file, table in enumerate(self._tables):
             for batch in table.batches() if self._pending[file] else ():
                 self.collect(file, batch)
@@ -135,7 +148,7 @@ def _as_lists(columns: list[pl.Series]) -> pl.Series:
     """Several times as fast as `concat_list` on a wide table."""
     height, width = len(columns[0]), len(columns)
     by_row = np.arange(height * width, dtype=np.uint32).reshape(width, height).T.ravel()
-    cells = pl.concat(columns, rechunk=True).gather(by_row).to_arrow()
+    cells = pl.concat(columns, rechunk=True).to_arrow().take(by_row)
     return pl.Series(pa.LargeListArray.from_arrays(np.arange(0, len(cells) + 1, width, dtype=np.int64), cells))
 
 
@@ -143,17 +156,18 @@ def _error_cells(file: int, findings: list[Finding], batch: pl.DataFrame) -> pl.
     """Built in one go, since a frame for each finding would cost a wide preview more than its conversions."""
     sizes, columns = [len(finding.rows) for finding in findings], batch.to_dict()
     rows = pl.Series(np.concatenate([finding.rows for finding in findings]))
-    positions, start = batch[ROW].search_sorted(rows), 0
+    positions, start = places_in(batch[ROW], rows), 0
     values, twins = [], []
     for finding, size in zip(findings, sizes, strict=True):
         origin = columns.get(FAULT_VALUE if finding.column is None else finding.source or "")
         values.append(nulls(pl.String, size) if origin is None else origin[positions.slice(start, size)])
         twins.append(nulls(pl.UInt32, size) if finding.twins is None else finding.twins)
         start += size
-    texts = {
-        name: [getattr(finding, name) for finding in findings] for name in ("column", "source", "message", "level")
+    owners = pl.Series(np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes))
+    found = {
+        name: pl.Series([getattr(finding, name) for finding in findings], dtype=pl.String)[owners]
+        for name in ("column", "source", "message", "level")
     }
-    shared = pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))[np.repeat(np.arange(len(sizes)), sizes)]
-    return shared.with_columns(
-        file=pl.lit(file, pl.UInt16), row=rows, value=pl.concat(values), twin_row=pl.concat(twins)
-    ).select(SCHEMAS[ERRORS].names())
+    found |= {"file": constant(file, len(rows), pl.UInt16), "row": rows}
+    found |= {"value": pl.concat(values), "twin_row": pl.concat(twins)}
+    return pl.DataFrame({name: found[name] for name in SCHEMAS[ERRORS]})

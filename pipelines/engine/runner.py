@@ -116,6 +116,9 @@ def _conclude(definition: Definition, flow: Flow, attempt: Attempt, verdict: Ver
     every_load = [step for step in flow.steps.values() if isinstance(step, Load)]
     loads = [load for load in every_load if not load.options.is_stage]
     columns = len({column for load in loads for column in load.schema})
+    # While the destination is still taking rows. They are saved again only if it refuses some.
+    attempt.fates.save()
+    attempt.quarantine.save()
     _screen(definition, every_load, attempt, verdict)
     attempt.fates.save()
     problems = attempt.quarantine.save()

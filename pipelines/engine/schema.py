@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import StringConstraints
 
 from config.core.errors import ReviewNeeded
+from config.core.frames import with_columns, without_columns
 from config.core.sources import HIDDEN, ROW, native_mask
 from config.core.storage_types import Storage, as_text, dtype_of
 from config.core.words import quoted
@@ -140,5 +141,5 @@ def any_of(masks: Iterable[pl.Series | None]) -> pl.Series | None:
 
 def with_values(batch: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.DataFrame:
     """Replace columns with values that are no longer the source's own cells."""
-    stale = [native_mask(name) for name in columns]
-    return batch.with_columns(values.alias(name) for name, values in columns.items()).drop(stale, strict=False)
+    batch = with_columns(batch, (values.alias(name) for name, values in columns.items()))
+    return without_columns(batch, map(native_mask, columns))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from config.core.frames import mask_of
 from config.core.sources import HIDDEN, ROW
 from pipelines.engine.keys import HASH, TWIN_FILE, TWIN_ROW, SeenHashes, hashed_keys, is_among, key_part
 from pipelines.engine.schema import FILE, IDENTITY
@@ -51,7 +52,7 @@ class FirstOfEachKey:
         for batch in self._waiting:
             own = losers.filter(pl.col(_PLACE).is_between(start, start + batch.height, closed="left"))
             positions = own[_PLACE] - start
-            kept = pl.repeat(True, batch.height, eager=True).scatter(positions, False)
+            kept = ~mask_of(positions, batch.height)
             yield batch.filter(kept), batch[positions].hstack(own.drop(_PLACE))
             start += batch.height
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import polars as pl
 
+from config.core.frames import only
 from config.core.options import Options
 from pipelines.engine.report import Question
 from tdm.types.base import Cells, ColumnType, Converted, Settlement, Spelling, column_types
 from tdm.types.evidence import Change, order_of
-from tdm.types.reading import only
 
 
 class Converter:

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from config.core.errors import HeadraceError
-from tdm.types.reading import BLANKS, is_ascii, only
+from config.core.frames import empty_as_null, only
+from tdm.types.reading import stripped
 
 # Of one column in one batch. Steps that each multiply the text would otherwise use up the machine's memory.
 _MOST_BYTES = 256 * 2**20
-
-
-def empty_as_null(text: pl.Series) -> pl.Series:
-    return only(text.ne_missing(""), text)
-
-
-def stripped(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars(None if is_ascii(text) else BLANKS)
 
 
 def folded(text: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from config.core.destinations import Refusal
+from config.core.frames import constant, mask_of
 from config.core.sources import ROW
 from pipelines.engine.attempt import Attempt
 from pipelines.engine.fates import Fate
@@ -32,7 +33,7 @@ class WrittenRows:
         batches = self._batches
         if len(left_out := _places([refusal for refusal in refusals if refusal.message is None])):
             rows = self.rows()
-            batches = [rows.filter(pl.repeat(True, rows.height, eager=True).scatter(left_out, False))]
+            batches = [rows.filter(~mask_of(left_out, rows.height))]
         for batch in batches:
             self._attempt.fates.mark(batch, Fate.LOADED)
 
@@ -57,7 +58,7 @@ class WrittenRows:
             if message is None:
                 self._attempt.fates.drop(rows, Fate.FILTERED, self._step)
             else:
-                problem = Problem(pl.repeat(True, rows.height, eager=True), message)
+                problem = Problem(constant(True, rows.height), message)
                 self._attempt.refuse(rows, column, self._schema.get(column or "", Field()), [problem])
 
     def _rows_by_reason(self, refusals: Sequence[Refusal]) -> Iterator[tuple[str | None, str | None, pl.DataFrame]]:

@@ -1,5 +1,6 @@
 import polars as pl
 
+from config.core.frames import only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import column_types
@@ -15,9 +16,7 @@ _NO = (
 )
 _MEANINGS = dict.fromkeys(unaccented(_YES).split(), True) | dict.fromkeys(unaccented(_NO).split(), False)
 
-_USUAL = ["true", "false", "True", "False", "TRUE", "FALSE", "1", "0", "yes", "no", "Yes", "No", "Y", "N", "t", "f"]
-_USUAL_WORDS = pl.Enum(_USUAL)
-_USUAL_MEANINGS = pl.Series([_MEANINGS[word.lower()] for word in _USUAL])
+_GLANCED_CELLS = 50
 
 
 @column_types.register("boolean")
@@ -27,10 +26,16 @@ class Boolean(ReadByValue[Options]):
     dtype = pl.Boolean
 
     def first_try(self, text: pl.Series) -> pl.Series:
-        return _USUAL_MEANINGS[text.cast(_USUAL_WORDS, strict=False).to_physical().cast(pl.UInt32)]
+        """A column has two words as a rule, and comparing with them is quicker than looking each cell up."""
+        words = {_meaning(word): word for word in set(text.head(_GLANCED_CELLS).to_list()) if word}
+        yes, no = (text == words.get(meaning, usual) for meaning, usual in ((True, "true"), (False, "false")))
+        return only(yes | no, yes)
 
     def read(self, text: str) -> bool:
-        meaning = _MEANINGS.get(unaccented(text).removesuffix("\ufe0f"))
-        if meaning is None:
+        if (meaning := _meaning(text)) is None:
             raise BadCell("This is neither yes nor no. Write yes or no, true or false, or 1 or 0.")
         return meaning
+
+
+def _meaning(text: str) -> bool | None:
+    return _MEANINGS.get(unaccented(text).removesuffix("\ufe0f"))

@@ -6,9 +6,10 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import Field, StringConstraints, model_validator
 
+from config.core.frames import only
 from config.core.options import Options
 from tdm.types.base import column_types
-from tdm.types.reading import BadCell, ReadByValue, only
+from tdm.types.reading import BadCell, ReadByValue
 
 _LISTED_OPTIONS = 10
 

@@ -5,7 +5,8 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
-from tdm.types.reading import TEXT, first_problem, nulls, only, trimmed
+from config.core.frames import nulls, only
+from tdm.types.reading import TEXT, first_problem, trimmed
 
 MICROSECONDS_A_MINUTE = 60_000_000
 

@@ -3,12 +3,13 @@ from functools import cached_property
 
 import polars as pl
 
+from config.core.frames import only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, Converted, column_types
 from tdm.types.clocks import read_clocks, split_clock
 from tdm.types.moments import Moment
-from tdm.types.reading import Memo, completed, converted, first_problem, only
+from tdm.types.reading import Memo, completed, converted, first_problem
 
 _ISO = "^[12][0-9]{3}-[0-9]{2}-[0-9]{2}$"
 

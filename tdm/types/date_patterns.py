@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tdm.types.reading import only
+from config.core.frames import only
 
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%y", "%:z": "%z", "%%": "%%"}
 _DIRECTIVE = r"%[-.:]?.?"

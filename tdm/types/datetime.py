@@ -4,12 +4,13 @@ from functools import cached_property
 import polars as pl
 from pydantic import Field, field_validator
 
+from config.core.frames import only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, Converted, column_types
 from tdm.types.clocks import MICROSECONDS_A_MINUTE, read_clocks, split_clock
 from tdm.types.moments import Moment
-from tdm.types.reading import PROBLEM, Memo, completed, converted, first_problem, only
+from tdm.types.reading import PROBLEM, Memo, completed, converted, first_problem
 
 _MICROSECONDS_A_DAY = 24 * 60 * MICROSECONDS_A_MINUTE
 _UTC = pl.Datetime("us", "UTC")

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from config.core.frames import only
 from tdm.types.base import Settlement, Spelling
 from tdm.types.date_words import ANY_WEEKDAY, read_wording
 from tdm.types.evidence import Evidence, Readings
-from tdm.types.reading import TEXT, Memo, only
+from tdm.types.reading import TEXT, Memo
 
 ORDERS = {"DMY": "Day first (31/12/2024)", "MDY": "Month first (12/31/2024)", "YMD": "Year first (24/12/31)"}
 CENTURY_PIVOT = 50
@@ -65,9 +66,8 @@ class Days:
     def choose(self, read: pl.DataFrame, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Count what `read` gave for a whole batch as evidence, and give its dates and problems in the best order."""
         readings, problems = read["readings"], read["problem"]
-        kinds = [kind for kind in readings.unique().to_list() if kind not in _NO_EVIDENCE]
-        if not self._given:
-            for kind in kinds:
+        for kind in () if self._given else readings.unique().to_list():
+            if kind not in _NO_EVIDENCE:
                 self._evidence.add(tuple(map(int, f"{kind:03}")), readings == kind, text)
         order = self._evidence.choose()
         dates = read[order]

@@ -3,12 +3,13 @@ from typing import cast
 import polars as pl
 from pydantic import Field
 
+from config.core.frames import has_value, only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Converted, column_types
 from tdm.types.number_grammar import MOST_DIGITS, measured, scaled
 from tdm.types.numbers import Number, places_after_point
-from tdm.types.reading import converted, first_problem, only
+from tdm.types.reading import converted, first_problem, text_bytes
 
 # Numbers within both bounds fit any batch together, whatever stands beside them.
 ORDINARY_PLACES = 18
@@ -40,15 +41,15 @@ class Decimal(Number[DecimalOptions]):
         # The cast rounds, so it only gets cells whose decimals have been counted and fit.
         places, scale = places_after_point(text), self.options.scale
         safe = text.str.len_bytes() <= ORDINARY_PLACES + 1
-        all_text = text.str.join().item()  # One search through all of it is cheaper than one for each cell.
-        if "e" in all_text or "E" in all_text:
+        all_text = text_bytes(text.to_arrow()).tobytes()
+        if b"e" in all_text or b"E" in all_text:
             safe &= ~text.str.contains("[eE]")
         if scale is not None:
             safe &= (places <= scale).fill_null(True)
             return only(safe, text).cast(pl.Decimal(MOST_DIGITS, scale), strict=False), places
         widest = _most(only(safe, places))
         values = only(safe, text).cast(pl.Decimal(MOST_DIGITS, widest), strict=False)
-        needed = _most(only(values.is_not_null(), places))  # The widest may have been no number.
+        needed = _most(only(has_value(values), places))  # The widest may have been no number.
         return (values if needed == widest else values.cast(pl.Decimal(MOST_DIGITS, needed))), places
 
     def in_other_currencies(self, amounts: pl.Series) -> pl.Series | None:

@@ -1,10 +1,11 @@
 import polars as pl
 
+from config.core.frames import only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Converted, column_types
 from tdm.types.numbers import Number, places_after_point
-from tdm.types.reading import converted, first_problem, only
+from tdm.types.reading import converted, first_problem
 
 
 @column_types.register("float")

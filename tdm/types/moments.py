@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from config.core.frames import constant, nulls, only
 from tdm.types.base import Cells, ColumnType, OptionsT, Settlement, Spelling
 from tdm.types.clocks import normalised
 from tdm.types.date_patterns import DatePattern
 from tdm.types.days import ORDERS, Days
-from tdm.types.reading import nulls, only
 
 _NATIVE = "\ufdd0"  # A noncharacter, which Unicode keeps free for such use.
 
@@ -42,4 +42,4 @@ class Moment(ColumnType[OptionsT]):
         native = text.str.starts_with(_NATIVE)
         usual = text.str.strip_prefix(_NATIVE).zip_with(native, self.pattern.day_first(text).str.strip_chars_end())
         message = f"This does not match the column's format, {self.spelling.given}."
-        return usual, only(usual.is_null() & text.is_not_null(), pl.repeat(message, len(text), eager=True))
+        return usual, only(usual.is_null() & text.is_not_null(), constant(message, len(text)))

@@ -1,19 +1,22 @@
 """The base of the number types: it settles whether the column has decimal points or decimal commas."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable
 
 import polars as pl
 
+from config.core.frames import has_value, nulls, only
 from tdm.types.base import Cells, ColumnType, Converted, OptionsT, Problem, Settlement, Spelling
 from tdm.types.currency_marks import ColumnCurrency, with_neutral_currency
 from tdm.types.evidence import Evidence
 from tdm.types.number_grammar import COMMA, GRAMMARS, POINT, canonical
-from tdm.types.reading import leftovers, nulls, only, patched, trimmed
+from tdm.types.reading import leftovers, patched, text_bytes, trimmed
 
 MARKS = {POINT: f"Decimal point ({POINT})", COMMA: f"Decimal comma ({COMMA})"}
 ONLY_POINT, ONLY_COMMA, EITHER = (1, 0), (0, 1), (1, 2)
 
+_DIGIT = re.compile(b"[0-9]")
 _NOT_A_NUMBER = "This is not a number."
 _MISFIT = {
     POINT: f"This number does not fit the column, which is written as {POINT} with a decimal point.",
@@ -45,7 +48,7 @@ class Number(ColumnType[OptionsT]):
 
     def convert(self, cells: Cells) -> Converted:
         plain, places = self.first_try(cells.text)
-        pointed = None if places is None else _typed(plain.is_not_null() & places.is_not_null(), cells.native)
+        pointed = None if places is None else _typed(has_value(plain) & has_value(places), cells.native)
         if pointed is not None and self.evidence.likeliest() == COMMA:
             plain, pointed = only(~pointed, plain), None  # They do not fit, or read otherwise.
         if pointed is not None and places is not None:
@@ -89,7 +92,7 @@ class Number(ColumnType[OptionsT]):
         self.evidence.add(EITHER, doubtful, rest.written)
 
     def _completed(self, plain: pl.Series, rest: "_Rest", spelling: str) -> Converted:
-        unread = rest.written.is_not_null()
+        unread = has_value(rest.written)
         if not rest.fits:
             patch = Converted(nulls(plain.dtype, len(unread)), [Problem(unread, _NOT_A_NUMBER)])
         else:
@@ -120,7 +123,7 @@ class _Rest:
         self.positions, self.written, self.native = positions, written, native
         self.bare = written
         self.fits: dict[str, pl.Series] = {}
-        if written.str.contains("[0-9]").any():
+        if _DIGIT.search(text_bytes(written.to_arrow()).data):
             self.bare = without_unit(written)
             self.fits = {name: self.bare.str.contains(grammar).fill_null(False) for name, grammar in GRAMMARS.items()}
 

@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from config.core.frames import has_value, only
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, ColumnType, Converted, OptionsT, Problem
-from tdm.types.reading import completed, only, trimmed
+from tdm.types.reading import completed, trimmed
 
 
 class Patterned(ColumnType[OptionsT]):
@@ -28,4 +29,4 @@ class Patterned(ColumnType[OptionsT]):
         values = self.mended(text)
         if values.null_count() == text.null_count():
             return Converted(values)
-        return Converted(values, [Problem(values.is_null() & text.is_not_null(), self.message)])
+        return Converted(values, [Problem(~has_value(values) & has_value(text), self.message)])

@@ -4,6 +4,7 @@ from typing import Literal
 import polars as pl
 from pydantic import Field
 
+from config.core.frames import nulls, only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Converted, Settlement, Spelling, column_types
@@ -11,7 +12,6 @@ from tdm.types.decimal import exact_decimals
 from tdm.types.evidence import Change
 from tdm.types.number_grammar import COMMA, MOST_DIGITS, POINT
 from tdm.types.numbers import MARKS, Number
-from tdm.types.reading import nulls, only
 
 _SIGN = "[%％]"
 

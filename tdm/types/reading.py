@@ -6,8 +6,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from config.core.frames import empty_as_null, has_value, mask_of, nulls, only, positions_of, rows_at
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, ColumnType, Converted, OptionsT, Problem
 
@@ -23,31 +28,32 @@ TEXT = pl.col("text")
 PROBLEM = pl.col("problem")
 
 
-def is_ascii(text: pl.Series) -> bool:
-    return text.str.len_bytes().sum() == text.str.len_chars().sum()
+def text_bytes(text: pa.Array) -> NDArray[np.uint8]:
+    """Of all cells that `Series.to_arrow` gave. One look at these costs far less than one at each cell."""
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)
+
+
+def is_ascii(text: pa.Array) -> bool:
+    return bool(text_bytes(text).max(initial=0) < 0x80)
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    """Without surrounding blanks. Polars takes twice as long where they are named."""
+    cells = text.to_arrow()
+    if text_bytes(cells).view(np.int8).min(initial=127) > ord(" "):  # Beyond ASCII, a byte is negative.
+        return text
+    bare = pc.utf8_trim(cells, BLANKS)
+    return text if bare.equals(cells) else pl.Series(text.name, bare)
 
 
 def trimmed(text: pl.Series) -> pl.Series:
-    """Without surrounding blanks, and null where nothing is left."""
-    bare = text.str.strip_chars(None if is_ascii(text) else BLANKS)  # The default is several times as fast.
-    return only(bare != "", bare)
+    return empty_as_null(stripped(text))
 
 
 def unaccented(text: str) -> str:
     """For comparing names: lower case, without accents."""
     letters = unicodedata.normalize("NFKD", text.casefold().replace("ı", "i"))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
-def nulls(dtype: pl.DataType | type[pl.DataType], count: int = 1) -> pl.Series:
-    return pl.Series([None], dtype=dtype).new_from_index(0, count)  # Far quicker than Series.clear.
-
-
-def only(keep: pl.Series, values: pl.Series) -> pl.Series:
-    """`values`, null where `keep` is not true."""
-    if keep.sum() == len(values):
-        return values
-    return values.zip_with(keep, nulls(values.dtype))
 
 
 def first_problem(*rules: tuple[pl.Expr, str | pl.Expr]) -> pl.Expr:
@@ -60,16 +66,16 @@ def converted(values: pl.Series, messages: pl.Series) -> Converted:
     """From values and, beside them, the message of each bad cell."""
     if messages.null_count() == len(messages):
         return Converted(values)
-    good = messages.is_null()
-    problems = [Problem(messages == message, message) for message in sorted(messages.filter(~good).unique())]
-    return Converted(only(good, values), problems)
+    bad = has_value(messages)
+    problems = [Problem(messages == message, message) for message in sorted(messages.filter(bad).unique())]
+    return Converted(only(~bad, values), problems)
 
 
 def leftovers(values: pl.Series, text: pl.Series) -> pl.Series:
     """The positions of the filled cells that a first try left without a value."""
     if values.null_count() == text.null_count():
         return pl.Series(dtype=pl.UInt32)
-    return (values.is_null() & text.is_not_null()).arg_true()
+    return positions_of(~has_value(values) & has_value(text))
 
 
 def patched(values: pl.Series, positions: pl.Series, patch: Converted) -> Converted:
@@ -78,11 +84,8 @@ def patched(values: pl.Series, positions: pl.Series, patch: Converted) -> Conver
         return patch
     if patch.values.null_count() < len(positions):
         values = values.clone().scatter(positions, patch.values)
-    nowhere = pl.Series([False]).new_from_index(0, len(values))
-    return Converted(
-        values,
-        [Problem(nowhere.clone().scatter(positions.filter(bad.rows), True), bad.message) for bad in patch.problems],
-    )
+    problems = [Problem(mask_of(positions.filter(bad.rows), len(values)), bad.message) for bad in patch.problems]
+    return Converted(values, problems)
 
 
 def completed(values: pl.Series, text: pl.Series, second_try: Callable[[pl.Series], Converted]) -> Converted:
@@ -105,20 +108,20 @@ class Memo:
         if self._texts.is_empty() or len(self._texts) > REMEMBERED_VALUES:
             self._texts = text.drop_nulls().unique()
             self._rows = self._read(self._texts)
-        places = _places(text, self._texts)
+        places = _places_among(text, self._texts)
         unknown = leftovers(places, text)
         if not unknown.is_empty():
             unknown_text = text[unknown]
             fresh = unknown_text.unique()
-            places.scatter(unknown, _places(unknown_text, fresh) + len(self._texts))
+            places.scatter(unknown, _places_among(unknown_text, fresh) + len(self._texts))
             self._texts = pl.concat([self._texts, fresh], rechunk=True)
             self._rows = pl.concat([self._rows, self._read(fresh)], rechunk=True)
-        return self._rows[places]
+        return rows_at(self._rows, places)
 
 
-def _places(text: pl.Series, among: pl.Series) -> pl.Series:
-    numbers = pl.int_range(len(among), dtype=pl.UInt32, eager=True)
-    return text.replace_strict(among, numbers, default=None, return_dtype=pl.UInt32)
+def _places_among(text: pl.Series, among: pl.Series) -> pl.Series:
+    """Null where a cell is not among them."""
+    return pl.Series(pc.index_in(text.to_arrow(), among.to_arrow())).cast(pl.UInt32)
 
 
 class BadCell(Exception):

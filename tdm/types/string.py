@@ -1,7 +1,7 @@
+from config.core.frames import only
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, ColumnType, Converted, column_types
-from tdm.types.reading import only
 
 
 @column_types.register("string")

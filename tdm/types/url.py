@@ -1,9 +1,9 @@
 import polars as pl
 
+from config.core.frames import only
 from config.core.options import Options
 from tdm.types.base import column_types
 from tdm.types.patterned import Patterned
-from tdm.types.reading import only
 
 _LETTER = r"[[a-zA-Z]\x{c0}-\x{1fff}\x{3040}-\x{d7ff}--\s]"
 _LABEL = rf"[{_LETTER}0-9_]+(?:-+[{_LETTER}0-9_]+)*"

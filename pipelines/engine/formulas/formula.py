@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import AfterValidator, Field
 from sqlglot import exp
 
+from config.core.frames import constant, nulls, only
 from config.core.sources import HIDDEN
 from pipelines.engine.formulas import functions  # noqa: F401  It registers them, and the operators.
 from pipelines.engine.formulas.scope import Failure, Scope
@@ -16,7 +17,6 @@ from pipelines.engine.formulas.values import Text, Truth, Value
 from pipelines.engine.schema import any_of, cells_of, edited_of
 from pipelines.engine.spellings import Converter, Spellings
 from tdm.types.base import Cells, Converted, column_types
-from tdm.types.reading import nulls, only
 
 MOST_CHARACTERS = 2000
 
@@ -40,7 +40,7 @@ class Formula:
             return self._converter(node, column_type, format).convert(text, any_of(masks))
 
         cells = {name: cells_of(batch, column) for name, column in names.items()}
-        scope = Scope(cells, read, pl.repeat(True, batch.height, eager=True))
+        scope = Scope(cells, read, constant(True, batch.height))
         result = scope.as_kind(kind, scope.evaluate(self._tree), self._tree)
         if (failed := any_of(failure.problem.rows for failure in scope.failures)) is not None:
             result = type(result)(only(~failed, result[0]), *result[1:])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tdm.types.reading import only
+from config.core.frames import only
 
 _MOST_DIGITS = 37  # Two such numbers add up within 128 bits.
 

@@ -14,6 +14,7 @@ from pipelines.engine.formulas.scope import FUNCTIONS, Evaluator, Scope
 from pipelines.engine.formulas.values import Day, Truth, Value, is_empty, plain
 from tdm.checks import for_polars, usable_pattern
 from tdm.types.base import column_types
+from tdm.types.reading import stripped
 
 Node = exp.Expr
 
@@ -57,7 +58,7 @@ def _format(node: Node | None, column_type: str) -> str | None:
 _function("UPPER(text)")(lambda scope, text: plain(scope.text(text).str.to_uppercase()))
 _function("LOWER(text)")(lambda scope, text: plain(scope.text(text).str.to_lowercase()))
 _function("INITCAP(text)")(lambda scope, text: plain(scope.text(text).str.to_titlecase()))
-_function("TRIM(text)")(lambda scope, text: plain(texts.stripped(scope.text(text))))
+_function("TRIM(text)")(lambda scope, text: plain(stripped(scope.text(text))))
 _function("LENGTH(text)")(lambda scope, text: fractions.from_numeric(scope.text(text).str.len_chars()))
 _function("LEFT(text, 3)")(lambda scope, text, count: plain(scope.text(text).str.head(_fixed_count(count, 1))))
 _function("RIGHT(text, 3)")(lambda scope, text, count: plain(scope.text(text).str.tail(_fixed_count(count, 1))))

@@ -9,12 +9,12 @@ from functools import reduce
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import constant, only
 from pipelines.engine.formulas import fractions
 from pipelines.engine.formulas.fractions import Number
 from pipelines.engine.formulas.scope import OPERATORS, Evaluator, Scope
 from pipelines.engine.formulas.syntax import is_own_value
 from pipelines.engine.formulas.values import Day, Text, Truth, Value, is_empty, plain
-from tdm.types.reading import only
 
 Operand = tuple[exp.Expr, Value]
 """Evaluated once, however often it is compared."""
@@ -42,7 +42,7 @@ OPERATORS.update(
     {
         exp.Literal: Scope.literal,
         exp.Null: lambda scope, node: scope.nothing(),
-        exp.Boolean: lambda scope, node: Truth(pl.repeat(node.this, len(scope.rows), eager=True)),
+        exp.Boolean: lambda scope, node: Truth(constant(node.this, len(scope.rows))),
         exp.Paren: lambda scope, node: scope.evaluate(node.this),
         exp.Neg: lambda scope, node: fractions.negated(scope.number(node.this)),
         exp.Not: lambda scope, node: Truth(~scope.truth(node.this)),

@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import constant, nulls, only
 from config.core.registry import unknown_name
 from pipelines.engine.formulas import fractions
 from pipelines.engine.formulas.fractions import Number
 from pipelines.engine.formulas.syntax import columns_in
 from pipelines.engine.formulas.values import Day, Text, Truth, Value, either, plain
 from tdm.types.base import Cells, Converted, Problem
-from tdm.types.reading import nulls, only
 
 Evaluator = Callable[..., Value]
 OPERATORS: dict[type[exp.Expr], Evaluator] = {}
@@ -107,7 +107,7 @@ class Scope:
 
     def literal(self, node: exp.Literal) -> Value:
         if node.is_string:
-            return plain(pl.Series([node.name]).new_from_index(0, len(self.rows)))
+            return plain(constant(node.name, len(self.rows)))
         if not _LITERAL_NUMBER.fullmatch(node.name):
             raise ValueError(f"{node.name} is not a number that a formula can use.")
         return fractions.constant(Fraction(node.name), len(self.rows))

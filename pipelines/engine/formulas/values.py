@@ -4,6 +4,7 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from config.core.frames import constant
 from pipelines.engine.formulas.fractions import Number
 
 
@@ -26,7 +27,7 @@ ValueT = TypeVar("ValueT", bound=Value)
 
 
 def plain(text: pl.Series) -> Text:
-    return Text(text, pl.repeat(False, len(text), eager=True))
+    return Text(text, constant(False, len(text)))
 
 
 def is_empty(value: Value) -> pl.Series:

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from config.core.storage_types import Storage
 from pipelines.engine.sql.casts import cast
 from pipelines.engine.sql.moments import shifted
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import FLOAT, fixed_count, function, special
-from tdm.types.reading import only
 
 MOST_DIGITS = 38
 _TOO_LARGE = "The result is too large, or has too many digits."

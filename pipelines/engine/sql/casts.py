@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
+from config.core.frames import nulls, only
 from config.core.storage_types import Storage, as_text, dtype_of, storage_of
 from tdm.types.base import Cells, Converted, Problem, Spelling, column_types
 from tdm.types.number_grammar import POINT
-from tdm.types.reading import nulls, only
 
 NUMBERS = (Storage.INTEGER, Storage.DECIMAL, Storage.FLOAT)
 """Each holds what those before it hold."""

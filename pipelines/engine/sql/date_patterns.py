@@ -5,7 +5,7 @@ from itertools import groupby
 
 import polars as pl
 
-from tdm.types.reading import only
+from config.core.frames import only
 
 _LETTERS = {
     "yyyy": "%Y",

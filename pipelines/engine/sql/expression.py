@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from sqlglot import exp
 
 from config.core.errors import HeadraceError
+from config.core.frames import nulls, only
 from config.core.storage_types import Storage, storage_of
 from pipelines.engine import schema as schemas
 from pipelines.engine.schema import Schema, missing_columns, no_rows
@@ -20,7 +21,6 @@ from pipelines.engine.sql.sides import by_alias
 from pipelines.engine.sql.syntax import function_name, parse, written
 from pipelines.engine.steps.map import find_column
 from tdm.types.base import Problem
-from tdm.types.reading import nulls, only
 
 OPERATORS.update(
     {

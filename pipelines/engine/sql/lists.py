@@ -3,9 +3,9 @@
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from pipelines.engine.sql.scope import Scope
 from pipelines.engine.sql.syntax import function_name
-from tdm.types.reading import only
 
 _ITEM = r'"(?:[^"\\]|\\.)*"|-?[0-9][-+0-9.eE]*|true|false|null'
 _LIST = rf"^\[\s*(?:(?:{_ITEM})\s*,?\s*)*\]$"

@@ -5,12 +5,12 @@ import re
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from config.core.options import time_zones
 from config.core.registry import unknown_name
 from pipelines.engine.sql.date_patterns import for_writing, read_times
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import DATE, FLOAT, TEXT, TIME, WHOLE, fixed_text, function, special
-from tdm.types.reading import only
 
 _UNITS = {
     "year": "y",

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from config.core.registry import unknown_name
 from config.core.storage_types import Storage, storage_of
 from pipelines.engine.sql.casts import cast, common_storage, spelt_out
 from pipelines.engine.sql.syntax import written
 from tdm.types.base import Converted, Problem
-from tdm.types.reading import only
 
 Evaluator = Callable[..., pl.Series]
 OPERATORS: dict[type[exp.Expr], Evaluator] = {}

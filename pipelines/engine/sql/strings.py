@@ -7,13 +7,13 @@ from operator import and_
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from pipelines.engine import texts
 from pipelines.engine.sql.java_patterns import translated_pattern, translated_replacement
 from pipelines.engine.sql.lists import are_lists, as_json, refuse_lists, with_lists_joined
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import TEXT, WHOLE, fixed_count, fixed_text, function, special
 from tdm.checks import count_groups, for_polars, usable_pattern
-from tdm.types.reading import only
 
 _JSON_PATH = re.compile(r"\$(\.[^.\[\]'\"*?]+|\[[0-9]+\]|\['[^'\\]*'\])*")
 

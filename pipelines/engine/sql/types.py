@@ -3,6 +3,7 @@
 import polars as pl
 from sqlglot import exp
 
+from config.core.frames import only
 from config.core.storage_types import Storage, as_text
 from pipelines.engine.sql.arithmetic import MOST_DIGITS, rounded
 from pipelines.engine.sql.casts import NUMBERS
@@ -10,7 +11,6 @@ from pipelines.engine.sql.moments import as_seconds
 from pipelines.engine.sql.scope import Scope, computed, operator
 from pipelines.engine.sql.signatures import special
 from pipelines.engine.sql.syntax import parse_type, written
-from tdm.types.reading import only
 
 Type = exp.DataType.Type
 _BITS = {Type.TINYINT: 8, Type.SMALLINT: 16, Type.INT: 32, Type.BIGINT: 64}

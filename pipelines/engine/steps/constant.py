@@ -1,6 +1,7 @@
 import polars as pl
 from pydantic import Field
 
+from config.core.frames import constant
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Settings, ShortText, Transformation
 
@@ -20,4 +21,4 @@ class Constant(Transformation[ConstantOptions]):
     needs_source = False
 
     def rewrite(self, text: pl.Series, batch: pl.DataFrame) -> Rewritten:
-        return Rewritten(pl.repeat(self.options.value, len(text), eager=True))
+        return Rewritten(constant(self.options.value, len(text)))

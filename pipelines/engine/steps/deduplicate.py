@@ -23,7 +23,9 @@ class Deduplicate(Step[KeyOptions]):
 
     def plan(self, schema: Schema) -> Schema:
         self.require(schema, self.options.keys)
-        self._index = FirstOfKey(self.options.keys, self.attempt.environment.folder, self.attempt.hash_seed)
+        self._index = FirstOfKey(
+            self.options.keys, self.attempt.environment.folder, self.attempt.hash_seed, keeps_rows=False
+        )
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

@@ -27,7 +27,9 @@ class Distinct(SqlStep[DistinctOptions]):
     def plan(self, schema: Schema) -> Schema:
         columns = self.found(schema, self.options.columns) if self.options.columns else schema
         self._keys = {f"{HIDDEN}distinct {name}": name for name in columns}
-        self._index = FirstOfKey(list(self._keys), self.attempt.environment.folder, self.attempt.hash_seed)
+        self._index = FirstOfKey(
+            list(self._keys), self.attempt.environment.folder, self.attempt.hash_seed, keeps_rows=False
+        )
         return schema
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,8 @@ from pydantic import Field
 from pipelines.engine.schema import SourceName, as_arrived
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Settings, ShortText, Transformation
-from pipelines.engine.texts import joined, stripped
+from pipelines.engine.texts import joined
+from tdm.types.reading import stripped
 
 
 class Joining(Settings):

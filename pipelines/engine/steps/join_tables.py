@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 from pydantic import model_validator
 
+from config.core.frames import mask_of
 from config.core.options import Options
 from config.core.sources import HIDDEN
 from config.core.storage_types import Storage
@@ -132,7 +133,7 @@ class JoinTables(SqlStep[JoinOptions]):
             self._matches()[rights.drop_nulls().to_numpy()] = True
             paired = rights.is_not_null()
             if lefts is not None:
-                paired = pl.repeat(False, rows.height, eager=True).scatter(lefts, True)
+                paired = mask_of(lefts, rows.height)
             if how not in ("left", "full") and not (kept := ~paired if how == "anti" else paired).all():
                 self.attempt.fates.drop(rows.select(IDENTITY).filter(~kept), Fate.FILTERED, self.name)
             if how in ("semi", "anti"):

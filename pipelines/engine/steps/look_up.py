@@ -4,6 +4,7 @@ import polars as pl
 from pydantic import Field as Option
 
 from config.core.errors import ReviewNeeded
+from config.core.frames import only
 from config.core.options import Options
 from config.core.sources import ROW
 from config.core.words import quoted
@@ -12,7 +13,6 @@ from pipelines.engine.schema import REJECTED, Field, Schema, SourceName, no_rows
 from pipelines.engine.steps.base import Step, steps
 from pipelines.engine.steps.map import find_columns
 from tdm.types.base import Problem
-from tdm.types.reading import only
 
 
 class LookUpOptions(Options):

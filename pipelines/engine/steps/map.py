@@ -2,12 +2,12 @@ import polars as pl
 from pydantic import field_validator
 
 from config.core.errors import ReviewNeeded
+from config.core.frames import nulls
 from config.core.options import Options
 from config.core.words import quoted
 from pipelines.engine.renaming import squeezed
 from pipelines.engine.schema import BOOKKEEPING, Field, Schema, missing_columns, no_columns, renamed
 from pipelines.engine.steps.base import Step, steps
-from tdm.types.reading import nulls
 
 
 class ColumnMapping(Options):

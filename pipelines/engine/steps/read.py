@@ -2,6 +2,7 @@ from typing import Any
 
 import polars as pl
 
+from config.core.frames import constant, with_columns, without_columns
 from config.core.options import Options
 from config.core.sources import FAULT, FAULT_VALUE, ROW, TOTALS, Typed, empty_mask, native_mask
 from config.core.storage_types import Storage
@@ -50,7 +51,8 @@ class Read(Step[ReadOptions]):
         return {names.get(column, column): field for column, field in self._fields.items()}
 
     def push(self, batch: pl.DataFrame) -> pl.DataFrame:
-        batch = batch.with_columns(pl.lit(self._file, pl.UInt16).alias(FILE), pl.lit(False).alias(REJECTED))
+        file, rejected = constant(self._file, batch.height, pl.UInt16), constant(False, batch.height)
+        batch = with_columns(batch, [file.alias(FILE), rejected.alias(REJECTED)])
         self.attempt.fates.mark(batch, Fate.READ)
         if (rows := self.attempt.tables[self._file].fixes.dropped_rows) and self.attempt.fates.counts(batch):
             dropped = among(batch, rows)
@@ -58,7 +60,7 @@ class Read(Step[ReadOptions]):
             batch = batch.filter(~dropped)
         if TOTALS in batch:
             batch = self._without_totals(batch)
-        batch = self._typed(batch).drop(self._empty_masks, strict=False)
+        batch = without_columns(self._typed(batch), self._empty_masks)
         if self._renames:
             batch = batch.rename(self._renames, strict=False)
         if FAULT not in batch:

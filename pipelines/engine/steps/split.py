@@ -4,6 +4,7 @@ from pydantic import Field, field_validator
 from pipelines.engine import texts
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Settings, ShortText, Transformation
+from tdm.types.reading import stripped
 
 
 class Splitting(Settings):
@@ -31,5 +32,5 @@ class Split(Transformation[SplitOptions]):
     def rewrite(self, text: pl.Series, batch: pl.DataFrame) -> Rewritten:
         options = self.options
         if options.separator == " ":
-            text = texts.stripped(text).str.replace_all(r"\s+", " ")
-        return Rewritten(texts.stripped(texts.part(text, options.separator, options.part, with_rest=options.rest)))
+            text = stripped(text).str.replace_all(r"\s+", " ")
+        return Rewritten(stripped(texts.part(text, options.separator, options.part, with_rest=options.rest)))

@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, TypeVar
 import polars as pl
 from pydantic import Field
 
+from config.core.frames import empty_as_null, with_columns
 from config.core.options import Options
 from config.core.sources import native_mask
 from config.core.storage_types import Storage
 from pipelines.engine.schema import Schema, any_of, as_arrived, cells_of, edited_mask, edited_of
 from pipelines.engine.steps.base import Step
-from pipelines.engine.texts import empty_as_null
 from tdm.types.base import Problem
 
 ShortText = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
@@ -71,4 +71,4 @@ class Transformation(Step[OptionsT]):
         read = (column, *map(as_arrived, self.options.file_columns))
         if (edited := any_of([after.edited, *(edited_of(batch, name) for name in read)])) is not None:
             changed.append(edited.alias(edited_mask(column)))
-        return self.attempt.flag(batch.with_columns(changed), column, self.schema[column], after.problems)
+        return self.attempt.flag(with_columns(batch, changed), column, self.schema[column], after.problems)

@@ -2,7 +2,7 @@ import polars as pl
 
 from pipelines.engine.steps.base import steps
 from pipelines.engine.steps.transformation import ColumnOptions, Rewritten, Transformation
-from pipelines.engine.texts import stripped
+from tdm.types.reading import stripped
 
 
 @steps.register("trim")

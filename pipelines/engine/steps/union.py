@@ -5,6 +5,7 @@ from typing import Any, Literal
 import polars as pl
 
 from config.core.errors import ReviewNeeded
+from config.core.frames import nulls
 from config.core.options import Options
 from config.core.sources import native_mask
 from config.core.storage_types import dtype_of
@@ -13,7 +14,6 @@ from pipelines.engine.schema import BOOKKEEPING, Field, Schema, SourceName, merg
 from pipelines.engine.sql.casts import cast, common_storage
 from pipelines.engine.steps.base import Step, steps
 from pipelines.engine.steps.map import find_column
-from tdm.types.reading import nulls
 
 
 class UnionOptions(Options):

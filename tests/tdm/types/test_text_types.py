@@ -84,3 +84,9 @@ def test_values_stay_right_when_the_cache_overflows(monkeypatch):
     monkeypatch.setattr(reading, "REMEMBERED_VALUES", 2)
     cells = ["fr", "de", "it", "fr", None, "es", "de", "pt", "fr"]
     assert loaded("country", cells, batch_size=2) == [cell and cell.upper() for cell in cells]
+
+
+@pytest.mark.parametrize(("usual", "meaning"), [("Ja", "true"), ("0", "false"), ("perhaps", BAD), (None, None)])
+def test_yes_and_no_may_change_their_spelling_far_down_a_column(usual, meaning):
+    later = {"nein": "false", "true": "true", "false": "false", " Y ": "true", "perhaps": BAD, None: None}
+    assert loaded("boolean", [usual] * 200 + list(later), batch_size=1000) == [meaning] * 200 + list(later.values())
