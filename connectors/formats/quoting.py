@@ -6,11 +6,22 @@ cells are rewritten here to say what they show, or the file is refused.
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from connectors.formats.limits import MAX_ROW_BYTES
 from connectors.formats.refusals import Refusal, row_too_long
+from connectors.formats.strict_rows import Rows, end_of_lines, whole_rows
 
 _DOS_END_OF_FILE = b"\x1a"
+LARGE_BYTES = 2**17
+"""Below this, the patterns are done sooner than the bit masks."""
+
+
+class Piece(NamedTuple):
+    text: memoryview
+    share: float
+    strict_rows: Rows | None = None
+    """Where it is known that every quote is in its place."""
 
 
 class Quoting:
@@ -39,23 +50,28 @@ class Quoting:
         self._bare_cell = pattern(r"[^S\r\n]*+")
         self._two_lines = pattern(r"([^\r\n]*+)[\r\n]++([^\r\n]*+)")
 
-    def pieces(self, blocks: Iterable[tuple[bytes, float]]) -> Iterator[tuple[memoryview, float]]:
+    def pieces(self, blocks: Iterable[tuple[bytes, float]]) -> Iterator[Piece]:
         rest = b""
         for block, share in blocks:
             text = rest + block
             if share == 1:
                 text = text.removesuffix(_DOS_END_OF_FILE)
                 text += b"" if text.endswith(b"\n") else b"\n"
-            piece, rest = self.cut(text, is_last=share == 1)
-            if piece:
-                yield piece, share
+            is_large = len(text) >= LARGE_BYTES
+            strict = whole_rows(text, end_of_lines(text), self.separator, self.quote) if is_large else None
+            if strict and (share < 1 or strict.end == len(text)):
+                piece, rest = Piece(memoryview(text)[: strict.end], share, strict), text[strict.end :]
+            else:
+                mended, rest = self.cut(text, is_last=share == 1)
+                piece = Piece(mended, share)
+            if piece.text:
+                yield piece
             if rest and (share == 1 or len(rest) > MAX_ROW_BYTES):
                 raise _unclosed_quote() if re.search(rb"[\r\n]", rest) else row_too_long()
 
     def cut(self, text: bytes, is_last: bool = False) -> tuple[memoryview, bytes]:
         """The whole rows that `text` begins with, and what is left."""
-        end = text.rfind(b"\n") + 1
-        end = text.rfind(b"\r", end, -1) + 1 or end  # A CR at the very end may be half of a CRLF.
+        end = end_of_lines(text)
         parts: list[bytes] = []
         copied, quote = 0, text.find(self._quote, 0, end)  # Far quicker than the pattern, where there is none.
         position = end if quote < 0 else quote

@@ -21,7 +21,7 @@ from connectors.formats.dialect import find_quoting
 from connectors.formats.guessing import Guesser
 from connectors.formats.limits import MB
 from connectors.formats.needles import Needle
-from connectors.formats.strict_rows import count_rows, end_of_rows
+from connectors.formats.strict_rows import end_of_rows, whole_rows
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -119,9 +119,8 @@ class Skimmer:
         """For each stretch, its rows if they may hold the needle, and where the next begins."""
 
         def look(stretch: _Stretch) -> tuple[bool, int | None]:
-            rows = (
-                0 if stretch.is_last else count_rows(stretch.text, stretch.end, self._quoting) if stretch.end else None
-            )
+            strict = whole_rows(stretch.text, stretch.end, self._quoting.separator, self._quoting.quote)
+            rows = 0 if stretch.is_last else strict.number if strict else None
             return needle.may_be_in(memoryview(stretch.text)[: stretch.end], self._encoding), rows
 
         has_mark = self._file.signature.startswith(codecs.BOM_UTF8)
@@ -140,7 +139,7 @@ class Skimmer:
                 stream.seek(offset)
                 text = stream.read(STRETCH_BYTES)
                 is_last = offset + len(text) == self._file.size
-                end = len(text) if is_last else end_of_rows(text, self._quoting)
+                end = len(text) if is_last else end_of_rows(text, self._quoting.quote)
                 yield _Stretch(text, end, is_last)
                 offset += end
 

@@ -3,39 +3,59 @@
 Each kind of byte becomes a mask of bits, so that the time is the same for any number of quotes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from connectors.formats.quoting import Quoting
-
 Bits = NDArray[np.uint64]
 
+_CACHED_BYTES = 2**19
 
-def end_of_rows(text: bytes, quoting: Quoting) -> int:
+
+class Rows(NamedTuple):
+    end: int
+    number: int
+    has_empty_quotes: bool
+
+
+def end_of_lines(text: bytes) -> int:
+    """After the last line break, or 0. A CR at the very end may be half of a CRLF."""
+    return _start_of_line(text, len(text) - text.endswith(b"\r"))
+
+
+def end_of_rows(text: bytes, quote: str) -> int:
     """After the last line break that follows an even number of quotes, or 0."""
-    quote = quoting.quote.encode()
-    end = _start_of_line(text, len(text) - 1 if text.endswith(b"\r") else len(text))  # That may be half of a CRLF.
-    quotes = int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord(quote)))
+    mark, end = quote.encode(), end_of_lines(text)
+    quotes = int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord(mark)))
     while quotes % 2:
-        earlier = _start_of_line(text, text.rfind(quote, 0, end))
-        quotes, end = quotes - text.count(quote, earlier, end), earlier
+        earlier = _start_of_line(text, text.rfind(mark, 0, end))
+        quotes, end = quotes - text.count(mark, earlier, end), earlier
     return end
 
 
-def count_rows(text: bytes, end: int, quoting: Quoting) -> int | None:
-    """Of those before `end_of_rows`. None unless each quote opens a cell, closes one, or is doubled within one."""
+def whole_rows(text: bytes, end: int, separator: str, quote: str) -> Rows | None:
+    """Those before `end`, which follows a line break. None where there is none, and unless each quote opens a cell,
+    closes one, or is doubled within one."""
     codes = np.frombuffer(text, np.uint8, end)
     breaks = ends = _where(codes, "\n")
     if b"\r" in text:
         returns = _where(codes, "\r")
         breaks, ends = breaks | returns, ends | (returns & ~_before(ends))
-    if quoting.quote.encode() in text:
-        quotes = _where(codes, quoting.quote)
-        quoted, edges = _after_an_odd_number(quotes), quotes | breaks | _where(codes, quoting.separator)
-        if (quotes & ((quoted & ~_after(edges)) | (~quoted & ~_before(edges)))).any():
+    has_empty_quotes = False
+    if quote.encode() in text:
+        quotes = _where(codes, quote)
+        quoted, edges = _after_an_odd_number(quotes), breaks | _where(codes, separator)
+        opening, closing = quotes & quoted, quotes & ~quoted
+        starts, stops = opening & _after(edges), closing & _before(edges)
+        # What is left must pair up as doubled quotes.
+        if not np.array_equal(_before(opening ^ starts), closing ^ stops):
             return None
-        ends = ends & ~quoted
-    return int(np.bitwise_count(ends).sum())
+        ends, has_empty_quotes = ends & ~quoted, bool((starts & _before(stops)).any())
+    if not (number := int(np.bitwise_count(ends).sum())):
+        return None
+    word = len(ends) - 1 - int((ends != 0)[::-1].argmax())
+    return Rows(64 * word + int(ends[word]).bit_length(), number, has_empty_quotes)
 
 
 def _start_of_line(text: bytes, place: int) -> int:
@@ -44,8 +64,11 @@ def _start_of_line(text: bytes, place: int) -> int:
 
 
 def _where(codes: NDArray[np.uint8], character: str) -> Bits:
-    packed = np.packbits(codes == ord(character), bitorder="little")
-    return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view("<u8")
+    bits = np.zeros(len(codes) // 64 + 1, "<u8")
+    for start in range(0, len(codes), _CACHED_BYTES):
+        packed = np.packbits(codes[start : start + _CACHED_BYTES] == ord(character), bitorder="little")
+        bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
+    return bits
 
 
 def _after(bits: Bits) -> Bits:
