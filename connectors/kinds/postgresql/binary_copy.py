@@ -8,9 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from config.core.frames import has_value
+from connectors.kinds.postgresql.joining import CellViews, RowJoiner
 
 HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 TRAILER = b"\xff\xff"
@@ -18,11 +19,13 @@ TRAILER = b"\xff\xff"
 _DAYS_FROM_1970_TO_2000 = 10_957
 _DIGITS_PER_GROUP = 4
 _NEGATIVE = 0x4000
+_PLACES_NEEDED = np.sum([np.arange(10_000) % unit > 0 for unit in (10, 100, 1000, 10_000)], axis=0, dtype=np.int16)
+"""By each group of digits after the point."""
 
 
 def _without_nulls(values: pl.Series) -> pl.Series:
-    numbers = values.to_physical()
-    return numbers.fill_null(False if numbers.dtype == pl.Boolean else 0) if numbers.has_nulls() else numbers
+    numbers = values.to_physical() if values.dtype.is_temporal() or values.dtype.is_decimal() else values
+    return numbers.zip_with(has_value(numbers), pl.Series([0]).cast(numbers.dtype)) if numbers.has_nulls() else numbers
 
 
 def _numbers(dtype: str, offset: int = 0, unit: int = 1) -> Callable[[pl.Series], NDArray[Any]]:
@@ -46,21 +49,29 @@ def _numeric(values: pl.Series) -> NDArray[Any]:
     def power(exponent: int) -> Any:
         return 10**exponent if is_small else pl.Series([10**exponent], dtype=pl.Int128)
 
-    # Only the places that a value needs are shown, whatever else shares its batch.
-    places = sum(np.asarray(rest // power(place) * power(place) != rest, np.int16) for place in range(1, scale + 1))
+    def short(group: Any) -> NDArray[Any]:
+        return np.asarray(group if is_small else group.cast(pl.Int16))
+
     whole_groups = -(-len(str(largest // 10 ** (scale % _DIGITS_PER_GROUP))) // _DIGITS_PER_GROUP)
-    groups = []
-    for digits in filter(None, [scale % _DIGITS_PER_GROUP, *[_DIGITS_PER_GROUP] * whole_groups]):
+    groups: list[NDArray[Any]] = []
+    for digits in filter(None, [scale % _DIGITS_PER_GROUP, *[_DIGITS_PER_GROUP] * (whole_groups - 1)]):
         higher = rest // power(digits)
-        group = (rest - higher * power(digits)) * power(_DIGITS_PER_GROUP - digits)
-        groups.append(group if is_small else group.cast(pl.Int16).to_numpy())
+        group = rest - higher * power(digits)
+        groups.insert(0, short(group * power(_DIGITS_PER_GROUP - digits) if digits < _DIGITS_PER_GROUP else group))
         rest = higher
+    groups.insert(0, short(rest))
+    fraction_groups = -(-scale // _DIGITS_PER_GROUP)
+    # Only the places that a value needs are shown, whatever else shares its batch.
+    places: Any = 0
+    for position, group in enumerate(groups, fraction_groups - len(groups)):
+        if position >= 0:
+            places = np.where(group, _PLACES_NEEDED.take(group) + _DIGITS_PER_GROUP * position, places)
     words = np.empty((len(values), 4 + len(groups)), ">i2")
     words[:, 0] = len(groups)
-    words[:, 1] = len(groups) - 1 + scale // -_DIGITS_PER_GROUP
+    words[:, 1] = len(groups) - 1 - fraction_groups
     words[:, 2] = np.asarray(signed < 0) * _NEGATIVE
     words[:, 3] = places
-    for position, group in enumerate(reversed(groups), 4):
+    for position, group in enumerate(groups, 4):
         words[:, position] = group
     return words.view(f"V{words.shape[1] * 2}").ravel()
 
@@ -87,52 +98,23 @@ _VARIABLE_WIDTH: dict[str, Callable[[pl.Series], pl.Series]] = {
 ENCODED_TYPES = {*_FIXED_WIDTH, *_VARIABLE_WIDTH}
 
 
-def encode(batch: pl.DataFrame, types: Mapping[str, str]) -> memoryview:
+def encode(batch: pl.DataFrame, types: Mapping[str, str]) -> list[memoryview]:
     """The rows of a batch that is not empty. `types` names the columns in order, with their PostgreSQL types."""
-    columns = batch.to_dict()
-    pieces: list[pa.Array] = []
-    # Joining costs by the piece, so neighbours of fixed width are packed into one first.
-    run: list[NDArray[Any]] = [np.array(len(types), ">i2")]
+    columns, rows = batch.to_dict(), RowJoiner(batch.height)
+    rows.add_fixed(np.array(len(types), ">i2"))
     for name, type in types.items():
         values = columns[name]
+        present = has_value(values).to_numpy() if values.has_nulls() else None
         if type in _VARIABLE_WIDTH:
-            content = _VARIABLE_WIDTH[type](values).cast(pl.Binary).to_arrow()
-            offsets = np.frombuffer(content.buffers()[1], np.int64, batch.height + 1, 8 * content.offset)
-            sizes = np.diff(offsets)
-            if values.has_nulls():
-                sizes[values.is_null().to_numpy()] = -1
-            elif sizes[0] and (sizes == sizes[0]).all():  # Such as codes and uuids.
-                fixed = np.frombuffer(content.buffers()[2], f"V{sizes[0]}", batch.height, offsets[0])
-                run += [np.array(fixed.itemsize, ">i4"), fixed]
-                continue
-            pieces += [_packed([*run, sizes.astype(">i4")], batch.height), content]
+            cells = CellViews(_VARIABLE_WIDTH[type](values))
+            rows.add_fixed(_lengths(cells.sizes, present))
+            rows.add_cells(cells, present)
         else:
             fixed = _FIXED_WIDTH[type](values)
-            if not values.has_nulls():
-                run += [np.array(fixed.itemsize, ">i4"), fixed]
-                continue
-            present = values.is_not_null().to_numpy()
-            run.append(np.where(present, fixed.itemsize, -1).astype(">i4"))
-            pieces += [
-                _packed(run, batch.height),
-                _binary(fixed, pa.py_buffer(np.packbits(present, bitorder="little"))),
-            ]
-        run = []
-    if run:
-        pieces.append(_packed(run, batch.height))
-    rows = pc.binary_join_element_wise(*pieces, pa.scalar(b"", pa.large_binary()), null_handling="replace")
-    _, ends, data = rows.buffers()
-    return memoryview(data).cast("B")[: np.frombuffer(ends, np.int64)[batch.height]]
+            rows.add_fixed(_lengths(fixed.itemsize, present))
+            rows.add_fixed(fixed, present)
+    return rows.joined()
 
 
-def _packed(run: list[NDArray[Any]], height: int) -> pa.Array:
-    records = np.empty(height, [(str(position), part.dtype) for position, part in enumerate(run)])
-    for position, part in enumerate(run):
-        records[str(position)] = part
-    return _binary(records)
-
-
-def _binary(records: NDArray[Any], validity: pa.Buffer | None = None) -> pa.Array:
-    offsets = np.arange(0, records.nbytes + 1, records.itemsize, dtype=np.int64)
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(records.view(np.uint8))]
-    return pa.Array.from_buffers(pa.large_binary(), len(records), buffers)
+def _lengths(sizes: NDArray[np.int32] | int, present: NDArray[np.bool_] | None) -> NDArray[Any]:
+    return np.array(sizes if present is None else np.where(present, sizes, np.int32(-1)), ">i4")

@@ -146,6 +146,10 @@ class PostgresSession(Session):
     def text(self, value: str) -> str:
         return Literal(value).as_string(self._connection)
 
+    def count_of_nulls(self, value: str) -> str:
+        # Where most rows have a value, this spares a call for each. Unlike IS NULL, it looks into no composite.
+        return f"count(*) filter (where {value} is not distinct from null)"
+
     def differs(self, one: str, other: str, column: Column) -> str:
         return f"({self.exact(one, column)} is distinct from {self.exact(other, column)})"
 
@@ -204,8 +208,8 @@ class PostgresSession(Session):
         self._fresh.add(table.sql)
         return True
 
-    def _send(self, statement: Any, data: Future[memoryview], rows: pl.Series | None) -> None:
-        parts = (binary_copy.HEADER, data.result(), binary_copy.TRAILER)
+    def _send(self, statement: Any, data: Future[list[memoryview]], rows: pl.Series | None) -> None:
+        parts: list[bytes | memoryview] = [binary_copy.HEADER, *data.result(), binary_copy.TRAILER]
         with reported(rows), self._connection.cursor() as cursor, cursor.copy(statement) as copy:
             for part in parts:
                 copy.write(part)

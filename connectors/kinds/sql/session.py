@@ -169,6 +169,9 @@ class Session(ABC):
         is_bare = value.dtype == pl.Boolean or value.dtype.is_integer()
         return self.cast(text if is_bare else self.text(text), column)
 
+    def count_of_nulls(self, value: str) -> str:
+        return f"count(*) - count({value})"
+
     def count(self, rows: str) -> int:
         return int(self.rows(f"select count(*) from {rows}")[0][0])
 

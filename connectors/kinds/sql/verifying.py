@@ -27,8 +27,8 @@ def _ties(layout: Layout) -> set[str]:
 
 
 def totals(session: Session, rows: str, values: dict[str, str]) -> Totals:
-    counts = [*(f"count({value})" for value in values.values()), "count(*)"]
+    counts = [*map(session.count_of_nulls, values.values()), "count(*)"]
     # SQLite returns no more columns than a table can have.
     parts = (counts[start : start + 1000] for start in range(0, len(counts), 1000))
-    *filled, total = (count for part in parts for count in session.rows(f"select {', '.join(part)} from {rows}")[0])
-    return Totals(total, dict(zip(values, filled, strict=True)))
+    *empty, total = (count for part in parts for count in session.rows(f"select {', '.join(part)} from {rows}")[0])
+    return Totals(total, {name: total - count for name, count in zip(values, empty, strict=True)})

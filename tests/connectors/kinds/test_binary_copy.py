@@ -42,7 +42,7 @@ def round_trip(connection, batch, types):
     with connection.transaction(force_rollback=True), connection.cursor(binary=True) as cursor:
         cursor.execute(f"create temp table copied ({declared})")
         with cursor.copy("copy copied from stdin (format binary)") as copy:
-            for part in (binary_copy.HEADER, binary_copy.encode(batch, types), binary_copy.TRAILER):
+            for part in (binary_copy.HEADER, *binary_copy.encode(batch, types), binary_copy.TRAILER):
                 copy.write(part)
         return cursor.execute(f"select {read} from copied").fetchall()
 
@@ -73,3 +73,31 @@ def test_a_decimal_keeps_every_digit(connection, units, scale):
     text = pl.Series("n", [None if number is None else f"{number:f}" for number in numbers], pl.String)
     batch = text.cast(pl.Decimal(38, scale)).to_frame()
     assert round_trip(connection, batch, {"n": "numeric"}) == [(number,) for number in numbers]
+
+
+def test_a_tall_batch_of_short_long_and_missing_cells_arrives_in_order(connection):
+    rows = [
+        (
+            "é" * (row % 9) if row % 7 else None,
+            f"{row:05}",
+            Decimal(row) * 10**9 if row % 3 else None,
+            f"{row} " * (row % 20),
+            row if row % 5 else None,
+        )
+        for row in range(20_000)
+    ]
+    types = {"a": "text", "b": "text", "c": "numeric", "d": "text", "e": "int8"}
+    batch = pl.DataFrame(rows, schema=list(types), orient="row")
+    shuffled = batch[[row * 7919 % len(rows) for row in range(len(rows))]]
+    assert round_trip(connection, shuffled, types) == [rows[row * 7919 % len(rows)] for row in range(len(rows))]
+
+
+def test_text_that_was_made_null_sends_no_bytes(connection):
+    text = pl.Series("a", ["short", "longer than twelve bytes", "kept"])
+    batch = pl.select(pl.when(text == "kept").then(text).alias("a"))
+    assert round_trip(connection, batch, {"a": "text"}) == [(None,), (None,), ("kept",)]
+
+
+@pytest.mark.parametrize(("cells", "texts"), [([None, None], [None, None]), ([1, None, 22], ["1", None, "22"])])
+def test_a_text_field_takes_a_column_that_is_not_text(connection, cells, texts):
+    assert round_trip(connection, pl.DataFrame({"a": cells}), {"a": "text"}) == [(text,) for text in texts]
