@@ -56,6 +56,7 @@ def mariadb_server():
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M", "--debug-no-sync"]
+        common.append(f"--tmpdir={folder}")  # On starting, it deletes the temporary tables of any other server there.
         if os.geteuid() == 0:  # It refuses to run as root.
             shutil.chown(folder, "mysql")
             common.append("--user=mysql")

@@ -13,7 +13,7 @@ UPSERT, REPLACE = {"mode": "upsert", "keyFields": ["id"]}, {"mode": "replace"}
 
 @pytest.mark.parametrize(("mode", "rows"), [({}, "1a 2a 2b 3b"), (UPSERT, "1a 2b 3b"), (REPLACE, "2b 3b")])
 def test_each_mode_shows_nothing_before_the_commit_and_ignores_an_empty_delivery(place, mode, rows):
-    place.load("id,plan\n1,a\n2,a\n", mode)
+    assert place.load("id,plan\n1,a\n2,a\n", mode).report.message == "2 rows loaded."
     seen = []
     outcome = place.load("id,plan\n2,b\n3,b\n", mode, before_commit=lambda: seen.append(place.rows()))
     assert place.load("id,plan\n", mode).report.status == "succeeded"
