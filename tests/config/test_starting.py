@@ -45,7 +45,7 @@ def test_a_command_imports_no_client_that_it_does_not_use(imported_by, tmp_path)
 
 
 def test_pandas_is_there_for_whoever_asks_for_it(imported_by):
-    convert = "import django, pyarrow; django.setup(); assert pyarrow.table({'a': [1]}).to_pandas().a.sum() == 1"
+    convert = "import django; django.setup(); import pyarrow; assert pyarrow.table({'a': [1]}).to_pandas().a.sum() == 1"
     assert "pandas" in imported_by(convert)
 
 
