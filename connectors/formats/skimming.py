@@ -119,9 +119,11 @@ class Skimmer:
         """For each stretch, its rows if they may hold the needle, and where the next begins."""
 
         def look(stretch: _Stretch) -> tuple[bool, int | None]:
+            is_promising = needle.may_be_in(memoryview(stretch.text)[: stretch.end], self._encoding)
+            if stretch.is_last:
+                return is_promising, 0
             strict = whole_rows(stretch.text, stretch.end, self._quoting.separator, self._quoting.quote)
-            rows = 0 if stretch.is_last else strict.number if strict else None
-            return needle.may_be_in(memoryview(stretch.text)[: stretch.end], self._encoding), rows
+            return is_promising, strict.number if strict else None
 
         has_mark = self._file.signature.startswith(codecs.BOM_UTF8)
         place = start if start.offset else Place(len(codecs.BOM_UTF8) * has_mark)
