@@ -11,7 +11,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from config.core.errors import HeadraceError
-from config.core.frames import only
+from config.core.frames import empty_as_null, only
 from config.core.options import Options
 from config.core.sources import FAULT, ROW, Table, native_mask
 from pipelines.engine.schema import SourceName, edited_mask
@@ -75,7 +75,7 @@ class _Edits:
             found = (keys.replace_strict(new, default=None, return_dtype=pl.String) for keys, new in lookups if new)
             typed = pl.select(pl.coalesce(found)).to_series()
             edited = typed.is_not_null()
-            text = only(typed != "", typed).zip_with(edited, batch[column])
+            text = empty_as_null(typed).zip_with(edited, batch[column])
             changed += [text.alias(column), edited.alias(edited_mask(column))]
             native = batch[native_mask(column)] & ~edited if native_mask(column) in batch else None
             if rows := self._canonical_rows[column]:

@@ -7,16 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from config.core.frames import (
-    constant,
-    has_value,
-    only,
-    places_in,
-    positions_of,
-    rows_at,
-    rows_where,
-    with_columns,
-)
+from config.core.frames import constant, has_value, only, places_in, positions_of, rows_at, rows_where, with_columns
 from config.core.sources import HIDDEN, ROW
 from config.core.storage_types import as_text
 from pipelines.engine.schema import FILE, IDENTITY
@@ -91,10 +82,9 @@ class FirstOfKey:
             places = positions_of(waits)
             self._waiting.add(rows_at(batch if self._keeps_rows else keys[list(IDENTITY)], places))
             self._waiting_keys.add(rows_at(keys, places))
-        if not (passes := good & ~waits).all():
-            batch, keys = rows_where(batch, passes), rows_where(keys, passes)
-        self._passed_keys.add(keys)
-        return batch
+        passes = good & ~waits
+        self._passed_keys.add(rows_where(keys, passes))
+        return rows_where(batch, passes)
 
     def repeats(self) -> Iterator[pl.DataFrame]:
         """Each names the first row of its key in TWIN_FILE and TWIN_ROW."""

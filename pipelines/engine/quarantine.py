@@ -11,11 +11,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from config.core.frames import (
-    constant,
-    nulls,
-    places_in,
-)
+from config.core.frames import constant, nulls, places_in
 from config.core.sources import FAULT_VALUE, ROW
 from pipelines.engine.fixes import FixedTable
 from pipelines.engine.records import ERRORS, REJECTED_ROWS, SCHEMAS, write_record

@@ -20,6 +20,7 @@ from django.utils import timezone
 
 from config.celery import app
 from config.core.errors import HeadraceError
+from config.core.frames import nulls
 from config.core.sources import FAULT_VALUE, ROW
 from config.web.storage import local_path, replace_file
 from connectors.formats.base import ReadOptions
@@ -105,9 +106,7 @@ def _write(path: Path, delivery: Delivery, options: ReadOptions) -> None:
             schema = pa.schema({ROW: pa.uint32()} | dict.fromkeys([*table.columns, FAULT_VALUE], pa.string()))
             writer = pa.ipc.new_file(str(path), schema)
             for batch in table.batches():
-                surplus = batch.get_column(
-                    FAULT_VALUE, default=pl.Series(FAULT_VALUE, [None], pl.String).clear(batch.height)
-                )
+                surplus = batch.get_column(FAULT_VALUE, default=nulls(pl.String, batch.height).alias(FAULT_VALUE))
                 rows = pl.DataFrame([batch[ROW], *(batch[name] for name in table.columns), surplus])
                 writer.write_table(rows.to_arrow().cast(schema))
     except HeadraceError as error:

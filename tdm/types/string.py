@@ -1,4 +1,4 @@
-from config.core.frames import only
+from config.core.frames import empty_as_null
 from config.core.options import Options
 from config.core.storage_types import Storage
 from tdm.types.base import Cells, ColumnType, Converted, column_types
@@ -10,4 +10,4 @@ class String(ColumnType[Options]):
     storage = Storage.TEXT
 
     def convert(self, cells: Cells) -> Converted:
-        return Converted(only(cells.text != "", cells.text))
+        return Converted(empty_as_null(cells.text))
